@@ -1,0 +1,5 @@
+module.exports = {
+  testMatch: ['<rootDir>/test/**/*.test.js'],
+  transform: {},
+  testTimeout: 60_000,
+};
