@@ -1,0 +1,189 @@
+#include "base/platform.h"
+
+#include <array>
+#include <fstream>
+#include <limits>
+#include <new>
+
+#ifdef _WIN32
+#define NOMINMAX
+#include <windows.h>
+#else
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <csignal>
+#endif
+
+namespace vma::platform {
+namespace {
+
+/// The whole pages that lie inside `memory`.
+Bytes innerPages(Bytes memory) {
+  const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
+  const u64 skipped = roundUp(address, kPageAlignment) - address;
+  if (memory.size() < skipped + kPageAlignment) return {};
+  return memory.subspan(skipped, wholeUnitsWithin(memory.size() - skipped, kPageAlignment));
+}
+
+}  // namespace
+
+#ifdef _WIN32
+
+namespace {
+
+MEMORYSTATUSEX memoryStatus() {
+  MEMORYSTATUSEX status{.dwLength = sizeof(MEMORYSTATUSEX)};
+  GlobalMemoryStatusEx(&status);
+  return status;
+}
+
+}  // namespace
+
+void* loadLibrary(Library library) {
+  const char* name = library == Library::OpenCl ? "OpenCL.dll" : "nvml.dll";
+  return LoadLibraryExA(name, nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+}
+
+void* findSymbol(void* library, const char* name) {
+  return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), name));
+}
+
+void keepThisModuleLoaded() {
+  HMODULE module = nullptr;
+  GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     reinterpret_cast<LPCSTR>(&keepThisModuleLoaded), &module);
+}
+
+u64 totalRamBytes() {
+  return memoryStatus().ullTotalPhys;
+}
+
+u64 availableRamBytes() {
+  return memoryStatus().ullAvailPhys;
+}
+
+void nameThisThread(const char* /*name*/) {}
+
+void discardMemory(Bytes memory) {
+  const Bytes pages = innerPages(memory);
+  if (!pages.empty()) VirtualAlloc(pages.data(), pages.size(), MEM_RESET, PAGE_READWRITE);
+}
+
+PageMemory::PageMemory(u64 size) {
+  void* data = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+  if (data == nullptr) throw std::bad_alloc();
+  bytes_ = {static_cast<std::byte*>(data), size};
+}
+
+PageMemory::~PageMemory() {
+  VirtualFree(bytes_.data(), 0, MEM_RELEASE);
+}
+
+struct SignalGuard::Saved {};
+SignalGuard::SignalGuard() = default;
+SignalGuard::~SignalGuard() = default;
+
+#else
+
+namespace {
+
+/// The base address of the executable or library that holds `address`.
+const void* imageOf(const void* address) {
+  Dl_info info{};
+  return address != nullptr && dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
+}
+
+/// Whether a handler is a driver's. JavaScript may add a listener while a kernel compiles.
+bool isForeign(const struct sigaction& action) {
+  const void* image = imageOf(reinterpret_cast<const void*>(action.sa_handler));
+  return image != nullptr && image != imageOf(dlsym(RTLD_DEFAULT, "uv_signal_start"));
+}
+
+}  // namespace
+
+void* loadLibrary(Library library) {
+#ifdef __APPLE__
+  const char* openCl = "/System/Library/Frameworks/OpenCL.framework/OpenCL";
+#else
+  const char* openCl = "libOpenCL.so.1";
+#endif
+  return dlopen(library == Library::OpenCl ? openCl : "libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+}
+
+void* findSymbol(void* library, const char* name) {
+  return dlsym(library, name);
+}
+
+void keepThisModuleLoaded() {
+  Dl_info info{};
+  if (dladdr(reinterpret_cast<const void*>(&keepThisModuleLoaded), &info) != 0) {
+    dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  }
+}
+
+u64 totalRamBytes() {
+  return static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE));
+}
+
+u64 availableRamBytes() {
+  std::ifstream meminfo("/proc/meminfo");
+  std::string key;
+  u64 kibibytes = 0;
+  while (meminfo >> key >> kibibytes) {
+    if (key == "MemAvailable:") return kibibytes * kKiB;
+    meminfo.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  return totalRamBytes();
+}
+
+void nameThisThread(const char* name) {
+#ifdef __APPLE__
+  pthread_setname_np(name);
+#else
+  pthread_setname_np(pthread_self(), name);
+#endif
+}
+
+void discardMemory(Bytes memory) {
+  const Bytes pages = innerPages(memory);
+  if (!pages.empty()) madvise(pages.data(), pages.size(), MADV_DONTNEED);
+}
+
+PageMemory::PageMemory(u64 size) {
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) throw std::bad_alloc();
+  bytes_ = {static_cast<std::byte*>(data), size};
+}
+
+PageMemory::~PageMemory() {
+  munmap(bytes_.data(), bytes_.size());
+}
+
+struct SignalGuard::Saved {
+  static constexpr int kSignals = 32;
+  std::array<struct sigaction, kSignals> actions{};
+};
+
+SignalGuard::SignalGuard() : saved_(std::make_unique<Saved>()) {
+  for (int signal = 1; signal < Saved::kSignals; ++signal) {
+    sigaction(signal, nullptr, &saved_->actions[signal]);
+  }
+}
+
+SignalGuard::~SignalGuard() {
+  for (int signal = 1; signal < Saved::kSignals; ++signal) {
+    struct sigaction current {};
+    if (signal == SIGFPE || sigaction(signal, nullptr, &current) != 0) continue;
+    const struct sigaction& saved = saved_->actions[signal];
+    if (current.sa_handler != saved.sa_handler && isForeign(current)) {
+      sigaction(signal, &saved, nullptr);
+    }
+  }
+}
+
+#endif
+
+}  // namespace vma::platform

@@ -1,0 +1,56 @@
+// Everything that differs between Linux, macOS and Windows is behind this header.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/types.h"
+
+namespace vma::platform {
+
+/// The alignment that drivers want of pinned memory: a page on every supported system.
+constexpr u64 kPageAlignment = 16 * kKiB;
+
+enum class Library { OpenCl, Nvml };
+
+/// Loads a system library for the life of the process. Returns null where it is missing.
+void* loadLibrary(Library library);
+void* findSymbol(void* library, const char* name);
+
+/// Node unloads an addon with the last worker that loaded it, under the feet of its threads.
+void keepThisModuleLoaded();
+
+u64 totalRamBytes();
+u64 availableRamBytes();
+
+void nameThisThread(const char* name);
+
+/// Gives the RAM behind `memory` back to the system. It stays addressable, with any content.
+void discardMemory(Bytes memory);
+
+/// Zeroed, page-aligned memory that comes from the system and goes straight back to it.
+class PageMemory : Immovable {
+ public:
+  explicit PageMemory(u64 size);
+  ~PageMemory();
+
+  Bytes bytes() const { return bytes_; }
+
+ private:
+  Bytes bytes_;
+};
+
+/// Puts back the signal handlers that a driver replaces during the guard's life. PoCL and its LLVM
+/// take over fifteen, after which Node's listeners miss their signals. SIGFPE stays with the
+/// driver, which needs it to survive an integer division by zero in a kernel.
+class SignalGuard : Immovable {
+ public:
+  SignalGuard();
+  ~SignalGuard();
+
+ private:
+  struct Saved;
+  std::unique_ptr<Saved> saved_;
+};
+
+}  // namespace vma::platform

@@ -1,0 +1,145 @@
+// What the engine needs of a card. OpenCL devices and plain RAM implement it, and tests wrap it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "base/types.h"
+
+namespace vma {
+
+enum class DeviceKind { Gpu, Cpu, Host };
+
+struct DeviceInfo {
+  std::string name;
+  std::string vendor;
+  DeviceKind kind = DeviceKind::Host;
+  /// Its memory is the host's RAM, as for CPU devices and integrated GPUs.
+  bool sharesRam = true;
+  u64 memoryBytes = 0;
+  u64 maxBufferBytes = 0;
+  u32 computeUnits = 1;
+  u64 maxWorkGroupSize = 1;
+  u64 localMemoryBytes = 0;
+  /// OpenCL's list, separated by spaces.
+  std::string extensions;
+};
+
+/// Memory on a device. A command that is already issued keeps it alive.
+class Buffer : Immovable {
+ public:
+  virtual ~Buffer() = default;
+  /// The buffer's own bytes on the host card; empty on any other.
+  virtual Bytes hostBytes() const { return {}; }
+};
+
+/// While this lives, a region of host memory is fit for DMA.
+class Pin : Immovable {
+ public:
+  virtual ~Pin() = default;
+};
+
+/// Compiled kernels. Any number of threads may launch them at once.
+class Program : Immovable {
+ public:
+  virtual ~Program() = default;
+  /// The most work-items that one group of this kernel can have.
+  virtual u64 maxWorkGroupSize(const std::string& kernel) = 0;
+};
+
+/// A buffer (possibly null), or the bytes of a value.
+using KernelArgument = std::variant<const Buffer*, ConstBytes>;
+
+template <typename T>
+KernelArgument byValue(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
+struct Grid {
+  u64 groups = 1;
+  u64 groupSize = 1;
+};
+
+/// The shape of a copy: `count` rows of `bytes` each. The pitches matter from two rows up.
+struct Rows {
+  u64 bytes = 0;
+  u64 count = 1;
+  u64 devicePitch = 0;
+  u64 hostPitch = 0;
+};
+
+/// Elements that lie densely in a list of buffers, all but the last of them full.
+struct Slabs {
+  std::span<Buffer* const> buffers;
+  u64 elementsPerSlab = 0;
+  u64 elementBytes = 0;
+};
+
+/// A batch in device memory: `count` 64-bit indices into `Slabs`, and as many elements.
+struct DeviceBatch {
+  const Buffer* indices = nullptr;
+  Buffer* values = nullptr;
+  u32 count = 0;
+};
+
+/// Commands that run in order, behind the caller's back. One thread uses a stream at a time.
+/// Host memory given to a command must stay valid until a wait has covered that command.
+class Stream : Immovable {
+ public:
+  /// Stands for all commands issued before it was taken.
+  using Mark = u64;
+
+  virtual ~Stream() = default;
+
+  virtual void read(const Buffer& source, u64 offset, std::byte* target, const Rows& rows) = 0;
+  virtual void write(Buffer& target, u64 offset, const std::byte* source, const Rows& rows) = 0;
+  /// Within one device. The two ranges must not overlap.
+  virtual void copy(const Buffer& source, Range bytes, Buffer& target, u64 offset) = 0;
+
+  /// Repeats the first `patternBytes` of `pattern` over `bytes`, whose ends are multiples of it.
+  virtual void fill(Buffer& target, Range bytes, const Buffer& pattern, u64 patternBytes) = 0;
+  /// Zeroes a whole buffer, whose size is a multiple of 16.
+  virtual void zero(Buffer& target, u64 size) = 0;
+  virtual void gather(const Slabs& source, const DeviceBatch& batch) = 0;
+  /// The last of equal indices wins. `workspace` has room for `kScatterWorkspace` bytes an index.
+  virtual void scatter(const Slabs& target, const DeviceBatch& batch, Buffer& workspace) = 0;
+  static constexpr u64 kScatterWorkspace = 16;
+
+  virtual void launch(Program& program, const std::string& kernel,
+                      std::span<const KernelArgument> arguments, Grid grid) = 0;
+
+  /// Also makes sure that the commands so far are on their way.
+  virtual Mark mark() = 0;
+  /// Returns or throws only when none of the commands before `mark` is running any more.
+  virtual void wait(Mark mark) = 0;
+  void finish() { wait(mark()); }
+  /// Waits for every command and forgets their failures.
+  virtual void abandon() noexcept = 0;
+};
+
+/// OpenCL forbids two queues to write one buffer at once, so all streams that may write share a
+/// queue. Reading streams share a second one, which lets the two directions overlap.
+enum class StreamRole { Reading, Writing };
+
+/// All methods are thread-safe.
+class Device : Immovable {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  /// What the driver says is free now, for all processes together, where it tells.
+  virtual std::optional<u64> reportedFreeBytes() = 0;
+
+  /// The content is undefined, and drivers may put off the allocation until the first use.
+  virtual std::unique_ptr<Buffer> allocate(u64 size) = 0;
+  /// `memory` is page-aligned, and no part of it is pinned already.
+  virtual std::unique_ptr<Pin> pin(Bytes memory) = 0;
+  virtual std::unique_ptr<Stream> openStream(StreamRole role) = 0;
+  /// Builds OpenCL C, or finds it among the recently built. The host card refuses.
+  virtual std::shared_ptr<Program> compile(const std::string& source,
+                                           const std::string& options) = 0;
+};
+
+}  // namespace vma

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "device/opencl/discovery.h"
+
+namespace vma::cl {
+
+/// Costs nothing until its first use, which makes the context and builds the storage kernels.
+std::shared_ptr<Device> makeDevice(Found found);
+
+}  // namespace vma::cl

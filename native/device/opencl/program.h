@@ -1,0 +1,66 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "device/device.h"
+#include "device/opencl/api.h"
+
+namespace vma::cl {
+
+class OpenClBuffer final : public Buffer {
+ public:
+  explicit OpenClBuffer(Handle<MemId> memory) : memory_(std::move(memory)) {}
+
+  static MemId idOf(const Buffer& buffer) {
+    return static_cast<const OpenClBuffer&>(buffer).memory_.get();
+  }
+
+ private:
+  Handle<MemId> memory_;
+};
+
+class OpenClProgram final : public Program {
+ public:
+  /// Throws Code::KernelBuild with the compiler's log as its message.
+  OpenClProgram(ContextId context, DeviceId device, const std::string& source,
+                const std::string& options);
+
+  u64 maxWorkGroupSize(const std::string& kernel) override;
+  Handle<EventId> enqueue(QueueId queue, const std::string& kernel,
+                          std::span<const KernelArgument> arguments, Grid grid);
+
+ private:
+  KernelId find(const std::string& kernel);
+
+  DeviceId device_;
+  Handle<ProgramId> program_;
+  /// A kernel's arguments are its state, so setting them and launching are one critical section.
+  std::mutex mutex_;
+  std::map<std::string, Handle<KernelId>> kernels_;
+};
+
+/// The programs most recently used on one device.
+class ProgramCache {
+ public:
+  ProgramCache(ContextId context, DeviceId device) : context_(context), device_(device) {}
+
+  std::shared_ptr<Program> get(const std::string& source, const std::string& options);
+
+ private:
+  static constexpr u64 kCapacity = 256;
+
+  struct Entry {
+    std::string source;
+    std::string options;
+    std::shared_ptr<Program> program;
+  };
+
+  ContextId context_;
+  DeviceId device_;
+  std::mutex mutex_;
+  std::list<Entry> newestFirst_;
+};
+
+}  // namespace vma::cl

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+
+#include "device/device.h"
+#include "device/opencl/program.h"
+
+namespace vma::cl {
+
+/// Keeps an event for every command, since only its event tells that a command failed.
+class OpenClStream final : public Stream {
+ public:
+  /// `storage` is storage.cl, built for the queue's device.
+  OpenClStream(QueueId queue, Program& storage, const DeviceInfo& info);
+  ~OpenClStream() override { abandon(); }
+
+  void read(const Buffer& source, u64 offset, std::byte* target, const Rows& rows) override;
+  void write(Buffer& target, u64 offset, const std::byte* source, const Rows& rows) override;
+  void copy(const Buffer& source, Range bytes, Buffer& target, u64 offset) override;
+  void fill(Buffer& target, Range bytes, const Buffer& pattern, u64 patternBytes) override;
+  void zero(Buffer& target, u64 size) override;
+  void gather(const Slabs& source, const DeviceBatch& batch) override;
+  void scatter(const Slabs& target, const DeviceBatch& batch, Buffer& workspace) override;
+  void launch(Program& program, const std::string& kernel,
+              std::span<const KernelArgument> arguments, Grid grid) override;
+
+  Mark mark() override;
+  void wait(Mark mark) override;
+  void abandon() noexcept override;
+
+ private:
+  /// Calls a clEnqueue… function, whose last three parameters are about events.
+  template <typename Function, typename... Arguments>
+  void enqueue(const char* call, Function function, Arguments... arguments);
+  void launchStorage(const std::string& kernel, std::span<const KernelArgument> arguments,
+                     u64 workItems);
+  void launchBatch(const char* kernel, const Slabs& slabs, const DeviceBatch& batch,
+                   const Buffer* table, u32 tableMask);
+
+  QueueId queue_;
+  Program& storage_;
+  u64 groupSize_;
+  std::deque<Handle<EventId>> running_;
+  Mark finished_ = 0;
+};
+
+}  // namespace vma::cl

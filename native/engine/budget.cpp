@@ -1,0 +1,69 @@
+#include "engine/budget.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "base/error.h"
+
+namespace vma {
+namespace {
+
+struct Ledger {
+  std::mutex mutex;
+  std::map<Card*, u64> promised;
+};
+
+std::vector<Demand> sumByCard(std::span<const Demand> demands) {
+  std::vector<Demand> sums;
+  for (const Demand& demand : demands) {
+    if (demand.bytes == 0) continue;
+    const auto known = std::find_if(sums.begin(), sums.end(),
+                                    [&](const Demand& sum) { return sum.card == demand.card; });
+    if (known == sums.end()) {
+      sums.push_back(demand);
+    } else {
+      known->bytes += demand.bytes;
+    }
+  }
+  return sums;
+}
+
+}  // namespace
+
+Admission::Admission(std::span<const Demand> demands, const std::string& purpose)
+    : demands_(sumByCard(demands)) {
+  auto& ledger = immortal<Ledger>();
+  const std::lock_guard lock(ledger.mutex);
+
+  bool fits = true;
+  u64 ramNeeded = 0;
+  std::string report;
+  for (const auto& [card, bytes] : demands_) {
+    u64 free = card->freeBytes();
+    free -= std::min(free, ledger.promised[card]);
+    if (card->info().sharesRam) {
+      const u64 ram = platform::availableRamBytes();
+      free = std::min(free, ram - std::min(ram, ramNeeded));
+      ramNeeded += bytes;
+    }
+    fits = fits && bytes <= free;
+    report += "\n  " + card->info().name + " (" + card->id() + "): " + std::to_string(bytes) +
+              " bytes needed, " + std::to_string(free) + " free";
+  }
+  if (!fits) throw Error(Code::OutOfMemory, purpose + " doesn't fit on its cards:" + report);
+
+  for (const auto& [card, bytes] : demands_) {
+    ledger.promised[card] += bytes;
+  }
+}
+
+Admission::~Admission() {
+  auto& ledger = immortal<Ledger>();
+  const std::lock_guard lock(ledger.mutex);
+  for (const auto& [card, bytes] : demands_) {
+    ledger.promised[card] -= bytes;
+  }
+}
+
+}  // namespace vma

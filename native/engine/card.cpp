@@ -1,0 +1,40 @@
+#include "engine/card.h"
+
+#include <algorithm>
+
+namespace vma {
+
+void Card::Refund::operator()(Buffer* buffer) const {
+  std::default_delete<Buffer>()(buffer);
+  card->allocated_ -= bytes;
+}
+
+Card::Card(std::string id, std::shared_ptr<Device> device)
+    : id_(std::move(id)),
+      device_(std::move(device)),
+      download_(*device_, StreamRole::Reading, "vma-download"),
+      upload_(*device_, StreamRole::Writing, "vma-upload"),
+      compute_(*device_, StreamRole::Writing, "vma-compute") {}
+
+void Card::open() {
+  download_.open();
+  upload_.open();
+  compute_.open();
+}
+
+u64 Card::freeBytes() {
+  const u64 total = info().memoryBytes;
+  const u64 counted = total - std::min(total, allocated_.load());
+  const u64 free = std::min(counted, device_->reportedFreeBytes().value_or(counted));
+  // For the lanes' scratch buffers, the kernels' code and the driver's own needs.
+  const u64 headroom = std::min(256 * kMiB, total / 8);
+  return free - std::min(free, headroom);
+}
+
+Card::Allocation Card::allocate(u64 size) {
+  Allocation allocation(device_->allocate(size).release(), {this, size});
+  allocated_ += size;
+  return allocation;
+}
+
+}  // namespace vma

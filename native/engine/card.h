@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "device/device.h"
+#include "engine/lane.h"
+
+namespace vma {
+
+/// A device with its engines and its memory budget. All arrays of the process share it, and it
+/// lives as long as the process.
+class Card : Immovable {
+ public:
+  /// Gives a buffer's bytes back to the card's budget.
+  struct Refund {
+    Card* card = nullptr;
+    u64 bytes = 0;
+    void operator()(Buffer* buffer) const;
+  };
+  using Allocation = std::unique_ptr<Buffer, Refund>;
+
+  Card(std::string id, std::shared_ptr<Device> device);
+
+  const std::string& id() const { return id_; }
+  const DeviceInfo& info() const { return device_->info(); }
+  const std::shared_ptr<Device>& device() const { return device_; }
+
+  /// Copies to the host, and gathers.
+  Lane& download() { return download_; }
+  /// Copies to the card, scatters and fills.
+  Lane& upload() { return upload_; }
+  /// Queries. They have a thread to themselves, so that compiling one holds up no copy.
+  Lane& compute() { return compute_; }
+  /// Starts the three lanes' threads.
+  void open();
+
+  /// What arrays may still take: the lower of our own count and the driver's, less some headroom.
+  u64 freeBytes();
+  u64 allocatedBytes() const { return allocated_; }
+  /// Counts the buffer, and checks nothing: see `Admission`.
+  Allocation allocate(u64 size);
+
+ private:
+  const std::string id_;
+  const std::shared_ptr<Device> device_;
+  std::atomic<u64> allocated_ = 0;
+  Lane download_;
+  Lane upload_;
+  Lane compute_;
+};
+
+}  // namespace vma

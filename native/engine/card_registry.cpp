@@ -1,0 +1,66 @@
+#include "engine/card_registry.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "device/host/host_device.h"
+#include "device/opencl/api.h"
+#include "device/opencl/opencl_device.h"
+
+namespace vma {
+namespace {
+
+cl::Discovery searchOpenCl() {
+  try {
+    return cl::discover(cl::api());
+  } catch (const Error& error) {
+    return {{}, error.what()};
+  }
+}
+
+}  // namespace
+
+CardRegistry::CardRegistry() {
+  cl::Discovery discovery = searchOpenCl();
+  openClProblem_ = discovery.problem;
+  const auto rank = [](const cl::Found& found) {
+    return std::pair(found.info.kind, found.info.sharesRam);
+  };
+  std::stable_sort(discovery.devices.begin(), discovery.devices.end(),
+                   [&](const cl::Found& a, const cl::Found& b) { return rank(a) < rank(b); });
+  for (cl::Found& found : discovery.devices) {
+    add(cl::makeDevice(std::move(found)));
+  }
+  add(makeHostDevice());
+}
+
+std::vector<Card*> CardRegistry::list() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Card*> cards;
+  for (Card& card : cards_) {
+    cards.push_back(&card);
+  }
+  return cards;
+}
+
+Card& CardRegistry::find(const std::string& id) {
+  for (Card* card : list()) {
+    if (card->id() == id) return *card;
+  }
+  throw Error(Code::InvalidArgument, "No card has the id " + id);
+}
+
+Card& CardRegistry::add(std::shared_ptr<Device> device) {
+  const std::lock_guard lock(mutex_);
+  const DeviceKind kind = device->info().kind;
+  const auto number = std::count_if(cards_.begin(), cards_.end(),
+                                    [&](const Card& card) { return card.info().kind == kind; });
+  return cards_.emplace_back(nameOf(kind) + (":" + std::to_string(number)), std::move(device));
+}
+
+const char* nameOf(DeviceKind kind) {
+  if (kind == DeviceKind::Gpu) return "gpu";
+  return kind == DeviceKind::Cpu ? "cpu" : "host";
+}
+
+}  // namespace vma

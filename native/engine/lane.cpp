@@ -1,0 +1,102 @@
+#include "engine/lane.h"
+
+#include <thread>
+
+#include "engine/operation.h"
+#include "engine/spin.h"
+
+namespace vma {
+namespace {
+
+/// Brief tasks share one wait, so many threads' misses cost the driver's time to accept a copy and
+/// not a round trip each. The limit bounds how long the first waits for the last.
+constexpr u64 kMostBriefTasks = 16;
+
+bool isBrief(const Lane::Job& job) {
+  return job.operation->isBrief(job.task);
+}
+
+}  // namespace
+
+Lane::Lane(Device& device, StreamRole role, const char* threadName)
+    : workbench_(device, role), threadName_(threadName) {}
+
+void Lane::open() {
+  const std::lock_guard lock(mutex_);
+  if (!opened_) std::thread([this] { serve(); }).detach();
+  opened_ = true;
+}
+
+void Lane::post(Job job) {
+  std::unique_lock lock(mutex_);
+  waiting_.push_back(std::move(job));
+  if (inUse_) return;
+  hasWork_ = true;
+  lock.unlock();
+  wake_.notify_one();
+}
+
+bool Lane::tryRunHere(const Job& job) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (inUse_ || !waiting_.empty()) return false;
+    inUse_ = true;
+  }
+  run({&job, 1});
+  return true;
+}
+
+void Lane::serve() {
+  platform::nameThisThread(threadName_);
+  for (;;) {
+    run(takeJobs());
+  }
+}
+
+std::vector<Lane::Job> Lane::takeJobs() {
+  const auto hasWork = [this] { return hasWork_.load(); };
+  spinUntil(hasWork);
+  std::unique_lock lock(mutex_);
+  wake_.wait(lock, hasWork);
+  inUse_ = true;
+  hasWork_ = false;
+
+  std::vector<Job> jobs;
+  do {
+    jobs.push_back(std::move(waiting_.front()));
+    waiting_.pop_front();
+  } while (jobs.size() < kMostBriefTasks && !waiting_.empty() && isBrief(jobs.back()) &&
+           isBrief(waiting_.front()));
+  return jobs;
+}
+
+// Jobs that share a wait share a failure too: nothing tells which of their commands it spared.
+void Lane::run(std::span<const Job> jobs) {
+  try {
+    for (const Job& job : jobs) {
+      job.operation->runTask(job.task, workbench_);
+    }
+    workbench_.stream().finish();
+  } catch (...) {
+    workbench_.abandon();
+    const Error error = Error::from(std::current_exception());
+    for (const Job& job : jobs) {
+      job.operation->fail(error);
+    }
+  }
+  leave();
+  for (const Job& job : jobs) {
+    job.operation->endTask();
+  }
+}
+
+void Lane::leave() {
+  std::unique_lock lock(mutex_);
+  inUse_ = false;
+  if (waiting_.empty()) return;
+  hasWork_ = true;
+  lock.unlock();
+  wake_.notify_one();
+}
+
+}  // namespace vma

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "engine/workbench.h"
+
+namespace vma {
+
+class Operation;
+
+/// One of a card's engines: a workbench, and a thread that runs tasks on it and sleeps when idle.
+/// A lane lives as long as the process.
+class Lane : Immovable {
+ public:
+  struct Job {
+    std::shared_ptr<Operation> operation;
+    u64 task = 0;
+  };
+
+  Lane(Device& device, StreamRole role, const char* threadName);
+
+  /// Starts the thread. It is called before any job is posted, so that posting can't fail.
+  void open();
+  void post(Job job);
+  /// If the lane is idle, runs the job on the calling thread, which saves two wake-ups.
+  bool tryRunHere(const Job& job);
+
+ private:
+  [[noreturn]] void serve();
+  std::vector<Job> takeJobs();
+  void run(std::span<const Job> jobs);
+  void leave();
+
+  Workbench workbench_;
+  const char* threadName_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Job> waiting_;
+  bool opened_ = false;
+  bool inUse_ = false;
+  /// Jobs are waiting and the workbench is free. It is atomic for the thread's spin.
+  std::atomic<bool> hasWork_ = false;
+};
+
+}  // namespace vma

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/error.h"
+#include "engine/claims.h"
+#include "engine/lane.h"
+
+namespace vma {
+
+/// An operation's share of work on one lane: plain blocking code. The lane waits for the commands
+/// that `run` leaves on its stream, also when it throws. So the host memory that those commands use
+/// must belong to the workbench, to the closure or to the caller, and never to `run`'s own frame.
+struct Task {
+  Lane* lane = nullptr;
+  std::function<void(Workbench&)> run;
+  /// It only issues a few small copies, so it may share its wait with others like it.
+  bool brief = false;
+};
+
+/// Anything that touches an array's VRAM: a page fault, a write-back, a bulk call, a query.
+///
+/// It is given its tasks, takes its claims, and is started. When every claim is granted, the tasks
+/// run, side by side where their lanes differ. Then it ends: `onSettle`, the claims are released,
+/// `onDone`, and waiters wake. No step needs JavaScript, so any thread may wait for any operation.
+/// One that has claims must be started, whatever happens.
+class Operation : public std::enable_shared_from_this<Operation>, Immovable {
+ public:
+  using Callback = std::function<void(const std::optional<Error>&)>;
+
+  void addTask(Task task) { tasks_.push_back(std::move(task)); }
+  /// Runs while the claims are still held.
+  void onSettle(Callback callback) { onSettle_ = std::move(callback); }
+  /// Runs when the operation no longer touches any array or any caller's memory.
+  void onDone(Callback callback) { onDone_ = std::move(callback); }
+
+  void start();
+  /// Starts it, on this thread if nothing is in its way, and waits. Throws its failure.
+  void run();
+  void wait();
+  /// Records the first failure. Tasks that have not begun are then skipped.
+  void fail(const Error& error);
+  /// A long task may poll this, to stop early when it was cancelled.
+  bool hasFailed() const { return failed_; }
+
+  /// Waits until no operation is running in the whole process.
+  static void waitForAll();
+
+ private:
+  friend class ClaimQueue;
+  void noteClaim(ClaimQueue& queue);
+  /// Makes it take one more call of `start` to begin.
+  void holdBack() { ++holds_; }
+
+  friend class Lane;
+  bool isBrief(u64 task) const { return tasks_[task].brief; }
+  void runTask(u64 task, Workbench& workbench);
+  void endTask();
+
+  void dispatch(bool mayRunHere);
+  void end();
+  std::optional<Error> error();
+
+  std::vector<Task> tasks_;
+  std::vector<ClaimQueue*> queues_;
+  Callback onSettle_;
+  Callback onDone_;
+  std::atomic<u64> holds_ = 1;
+  std::atomic<u64> unfinished_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::atomic<bool> ended_ = false;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::optional<Error> error_;
+};
+
+using OperationPtr = std::shared_ptr<Operation>;
+
+}  // namespace vma

@@ -1,0 +1,92 @@
+#include "engine/parallel.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstring>
+#include <mutex>
+
+#include "base/platform.h"
+#include "engine/spin.h"
+
+namespace vma {
+namespace {
+
+struct Loop {
+  u64 count;
+  u64 grain;
+  const std::function<void(Range)>& visit;
+  std::atomic<u64> next = 0;
+  std::atomic<u64> done = 0;
+
+  /// A helper that comes late finds no piece, and so never touches `visit`, which may be gone.
+  void takePieces() {
+    for (u64 begin = next.fetch_add(grain); begin < count; begin = next.fetch_add(grain)) {
+      const Range piece{begin, std::min(begin + grain, count)};
+      visit(piece);
+      done += piece.size();
+    }
+  }
+};
+
+class Pool {
+ public:
+  Pool() {
+    const unsigned threads = std::min(8U, std::thread::hardware_concurrency() / 2 + 1);
+    for (unsigned helper = 1; helper < threads; ++helper) {
+      std::thread([this] { help(); }).detach();
+    }
+  }
+
+  void run(const std::shared_ptr<Loop>& loop) {
+    const std::unique_lock turn(turn_, std::try_to_lock);
+    if (turn) {
+      const std::lock_guard lock(mutex_);
+      current_ = loop;
+      ++generation_;
+      posted_.notify_all();
+    }
+    loop->takePieces();
+    while (loop->done < loop->count) {
+      std::this_thread::yield();
+    }
+  }
+
+ private:
+  [[noreturn]] void help() {
+    platform::nameThisThread("vma-copy");
+    for (u64 seen = 0;;) {
+      const auto hasNews = [&] { return generation_ != seen; };
+      spinUntil(hasNews);
+      std::unique_lock lock(mutex_);
+      posted_.wait(lock, hasNews);
+      seen = generation_;
+      const std::shared_ptr<Loop> loop = current_;
+      lock.unlock();
+      loop->takePieces();
+    }
+  }
+
+  std::mutex turn_;
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::shared_ptr<Loop> current_;
+  std::atomic<u64> generation_ = 0;
+};
+
+}  // namespace
+
+void parallelFor(u64 count, u64 grain, const std::function<void(Range)>& visit) {
+  if (count <= 2 * grain) {
+    Loop{count, grain, visit}.takePieces();
+    return;
+  }
+  immortal<Pool>().run(std::shared_ptr<Loop>(new Loop{count, grain, visit}));
+}
+
+void parallelCopy(std::byte* target, const std::byte* source, u64 size) {
+  parallelFor(size, kParallelGrain, [=](Range piece) {
+    std::memcpy(target + piece.begin, source + piece.begin, piece.size());
+  });
+}
+
+}  // namespace vma

@@ -1,0 +1,16 @@
+// Moves scattered elements between host memory and an array's VRAM, past the cache.
+#pragma once
+
+#include "engine/operation.h"
+#include "paging/index_batch.h"
+
+namespace vma {
+
+/// Each makes an operation, yet to be submitted. The driver takes microseconds to accept a copy,
+/// so a kernel packs or unpacks the elements on the card, and they cross the link in a few copies.
+OperationPtr planGather(Storage& storage, const std::shared_ptr<IndexBatch>& batch, Bytes target);
+/// The last of equal indices wins.
+OperationPtr planScatter(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
+                         ConstBytes source);
+
+}  // namespace vma

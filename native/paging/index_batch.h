@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "paging/storage.h"
+
+namespace vma {
+
+using IndexList = std::variant<std::span<const std::int32_t>, std::span<const u32>,
+                               std::span<const double>, std::span<const u64>>;
+
+/// The indices of a batch call: copied, checked, and sorted out by shard with their order kept.
+class IndexBatch : Immovable {
+ public:
+  struct Part {
+    /// Elements of the shard.
+    std::span<const u64> local;
+    /// Where each stands in the batch. Empty when one shard holds the whole array.
+    std::span<const u32> positions;
+
+    u64 positionOf(u64 i) const { return positions.empty() ? i : positions[i]; }
+  };
+
+  /// Throws Code::OutOfRange unless every index is an integer within the array.
+  IndexBatch(Storage& storage, const IndexList& indices);
+
+  std::span<const u64> indices() const { return {indices_.get(), size_}; }
+  /// From the lowest index to just past the highest.
+  Range bounds() const { return bounds_; }
+  Part part(const Shard& shard) const;
+
+ private:
+  struct Bucket {
+    std::vector<u64> local;
+    std::vector<u32> positions;
+  };
+
+  template <typename T>
+  void copyChecked(std::span<const T> indices, u64 length);
+
+  const Placement& placement_;
+  // Not a vector: zeroing it first would cost a tenth of the whole call.
+  std::unique_ptr<u64[]> indices_;
+  u64 size_ = 0;
+  Range bounds_;
+  std::vector<Bucket> buckets_;
+};
+
+}  // namespace vma

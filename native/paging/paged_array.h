@@ -1,0 +1,112 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "engine/operation.h"
+#include "paging/index_batch.h"
+#include "paging/page_cache.h"
+#include "paging/storage.h"
+
+namespace vma {
+
+/// An array as all its threads share it: VRAM, the page cache, and the order of work on them.
+///
+/// One mutex guards the cache's bookkeeping. Under it, an operation squares the cache with what it
+/// is about to do and takes its claims; that moment is its place in the array's one order of
+/// events. The mutex is never held while waiting for a card.
+///
+/// The destructor waits for all submitted work. So tasks may point into the array, but must not
+/// own it.
+class PagedArray : Immovable {
+ public:
+  /// The elements of one array that an operation reads, or writes and perhaps reads.
+  struct Use {
+    PagedArray* array = nullptr;
+    Range elements;
+    Access access = Access::Read;
+    /// It reorders or recomputes the elements, so it may not run under a hold.
+    bool exclusive = false;
+  };
+
+  /// Some bytes of one element.
+  struct Part {
+    u64 index = 0;
+    u64 offset = 0;
+  };
+
+  /// Whether an access that misses brings the page in.
+  enum class Caching { Fetch, Bypass };
+
+  PagedArray(const Geometry& geometry, std::span<Card* const> cards, std::span<const u32> channels,
+             const CacheMemory& memory);
+  ~PagedArray();
+
+  u64 id() const { return id_; }
+  Storage& storage() { return storage_; }
+  FrameTable& table() { return cache_.table(); }
+  CacheCounters counters();
+
+  /// Gives an operation its place in the order. The caller must then start or run it. Once it
+  /// runs, the cards hold every earlier write to the elements used, and if it writes, the cache
+  /// holds none of them. An array may come up more than once. Returns false, and has done nothing,
+  /// if an exclusive use meets a hold.
+  static bool submit(const OperationPtr& operation, std::span<const Use> uses);
+  void submit(const OperationPtr& operation, Range elements, Access access);
+  void submit(const OperationPtr& operation, const IndexBatch& batch, Access access);
+
+  /// Holds keep exclusive uses away during a long read that is made of many operations.
+  void addHold();
+  void removeHold();
+
+  /// Operations without tasks, submitted and yet to be started.
+  /// Ends when all earlier writes are on their cards, and fails if a page can't be written.
+  OperationPtr flush();
+  /// Ends when all earlier work has ended.
+  OperationPtr fence();
+  /// Begins to fetch these elements' pages, and ends when those that found a frame have arrived.
+  OperationPtr warm(const IndexBatch& batch);
+
+  void prefetch(Range elements);
+
+  /// The page fault of a private array. Returns the offset in the cache's memory at which the
+  /// element now is. `overwrite` promises that the caller writes the whole element before its next
+  /// call. Returns nothing if every frame holds a page that can't be written back.
+  std::optional<u64> fault(u64 index, Access access, bool overwrite);
+
+  /// Atomic accesses to one element, for any thread.
+  void load(Part part, Bytes target, Caching caching);
+  void store(Part part, ConstBytes source, Caching caching);
+  bool compareExchange(u64 index, ConstBytes expected, ConstBytes desired);
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  /// What an element access wants of the cache.
+  struct Need {
+    u64 page;
+    Caching caching;
+    /// The caller replaces all of the page, so it needn't be fetched.
+    bool coversPage;
+    /// Wait for a frame to come free, rather than go round the cache.
+    bool patient;
+  };
+
+  std::optional<Frame> obtain(Lock& lock, const Need& need);
+  template <typename InFrame, typename OnCard>
+  void accessElement(Part part, u64 size, Access access, Caching caching, InFrame inFrame,
+                     OnCard onCard);
+  bool isAloneInPage(u64 index) const;
+  void checkPart(Part part, u64 size) const;
+
+  const u64 id_;
+  Storage storage_;
+  const Geometry& geometry_;
+  std::mutex mutex_;
+  ClaimQueue claims_;
+  PageCache cache_;
+  u64 holds_ = 0;
+};
+
+}  // namespace vma
