@@ -1,0 +1,89 @@
+// What the library knows about each built-in codec, kept out of users' sight.
+import { codedError } from '../errors';
+import { type Codec, MAX_ELEMENT_BYTES, MAX_NESTING } from './codec';
+import { checkWindow } from './memory';
+
+export type ScalarName =
+  'i8' | 'u8' | 'i16' | 'u16' | 'i32' | 'u32' | 'i64' | 'u64' | 'f16' | 'f32' | 'f64' | 'bool';
+
+/** Checks and writes as it goes, so a refusal may leave part of the value: for private memory. */
+export type Writer<T> = (view: DataView, offset: number, value: T) => void;
+
+/**
+ * Reads and checks all of `value`, then calls `locate(index)`, then writes at the offset which that
+ * gave, and returns it. After `locate` no user code runs and nothing throws.
+ */
+export type Storer<T> = (
+  view: DataView,
+  locate: (index: number) => number,
+  index: number,
+  value: T,
+) => number;
+
+export interface Member {
+  readonly name: string;
+  readonly offset: number;
+  readonly codec: Codec<unknown>;
+}
+
+export type Shape =
+  | { readonly kind: 'scalar'; readonly name: ScalarName }
+  | { readonly kind: 'struct'; readonly packed: boolean; readonly members: readonly Member[] }
+  | { readonly kind: 'array'; readonly element: Codec<unknown>; readonly length: number }
+  | { readonly kind: 'bytes' }
+  | { readonly kind: 'utf8' };
+
+export interface Definition<T> {
+  readonly shape: Shape;
+  /** How many structs and arrays lie within one another here. */
+  readonly depth: number;
+  readonly write: Writer<T>;
+  readonly store: Storer<T>;
+}
+
+const definitions = new WeakMap<object, unknown>();
+
+/** Freezes a codec and records it as built in. */
+export function define<T, C extends Codec<T>>(codec: C, definition: Definition<T>): C {
+  definitions.set(codec, definition);
+  return Object.freeze(codec);
+}
+
+/** Undefined for a user's own codec. */
+export function definitionOf<T>(codec: Codec<T>): Definition<T> | undefined {
+  return definitions.get(codec) as Definition<T> | undefined;
+}
+
+export function shapeOf(codec: Codec<unknown>): Shape | undefined {
+  return definitionOf(codec)?.shape;
+}
+
+/** The `locate` of a caller that knows the offset already. */
+export function atOffset(offset: number): number {
+  return offset;
+}
+
+/** The public `encode` of a codec that takes more than one store to write. */
+export function encoderFrom<T>(size: number, store: Storer<T>): Codec<T>['encode'] {
+  return (view, byteOffset, value) => {
+    checkWindow(view, byteOffset, size);
+    store(view, atOffset, byteOffset, value);
+  };
+}
+
+/** The depth of a struct or array of these parts, refused past the limit. */
+export function depthAround(parts: readonly Codec<unknown>[]): number {
+  const deepest = parts.reduce((most, part) => Math.max(most, definitionOf(part)?.depth ?? 0), 0);
+  if (deepest >= MAX_NESTING) {
+    throw codedError('ERR_VMA_OUT_OF_RANGE', `Codecs nest at most ${MAX_NESTING} deep`);
+  }
+  return deepest + 1;
+}
+
+export function checkElementSize(what: string, size: number): number {
+  if (size <= MAX_ELEMENT_BYTES) return size;
+  throw codedError(
+    'ERR_VMA_OUT_OF_RANGE',
+    `This ${what} takes ${size} bytes; an element takes at most ${MAX_ELEMENT_BYTES} (64 MiB)`,
+  );
+}

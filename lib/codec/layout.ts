@@ -1,0 +1,84 @@
+// A codec as plain data, for those who read its bytes without it: kernels and file formats.
+import { createHash } from 'node:crypto';
+import type { Codec } from './codec';
+import { type ScalarName, type Shape, shapeOf } from './definition';
+
+export type { ScalarName };
+
+export interface LayoutField {
+  readonly name: string;
+  readonly offset: number;
+  readonly layout: Layout;
+}
+
+export type Layout = { readonly size: number; readonly alignment: number } & (
+  | { readonly kind: 'scalar'; readonly name: ScalarName }
+  | { readonly kind: 'struct'; readonly packed: boolean; readonly fields: readonly LayoutField[] }
+  | { readonly kind: 'array'; readonly element: Layout; readonly length: number }
+  | { readonly kind: 'bytes' }
+  | { readonly kind: 'utf8' }
+);
+
+/** Undefined for a user's own codec, and for anything that contains one. */
+export const layoutOf = memoized((codec): Layout | undefined => {
+  const shape = shapeOf(codec);
+  if (!shape) return undefined;
+  const extent = { size: codec.size, alignment: codec.alignment };
+  switch (shape.kind) {
+    case 'array': {
+      const element = layoutOf(shape.element);
+      return element && { ...extent, kind: 'array', element, length: shape.length };
+    }
+    case 'struct': {
+      const fields: LayoutField[] = [];
+      for (const { name, offset, codec: member } of shape.members) {
+        const layout = layoutOf(member);
+        if (!layout) return undefined;
+        fields.push({ name, offset, layout });
+      }
+      return { ...extent, kind: 'struct', packed: shape.packed, fields };
+    }
+    default:
+      return { ...extent, ...shape };
+  }
+});
+
+/**
+ * A short text that is equal for two codecs when they have the same names and types at the same
+ * offsets in the same size. `packed` counts only through what it moves. Of a user's own codec,
+ * only the size and alignment are known.
+ */
+export const fingerprint = memoized((codec): string => {
+  const shape = shapeOf(codec);
+  return shape ? fingerprintOf(shape, codec.size) : `custom(${codec.size}, ${codec.alignment})`;
+});
+
+/** Whether the bytes of one codec can be read with the other. */
+export function sameLayout(a: Codec<unknown>, b: Codec<unknown>): boolean {
+  return a === b || (layoutOf(a) !== undefined && fingerprint(a) === fingerprint(b));
+}
+
+function fingerprintOf(shape: Shape, size: number): string {
+  switch (shape.kind) {
+    case 'scalar':
+      return shape.name;
+    case 'array':
+      return `arrayOf(${fingerprint(shape.element)}, ${shape.length})`;
+    case 'struct': {
+      // Hashed, since structs that share their members can double in text at every level.
+      const fields = shape.members.map((it) => [it.name, it.offset, fingerprint(it.codec)]);
+      const digest = createHash('sha256').update(JSON.stringify(fields)).digest('hex');
+      return `struct(${size} bytes, ${digest.slice(0, 32)})`;
+    }
+    default:
+      return `${shape.kind}(${size})`;
+  }
+}
+
+function memoized<R>(compute: (codec: Codec<unknown>) => R): (codec: Codec<unknown>) => R {
+  const results = new WeakMap<object, R>();
+  return (codec) => {
+    if (!results.has(codec)) results.set(codec, compute(codec));
+    return results.get(codec) as R;
+  };
+}

@@ -1,0 +1,180 @@
+// Generates a struct's decoder and storer as straight-line code. V8 inlines a function of up to 460
+// bytes of bytecode, and then never allocates an object that doesn't escape, so the code is kept
+// short: errors are worked out elsewhere. Field names enter the source only as JSON strings.
+import type { Codec } from './codec';
+import { type Member, shapeOf, type Storer } from './definition';
+import { zeroBytes } from './memory';
+import { stepTo, within, wrongType } from './misfit';
+import { primitiveOf, refusal } from './scalars';
+import { writerOf } from './store';
+
+/** V8 doesn't optimize much longer functions, and a loop then does as well. */
+const MAX_FIELDS = 256;
+/** A nested struct is unrolled into its parent while the fields so far number at most this. */
+const MAX_UNROLLED = 64;
+
+/** DataView's names for the scalars that it reads as they are. */
+const VIEW_TYPES: Partial<Record<string, string>> = {
+  i8: 'Int8',
+  u8: 'Uint8',
+  i16: 'Int16',
+  u16: 'Uint16',
+  i32: 'Int32',
+  u32: 'Uint32',
+  i64: 'BigInt64',
+  u64: 'BigUint64',
+  f32: 'Float32',
+  f64: 'Float64',
+};
+
+const evalIsAllowed = ((): boolean => {
+  try {
+    return new Function('return true')();
+  } catch {
+    return false; // Under --disallow-code-generation-from-strings.
+  }
+})();
+
+export function canGenerate(members: readonly Member[]): boolean {
+  return evalIsAllowed && members.length <= MAX_FIELDS;
+}
+
+/** The bytes of a struct that belong to none of its members. */
+export function paddingOf(
+  members: readonly Member[],
+  size: number,
+): { offset: number; size: number }[] {
+  return members
+    .map(({ offset, codec }, i) => {
+      const end = offset + codec.size;
+      return { offset: end, size: (members[i + 1]?.offset ?? size) - end };
+    })
+    .filter((gap) => gap.size > 0);
+}
+
+/** One function in the making, with the values that its source refers to. */
+class Program {
+  readonly #names = new Map<unknown, string>();
+  #fields: number;
+
+  constructor(members: readonly Member[]) {
+    this.#fields = members.length;
+  }
+
+  /** The name under which the source can use a value. */
+  refer(value: unknown): string {
+    const name = this.#names.get(value) ?? `$${this.#names.size}`;
+    this.#names.set(value, name);
+    return name;
+  }
+
+  /** A nested struct's members, if there is room to unroll them. */
+  unroll(codec: Codec<unknown>): readonly Member[] | undefined {
+    const shape = shapeOf(codec);
+    if (shape?.kind !== 'struct') return undefined;
+    if (this.#fields + shape.members.length > MAX_UNROLLED) return undefined;
+    this.#fields += shape.members.length;
+    return shape.members;
+  }
+
+  compile<F>(source: string): F {
+    const make = new Function(...this.#names.values(), `'use strict';\nreturn ${source};`);
+    return make(...this.#names.keys());
+  }
+}
+
+function at(offset: number): string {
+  return offset === 0 ? 'offset' : `offset + ${offset}`;
+}
+
+export function generateDecoder(members: readonly Member[]): Codec<unknown>['decode'] {
+  const program = new Program(members);
+
+  function literal(fields: readonly Member[], start: number): string {
+    const properties = fields.map(({ name, offset, codec }) => {
+      // Only as a computed key is __proto__ an ordinary property.
+      const key = name === '__proto__' ? '["__proto__"]' : JSON.stringify(name);
+      return `${key}: ${read(codec, start + offset)}`;
+    });
+    return `{ ${properties.join(', ')} }`;
+  }
+
+  function read(codec: Codec<unknown>, offset: number): string {
+    const shape = shapeOf(codec);
+    const type = shape?.kind === 'scalar' && VIEW_TYPES[shape.name];
+    if (type) return `view.get${type}(${at(offset)}, true)`;
+    const nested = program.unroll(codec);
+    return nested ? literal(nested, offset) : `${program.refer(codec)}.decode(view, ${at(offset)})`;
+  }
+
+  return program.compile(`function decode(view, offset) { return ${literal(members, 0)}; }`);
+}
+
+/**
+ * Reads every field into a local and checks it, then locates, then stores. Members other than
+ * scalars are checked only as they are written: with any of them, `isWhole` is false and the result
+ * is fit for private memory only.
+ */
+export function generateStorer(
+  members: readonly Member[],
+  size: number,
+): { store: Storer<unknown>; isWhole: boolean } {
+  const program = new Program(members);
+  const reads: string[] = [];
+  const writes: string[] = [];
+  let locals = 0;
+  let isWhole = true;
+
+  function addStruct(
+    object: string,
+    steps: string,
+    fields: readonly Member[],
+    start: number,
+    length: number,
+  ): void {
+    const refuse = program.refer((value: unknown) => within(wrongType('an object', value), steps));
+    reads.push(
+      `if (typeof ${object} !== 'object' || ${object} === null) throw ${refuse}(${object});`,
+    );
+    for (const { name, offset, codec } of fields) {
+      const local = `v${locals++}`;
+      reads.push(`const ${local} = ${object}[${JSON.stringify(name)}];`);
+      addField(local, steps + stepTo(name), codec, start + offset);
+    }
+    for (const gap of paddingOf(fields, length)) addPadding(start + gap.offset, gap.size);
+  }
+
+  function addField(local: string, steps: string, codec: Codec<unknown>, offset: number): void {
+    const primitive = primitiveOf(codec);
+    const nested = program.unroll(codec);
+    if (primitive) {
+      const refuse = program.refer((value: unknown) => within(refusal(primitive, value), steps));
+      reads.push(`if (!${program.refer(primitive.fits)}(${local})) throw ${refuse}(${local});`);
+      writes.push(`${program.refer(primitive.put)}(view, ${at(offset)}, ${local});`);
+    } else if (nested) {
+      addStruct(local, steps, nested, offset, codec.size);
+    } else {
+      isWhole = false;
+      const write = `${program.refer(writerOf(codec))}(view, ${at(offset)}, ${local});`;
+      const rename = program.refer((error: unknown) => within(error, steps));
+      writes.push(`try { ${write} } catch (error) { throw ${rename}(error); }`);
+    }
+  }
+
+  function addPadding(offset: number, length: number): void {
+    if (length >= 8) {
+      writes.push(`${program.refer(zeroBytes)}(view, ${at(offset)}, ${length});`);
+      return;
+    }
+    for (const width of [1, 2, 4]) {
+      if (length & width) {
+        writes.push(`view.setUint${width * 8}(${at(offset + (length & (width - 1)))}, 0);`);
+      }
+    }
+  }
+
+  addStruct('value', '', members, 0, size);
+  const body = [...reads, 'const offset = locate(index);', ...writes, 'return offset;'].join('\n');
+  const source = `function store(view, locate, index, value) {\n${body}\n}`;
+  return { store: program.compile(source), isWhole };
+}
