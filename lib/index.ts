@@ -7,3 +7,4 @@ export { bool, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64 } from './cod
 export type { Source } from './codec/source';
 export { struct, type Struct } from './codec/struct';
 export { utf8 } from './codec/utf8';
+export { primeChannelCounts } from './tuning/prime';
