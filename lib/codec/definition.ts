@@ -63,7 +63,7 @@ export function atOffset(offset: number): number {
   return offset;
 }
 
-/** The public `encode` of a codec that takes more than one store to write. */
+/** A codec's public `encode`, which also checks the view and the offset. */
 export function encoderFrom<T>(size: number, store: Storer<T>): Codec<T>['encode'] {
   return (view, byteOffset, value) => {
     checkWindow(view, byteOffset, size);

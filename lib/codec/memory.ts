@@ -54,7 +54,9 @@ export function bytesAt(view: DataView, offset: number, size: number): Uint8Arra
 }
 
 export function checkWindow(view: DataView, byteOffset: number, size: number): void {
-  if (!ArrayBuffer.isView(view)) throw invalidArgument('view', 'a DataView', view);
+  if (!ArrayBuffer.isView(view) || kindOf(view) !== undefined) {
+    throw invalidArgument('view', 'a DataView', view);
+  }
   if (view.byteLength < size) throw invalidArgument('view', `at least ${size} bytes`, view);
   checkInteger('byteOffset', byteOffset, 0, view.byteLength - size);
 }

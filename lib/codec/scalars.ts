@@ -1,7 +1,7 @@
 // The scalar codecs. Each has its own `fits`, `get` and `put`: small enough that V8 inlines them,
 // and separate so that their type feedback doesn't mix.
 import type { Codec, Scalar } from './codec';
-import { define, type ScalarName } from './definition';
+import { define, encoderFrom, type ScalarName } from './definition';
 import { fromHalf, toHalf } from './half';
 import { wrongRange, wrongType } from './misfit';
 
@@ -144,7 +144,7 @@ function scalar<V, P extends { size: number }>(
 ): Codec<V> & P {
   const { fits, get, put } = primitive;
 
-  function encode(view: DataView, offset: number, value: V): void {
+  function write(view: DataView, offset: number, value: V): void {
     if (!fits(value)) throw refusal(primitive, value);
     put(view, offset, value);
   }
@@ -156,7 +156,8 @@ function scalar<V, P extends { size: number }>(
     return offset;
   }
 
-  const codec = { ...properties, alignment: properties.size, decode: get, encode };
+  const { size } = properties;
+  const codec = { ...properties, alignment: size, decode: get, encode: encoderFrom(size, store) };
   primitives.set(codec, primitive);
-  return define(codec, { shape: { kind: 'scalar', name }, depth: 0, write: encode, store });
+  return define(codec, { shape: { kind: 'scalar', name }, depth: 0, write, store });
 }
