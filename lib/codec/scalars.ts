@@ -22,7 +22,7 @@ export function primitiveOf<V>(codec: Codec<V>): Primitive<V> | undefined {
 }
 
 /** The error for a value that failed `fits`. */
-export function refusal<V>({ type, expected }: Primitive<V>, value: unknown): Error {
+function refusal<V>({ type, expected }: Primitive<V>, value: unknown): Error {
   return typeof value === type ? wrongRange(expected, value) : wrongType(expected, value);
 }
 

@@ -15,11 +15,12 @@ export interface StructAccess {
 }
 
 export function structAccess(members: readonly Member[], size: number): StructAccess {
+  const loopWrite = loopWriter(members, size);
+  const loopStore = throughScratch(size, loopWrite);
   if (!canGenerate(members)) {
-    const write = loopWriter(members, size);
-    return { decode: loopDecoder(members), write, store: throughScratch(size, write) };
+    return { decode: loopDecoder(members), write: loopWrite, store: loopStore };
   }
-  const { store, isWhole } = generateStorer(members, size);
+  const { store, isWhole } = generateStorer(members, size, loopStore);
   const write = writerFrom(store);
   return {
     decode: generateDecoder(members),

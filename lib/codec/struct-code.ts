@@ -4,8 +4,8 @@
 import type { Codec } from './codec';
 import { type Member, shapeOf, type Storer } from './definition';
 import { zeroBytes } from './memory';
-import { stepTo, within, wrongType } from './misfit';
-import { primitiveOf, refusal } from './scalars';
+import { stepTo, within } from './misfit';
+import { primitiveOf } from './scalars';
 import { writerOf } from './store';
 
 /** V8 doesn't optimize much longer functions, and a loop then does as well. */
@@ -83,6 +83,11 @@ class Program {
   }
 }
 
+function viewTypeOf(codec: Codec<unknown>): string | undefined {
+  const shape = shapeOf(codec);
+  return shape?.kind === 'scalar' ? VIEW_TYPES[shape.name] : undefined;
+}
+
 function at(offset: number): string {
   return offset === 0 ? 'offset' : `offset + ${offset}`;
 }
@@ -100,8 +105,7 @@ export function generateDecoder(members: readonly Member[]): Codec<unknown>['dec
   }
 
   function read(codec: Codec<unknown>, offset: number): string {
-    const shape = shapeOf(codec);
-    const type = shape?.kind === 'scalar' && VIEW_TYPES[shape.name];
+    const type = viewTypeOf(codec);
     if (type) return `view.get${type}(${at(offset)}, true)`;
     const nested = program.unroll(codec);
     return nested ? literal(nested, offset) : `${program.refer(codec)}.decode(view, ${at(offset)})`;
@@ -111,18 +115,19 @@ export function generateDecoder(members: readonly Member[]): Codec<unknown>['dec
 }
 
 /**
- * Reads every field into a local and checks it, then locates, then stores. Members other than
- * scalars are checked only as they are written: with any of them, `isWhole` is false and the result
- * is fit for private memory only.
+ * Reads every field into a local and tests it, then locates, then stores. A value that fails a test
+ * goes to `explain`, which works out the error. Members other than scalars are checked only as they
+ * are written: with any of them, `isWhole` is false and the result is fit for private memory only.
  */
 export function generateStorer(
   members: readonly Member[],
   size: number,
+  explain: Storer<unknown>,
 ): { store: Storer<unknown>; isWhole: boolean } {
   const program = new Program(members);
-  const reads: string[] = [];
+  const locals: string[] = [];
+  const tests = [`typeof value === 'object'`, 'value !== null'];
   const writes: string[] = [];
-  let locals = 0;
   let isWhole = true;
 
   function addStruct(
@@ -132,30 +137,36 @@ export function generateStorer(
     start: number,
     length: number,
   ): void {
-    const refuse = program.refer((value: unknown) => within(wrongType('an object', value), steps));
-    reads.push(
-      `if (typeof ${object} !== 'object' || ${object} === null) throw ${refuse}(${object});`,
-    );
     for (const { name, offset, codec } of fields) {
-      const local = `v${locals++}`;
-      reads.push(`const ${local} = ${object}[${JSON.stringify(name)}];`);
-      addField(local, steps + stepTo(name), codec, start + offset);
+      addField(`${object}[${JSON.stringify(name)}]`, steps + stepTo(name), codec, start + offset);
     }
     for (const gap of paddingOf(fields, length)) addPadding(start + gap.offset, gap.size);
   }
 
-  function addField(local: string, steps: string, codec: Codec<unknown>, offset: number): void {
+  function addField(field: string, steps: string, codec: Codec<unknown>, offset: number): void {
+    const local = `v${locals.length}`;
+    locals.push(local);
+    const read = `(${local} = ${field})`;
     const primitive = primitiveOf(codec);
     const nested = program.unroll(codec);
     if (primitive) {
-      const refuse = program.refer((value: unknown) => within(refusal(primitive, value), steps));
-      reads.push(`if (!${program.refer(primitive.fits)}(${local})) throw ${refuse}(${local});`);
-      writes.push(`${program.refer(primitive.put)}(view, ${at(offset)}, ${local});`);
+      const type = viewTypeOf(codec);
+      tests.push(
+        type?.startsWith('Float')
+          ? `typeof ${read} === 'number'`
+          : `${program.refer(primitive.fits)}${read}`,
+      );
+      writes.push(
+        type
+          ? `view.set${type}(${at(offset)}, ${local}, true);`
+          : `${program.refer(primitive.put)}(view, ${at(offset)}, ${local});`,
+      );
     } else if (nested) {
+      tests.push(`typeof ${read} === 'object'`, `${local} !== null`);
       addStruct(local, steps, nested, offset, codec.size);
     } else {
       isWhole = false;
-      const write = `${program.refer(writerOf(codec))}(view, ${at(offset)}, ${local});`;
+      const write = `${program.refer(writerOf(codec))}(view, ${at(offset)}, ${field});`;
       const rename = program.refer((error: unknown) => within(error, steps));
       writes.push(`try { ${write} } catch (error) { throw ${rename}(error); }`);
     }
@@ -174,7 +185,14 @@ export function generateStorer(
   }
 
   addStruct('value', '', members, 0, size);
-  const body = [...reads, 'const offset = locate(index);', ...writes, 'return offset;'].join('\n');
-  const source = `function store(view, locate, index, value) {\n${body}\n}`;
+  const source = `function store(view, locate, index, value) {
+    var ${locals.join(', ')};
+    if (${tests.join(' && ')}) {
+      const offset = locate(index);
+      ${writes.join('\n')}
+      return offset;
+    }
+    return ${program.refer(explain)}(view, locate, index, value);
+  }`;
   return { store: program.compile(source), isWhole };
 }

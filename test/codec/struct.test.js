@@ -196,13 +196,18 @@ describe.each([
   });
 });
 
-test('the decoder of a struct of 16 numbers is small enough for V8 to inline', () => {
+test.each([
+  ['decode', 16],
+  ['store', 12],
+])('the generated %s for %i floats is small enough for V8 to inline', (name, count) => {
   const script = `
     const { f32, struct } = require(${JSON.stringify(require.resolve('../..'))});
-    const codec = struct(Object.fromEntries([...'abcdefghijklmnop'].map((name) => [name, f32])));
-    codec.decode(new DataView(new ArrayBuffer(64)), 0);`;
+    const names = Array.from({ length: ${count} }, (_, i) => 'f' + i);
+    const codec = struct(Object.fromEntries(names.map((name) => [name, f32])));
+    const view = new DataView(new ArrayBuffer(codec.size));
+    codec.encode(view, 0, codec.decode(view, 0));`;
   const node = (...args) => execFileSync(process.execPath, args, { encoding: 'utf8' });
-  const listing = node('--print-bytecode', '--print-bytecode-filter=decode', '-e', script);
+  const listing = node('--print-bytecode', `--print-bytecode-filter=${name}`, '-e', script);
   const limit = /--max-inlined-bytecode-size=(\d+)/.exec(node('--v8-options'))[1];
   expect(Number(/Bytecode length: (\d+)/.exec(listing)[1])).toBeLessThanOrEqual(Number(limit));
 });
