@@ -12,10 +12,6 @@ namespace {
 /// not a round trip each. The limit bounds how long the first waits for the last.
 constexpr u64 kMostBriefTasks = 16;
 
-bool isBrief(const Lane::Job& job) {
-  return job.operation->isBrief(job.task);
-}
-
 }  // namespace
 
 Lane::Lane(Device& device, StreamRole role, const char* threadName)
@@ -61,6 +57,7 @@ std::vector<Lane::Job> Lane::takeJobs() {
   inUse_ = true;
   hasWork_ = false;
 
+  const auto isBrief = [](const Job& job) { return job.operation->isBrief(job.task); };
   std::vector<Job> jobs;
   do {
     jobs.push_back(std::move(waiting_.front()));

@@ -48,6 +48,7 @@ class Operation : public std::enable_shared_from_this<Operation>, Immovable {
   void fail(const Error& error);
   /// A long task may poll this, to stop early when it was cancelled.
   bool hasFailed() const { return failed_; }
+  std::optional<Error> error();
 
   /// Waits until no operation is running in the whole process.
   static void waitForAll();
@@ -65,7 +66,6 @@ class Operation : public std::enable_shared_from_this<Operation>, Immovable {
 
   void dispatch(bool mayRunHere);
   void end();
-  std::optional<Error> error();
 
   std::vector<Task> tasks_;
   std::vector<ClaimQueue*> queues_;

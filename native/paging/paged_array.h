@@ -7,6 +7,7 @@
 #include "engine/operation.h"
 #include "paging/index_batch.h"
 #include "paging/page_cache.h"
+#include "paging/readahead.h"
 #include "paging/storage.h"
 
 namespace vma {
@@ -39,6 +40,18 @@ class PagedArray : Immovable {
   /// Whether an access that misses brings the page in.
   enum class Caching { Fetch, Bypass };
 
+  struct Counters {
+    /// Accesses whose page was neither in the cache nor on its way there.
+    u64 misses = 0;
+    u64 evictions = 0;
+  };
+
+  struct Fault {
+    /// Where the element now is in the cache's memory. Nothing if no frame could be freed for it.
+    std::optional<u64> offset;
+    bool missed = false;
+  };
+
   PagedArray(const Geometry& geometry, std::span<Card* const> cards, std::span<const u32> channels,
              const CacheMemory& memory);
   ~PagedArray();
@@ -46,7 +59,7 @@ class PagedArray : Immovable {
   u64 id() const { return id_; }
   Storage& storage() { return storage_; }
   FrameTable& table() { return cache_.table(); }
-  CacheCounters counters();
+  Counters counters();
 
   /// Gives an operation its place in the order. The caller must then start or run it. Once it
   /// runs, the cards hold every earlier write to the elements used, and if it writes, the cache
@@ -70,14 +83,14 @@ class PagedArray : Immovable {
 
   void prefetch(Range elements);
 
-  /// The page fault of a private array. Returns the offset in the cache's memory at which the
-  /// element now is. `overwrite` promises that the caller writes the whole element before its next
-  /// call. Returns nothing if every frame holds a page that can't be written back.
-  std::optional<u64> fault(u64 index, Access access, bool overwrite);
+  /// The page fault of a private array. If it writes the whole element, the caller must do so
+  /// before its next call.
+  Fault fault(Part part, u64 size, Access access);
 
-  /// Atomic accesses to one element, for any thread.
-  void load(Part part, Bytes target, Caching caching);
-  void store(Part part, ConstBytes source, Caching caching);
+  /// Atomic accesses to one element, for any thread. They return whether the page was a miss.
+  bool load(Part part, Bytes target, Caching caching);
+  bool store(Part part, ConstBytes source, Caching caching);
+  /// Returns whether the element was `expected`, and so is now `desired`.
   bool compareExchange(u64 index, ConstBytes expected, ConstBytes desired);
 
  private:
@@ -85,20 +98,21 @@ class PagedArray : Immovable {
 
   /// What an element access wants of the cache.
   struct Need {
-    u64 page;
-    Caching caching;
+    u64 page = 0;
+    Caching caching = Caching::Fetch;
     /// The caller replaces all of the page, so it needn't be fetched.
-    bool coversPage;
-    /// Wait for a frame to come free, rather than go round the cache.
-    bool patient;
+    bool coversPage = false;
   };
 
+  void claim(const OperationPtr& operation, Range pages, Access access);
+  bool noteAccess(u64 page);
+  void fetchAhead(Range pages);
   std::optional<Frame> obtain(Lock& lock, const Need& need);
   template <typename InFrame, typename OnCard>
-  void accessElement(Part part, u64 size, Access access, Caching caching, InFrame inFrame,
-                     OnCard onCard);
-  bool isAloneInPage(u64 index) const;
-  void checkPart(Part part, u64 size) const;
+  bool accessElement(Part part, const Need& need, Access access, InFrame inFrame, OnCard onCard);
+  Need needOf(Part part, u64 size, Access access, Caching caching) const;
+  u64 offsetInPage(Part part) const;
+  void checkElements(Range elements) const;
 
   const u64 id_;
   Storage storage_;
@@ -106,6 +120,8 @@ class PagedArray : Immovable {
   std::mutex mutex_;
   ClaimQueue claims_;
   PageCache cache_;
+  Readahead readahead_;
+  u64 misses_ = 0;
   u64 holds_ = 0;
 };
 

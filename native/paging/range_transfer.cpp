@@ -196,18 +196,20 @@ void requireSize(const Storage& storage, u64 elements, ConstBytes memory) {
 
 OperationPtr planRead(Storage& storage, Range elements, Bytes target) {
   requireSize(storage, elements.size(), target);
-  return planShares(storage, elements, &Card::download,
-                    [target, pin = PinnedRegion::find(target)](Workbench& bench, const Share& share) {
-                      readShare(bench, share, target.data(), pin != nullptr);
-                    });
+  return planShares(
+      storage, elements, &Card::download,
+      [target, pin = PinnedRegion::find(target)](Workbench& bench, const Share& share) {
+        readShare(bench, share, target.data(), pin != nullptr);
+      });
 }
 
 OperationPtr planWrite(Storage& storage, Range elements, ConstBytes source) {
   requireSize(storage, elements.size(), source);
-  return planShares(storage, elements, &Card::upload,
-                    [source, pin = PinnedRegion::find(source)](Workbench& bench, const Share& share) {
-                      writeShare(bench, share, source.data(), pin != nullptr);
-                    });
+  return planShares(
+      storage, elements, &Card::upload,
+      [source, pin = PinnedRegion::find(source)](Workbench& bench, const Share& share) {
+        writeShare(bench, share, source.data(), pin != nullptr);
+      });
 }
 
 OperationPtr planFill(Storage& storage, Range elements, ConstBytes element) {

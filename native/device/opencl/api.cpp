@@ -49,9 +49,9 @@ const Api& api() {
 void check(Int status, const char* call) {
   if (status == SUCCESS) return;
   const bool outOfMemory = status == MEM_OBJECT_ALLOCATION_FAILURE || status == OUT_OF_HOST_MEMORY;
-  throw Error(
-      outOfMemory ? Code::OutOfMemory : Code::Device,
-      std::string(call) + " failed with " + statusName(status) + " (" + std::to_string(status) + ")");
+  throw Error(outOfMemory ? Code::OutOfMemory : Code::Device, std::string(call) + " failed with " +
+                                                                  statusName(status) + " (" +
+                                                                  std::to_string(status) + ")");
 }
 
 void checkInCleanup(Int status, const char* call) noexcept {

@@ -26,8 +26,9 @@ class OpenClPin final : public Pin {
   }
 
   ~OpenClPin() override {
-    checkInCleanup(api().EnqueueUnmapMemObject(queue_, buffer_.get(), mapping_, 0, nullptr, nullptr),
-                   "clEnqueueUnmapMemObject");
+    checkInCleanup(
+        api().EnqueueUnmapMemObject(queue_, buffer_.get(), mapping_, 0, nullptr, nullptr),
+        "clEnqueueUnmapMemObject");
     checkInCleanup(api().Finish(queue_), "clFinish");
   }
 
@@ -79,8 +80,9 @@ class OpenClDevice final : public Device {
   std::optional<u64> reportedFreeBytes() override { return connect().freeMemory.read(); }
 
   std::unique_ptr<Buffer> allocate(u64 size) override {
-    return std::make_unique<OpenClBuffer>(create(
-        "clCreateBuffer", api().CreateBuffer, connect().context.get(), MEM_READ_WRITE, size, nullptr));
+    return std::make_unique<OpenClBuffer>(create("clCreateBuffer", api().CreateBuffer,
+                                                 connect().context.get(), MEM_READ_WRITE, size,
+                                                 nullptr));
   }
 
   std::unique_ptr<Pin> pin(Bytes memory) override {

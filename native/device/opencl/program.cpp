@@ -26,8 +26,8 @@ OpenClProgram::OpenClProgram(ContextId context, DeviceId device, const std::stri
   const platform::SignalGuard signals;
   const char* text = source.data();
   const Size length = source.size();
-  program_ =
-      create("clCreateProgramWithSource", api().CreateProgramWithSource, context, 1, &text, &length);
+  program_ = create("clCreateProgramWithSource", api().CreateProgramWithSource, context, 1, &text,
+                    &length);
   const Int status =
       api().BuildProgram(program_.get(), 1, &device, options.c_str(), nullptr, nullptr);
   if (status == BUILD_PROGRAM_FAILURE) {
@@ -66,9 +66,9 @@ KernelId OpenClProgram::find(const std::string& kernel) {
 
 std::shared_ptr<Program> ProgramCache::get(const std::string& source, const std::string& options) {
   std::unique_lock lock(mutex_);
-  const auto known = std::find_if(newestFirst_.begin(), newestFirst_.end(), [&](const Entry& entry) {
-    return entry.options == options && entry.source == source;
-  });
+  const auto known = std::find_if(
+      newestFirst_.begin(), newestFirst_.end(),
+      [&](const Entry& entry) { return entry.options == options && entry.source == source; });
   if (known != newestFirst_.end()) {
     newestFirst_.splice(newestFirst_.begin(), newestFirst_, known);
     return known->program;

@@ -1,0 +1,59 @@
+// The cache as JavaScript sees it. native/paging/frame_table.h has the same layout, and the rules.
+import { allocateShared } from './shared-memory';
+
+/** Both are shared memory, so they survive `postMessage`. */
+export interface CacheMemory {
+  /** The frames, then room for one element that could get no frame. */
+  readonly frames: Uint8Array;
+  /** A record for each frame, then the hints. */
+  readonly table: Uint8Array;
+}
+
+const RECORD_BYTES = 64;
+/** So many that two pages rarely want the same pair of them. */
+const HINTS_PER_FRAME = 8;
+
+/** Where things are in a frame's record. The hit paths get these as an argument. */
+export const RECORD = Object.freeze({
+  WORDS: RECORD_BYTES / 4,
+  LOCK: 0,
+  VERSION: 1,
+  REFERENCED: 2,
+  DIRTY: 3,
+  DOUBLES: RECORD_BYTES / 8,
+  TAG: 2,
+  FIBONACCI: 0x9e3779b1 | 0,
+});
+
+export function allocateCache(frames: number, frameBytes: number, spillBytes: number): CacheMemory {
+  const hints = 2 ** Math.ceil(Math.log2(frames * HINTS_PER_FRAME));
+  return {
+    frames: allocateShared(frames * frameBytes + spillBytes),
+    table: allocateShared(frames * RECORD_BYTES + hints * 4),
+  };
+}
+
+export class FrameTable {
+  readonly words: Int32Array;
+  readonly doubles: Float64Array;
+  readonly hints: Int32Array;
+  readonly hashShift: number;
+
+  constructor({ buffer, byteOffset, length }: Uint8Array, frameCount: number) {
+    const recordBytes = frameCount * RECORD_BYTES;
+    this.words = new Int32Array(buffer, byteOffset, recordBytes / 4);
+    this.doubles = new Float64Array(buffer, byteOffset, recordBytes / 8);
+    this.hints = new Int32Array(buffer, byteOffset + recordBytes, (length - recordBytes) / 4);
+    this.hashShift = Math.clz32(this.hints.length) + 1;
+  }
+
+  /** Whether an access to the page would be a hit just now. */
+  has(page: number): boolean {
+    const slot = Math.imul(page, RECORD.FIBONACCI) >>> this.hashShift;
+    return this.#tagAt(slot) === page || this.#tagAt(slot ^ 1) === page;
+  }
+
+  #tagAt(slot: number): number {
+    return this.doubles[this.hints[slot] * RECORD.DOUBLES + RECORD.TAG];
+  }
+}

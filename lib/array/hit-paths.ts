@@ -1,0 +1,157 @@
+// What runs on a cache hit. These functions are copied from their source text (see specialize.ts),
+// so they may use nothing but their argument and JavaScript's globals.
+import type { Field } from '../codec/path';
+import type { Storer } from '../codec/store';
+import type { FrameTable, RECORD } from './frame-table';
+
+export interface HitParts<V> {
+  record: typeof RECORD;
+  table: FrameTable;
+  view: DataView;
+  pageSize: number;
+  elementBytes: number;
+  /** Of the field within its element. */
+  offset: number;
+  /** Reads may take the hit path below index `limits[0]`, and writes below `limits[1]`. */
+  limits: Float64Array;
+  /** A 64-bit count, low word first. Adding to a double would be the slowest step of a hit. */
+  hits: Int32Array;
+  decode: (view: DataView, offset: number) => V;
+  store: Storer<V>;
+}
+
+export interface PrivateParts<V> extends HitParts<V> {
+  /** Does all that a hit doesn't, refusals too, and returns the offset in `view`. */
+  fault: (index: number, writes: boolean) => number;
+  /** The offset that `fault` gives when there is no frame: a write must then be sent on. */
+  spillOffset: number;
+  sendSpill: (index: number) => void;
+}
+
+/** For an array of one thread, whose table changes only inside that thread's calls. */
+export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
+  const { view, pageSize, elementBytes, offset, limits, hits, decode, store } = parts;
+  const { fault, spillOffset, sendSpill } = parts;
+  const { words, doubles, hints, hashShift } = parts.table;
+  const { WORDS, REFERENCED, DIRTY, DOUBLES, TAG, FIBONACCI } = parts.record;
+
+  // A negative index has a negative page, which no tag equals.
+  const locate = (index: number, writes: boolean): number => {
+    if (Number.isInteger(index) && index < limits[writes ? 1 : 0]) {
+      const page = Math.floor(index / pageSize);
+      const slot = Math.imul(page, FIBONACCI) >>> hashShift;
+      let frame = hints[slot];
+      if (
+        doubles[frame * DOUBLES + TAG] === page ||
+        doubles[(frame = hints[slot ^ 1]) * DOUBLES + TAG] === page
+      ) {
+        words[frame * WORDS + REFERENCED] = 1;
+        if (writes) words[frame * WORDS + DIRTY] = 1;
+        if ((hits[0] = (hits[0] + 1) | 0) === 0) hits[1]++;
+        return ((frame - page) * pageSize + index) * elementBytes + offset;
+      }
+    }
+    return fault(index, writes);
+  };
+  const locateForWriting = (index: number): number => locate(index, true);
+
+  return {
+    get: (index) => decode(view, locate(index, false)),
+    set: (index, value) => {
+      if (store(view, locateForWriting, index, value) === spillOffset) sendSpill(index);
+    },
+  };
+}
+
+/** A typed array over the frames whose items are as wide as the value, where one can be. */
+export type Cells = Uint8Array | Uint16Array | Uint32Array | BigUint64Array;
+
+export interface SharedParts<V> extends HitParts<V> {
+  /** This thread's odd lock word. */
+  owner: number;
+  /** Private memory for one value, which `cells` can copy from with a single store or `set`. */
+  scratch: DataView;
+  scratchCells: Cells;
+  cells: Cells;
+  /** Whether the processor keeps plain loads in order, as x86 does. */
+  ordersLoads: boolean;
+  /** Refuses the write, or waits for the calls ahead of it. */
+  admitWrite: (index: number) => void;
+  getNatively: (index: number) => V;
+  /** Stores what is in `scratch`. */
+  setNatively: (index: number) => void;
+}
+
+/** For an array of many threads: reads validate the frame's version, and writes lock the frame. */
+export function sharedHitPath<V>(parts: SharedParts<V>): Field<V> {
+  const { view, pageSize, elementBytes, offset, limits, hits, decode, store } = parts;
+  const { owner, scratch, scratchCells, cells, ordersLoads } = parts;
+  const { admitWrite, getNatively, setNatively } = parts;
+  const { words, doubles, hints, hashShift } = parts.table;
+  const { WORDS, LOCK, VERSION, REFERENCED, DIRTY, DOUBLES, TAG, FIBONACCI } = parts.record;
+  const cellBytes = cells.BYTES_PER_ELEMENT;
+  const isOneCell = scratchCells.length === 1;
+
+  const likelyFrame = (page: number): number => {
+    const slot = Math.imul(page, FIBONACCI) >>> hashShift;
+    const frame = hints[slot];
+    return doubles[frame * DOUBLES + TAG] === page ? frame : hints[slot ^ 1];
+  };
+  const offsetOf = (frame: number, page: number, index: number): number =>
+    ((frame - page) * pageSize + index) * elementBytes + offset;
+  // The mark is read first, so that readers of one page don't fight over its cache line.
+  const noteHit = (record: number): void => {
+    if (words[record + REFERENCED] === 0) words[record + REFERENCED] = 1;
+    if ((hits[0] = (hits[0] + 1) | 0) === 0) hits[1]++;
+  };
+  const admit = (index: number): number => {
+    if (!(Number.isInteger(index) && index >= 0 && index < limits[1])) admitWrite(index);
+    return 0;
+  };
+
+  const get = (index: number): V => {
+    if (Number.isInteger(index) && index < limits[0]) {
+      const page = Math.floor(index / pageSize);
+      const frame = likelyFrame(page);
+      const lock = frame * WORDS + LOCK;
+      const version = Atomics.load(words, lock);
+      if ((version & 1) === 0 && doubles[frame * DOUBLES + TAG] === page) {
+        const value = decode(view, offsetOf(frame, page, index));
+        const now = ordersLoads ? Atomics.load(words, lock) : Atomics.or(words, lock, 0);
+        if (now === version) {
+          noteHit(frame * WORDS);
+          return value;
+        }
+      }
+    }
+    return getNatively(index);
+  };
+
+  // Between lock and unlock there is no loop and no call to JavaScript: those are the places where
+  // `terminate()` stops a thread.
+  const set = (index: number, value: V): void => {
+    store(scratch, admit, index, value);
+    const page = Math.floor(index / pageSize);
+    const frame = likelyFrame(page);
+    const record = frame * WORDS;
+    const cell = offsetOf(frame, page, index) / cellBytes;
+    const version = words[record + LOCK] & ~1;
+    if (
+      doubles[frame * DOUBLES + TAG] === page &&
+      Atomics.compareExchange(words, record + LOCK, version, owner) === version
+    ) {
+      const isThere = doubles[frame * DOUBLES + TAG] === page;
+      if (isThere) {
+        words[record + DIRTY] = 1;
+        if (isOneCell) cells[cell] = scratchCells[0];
+        else (cells as Uint8Array).set(scratchCells as Uint8Array, cell);
+      }
+      words[record + VERSION] = version + 2;
+      Atomics.store(words, record + LOCK, (version + 2) | 0);
+      if (isThere) return noteHit(record);
+    }
+    setNatively(index);
+  };
+
+  return { get, set };
+}

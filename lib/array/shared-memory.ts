@@ -1,0 +1,23 @@
+import { codedError } from '../errors';
+import { loadAddon } from '../native';
+
+/** `kPageAlignment` in native/base/platform.h. */
+const ALIGNMENT = 16 * 1024;
+
+/**
+ * Zeroed, page-aligned memory that native code may use after a call returns: nobody can transfer or
+ * shrink a SharedArrayBuffer.
+ */
+export function allocateShared(size: number): Uint8Array {
+  const whole = allocateOrThrow(size + ALIGNMENT);
+  const gap = loadAddon().alignmentGap(whole);
+  return whole.subarray(gap, gap + size);
+}
+
+function allocateOrThrow(size: number): Uint8Array {
+  try {
+    return new Uint8Array(new SharedArrayBuffer(size));
+  } catch (cause) {
+    throw codedError('ERR_VMA_OUT_OF_MEMORY', `Cannot allocate ${size} bytes of RAM`, { cause });
+  }
+}

@@ -1,0 +1,143 @@
+// The only door to C++: loads the addon, and types it. native/addon/ has the other side.
+import { join } from 'node:path';
+import { codedError, type ErrorCode } from './errors';
+
+declare const kind: unique symbol;
+export type ArrayHandle = { readonly [kind]: 'array' };
+export type PinHandle = { readonly [kind]: 'pin' };
+/** Names a pending async call, to cancel or finish it. */
+export type Ticket = number & { readonly [kind]: 'ticket' };
+export type Done<R = void> = (error: Error | undefined, result: R) => void;
+
+export type NativeIndices =
+  Int32Array | Uint32Array | Float64Array | BigInt64Array | BigUint64Array;
+
+export interface NativeCard {
+  id: string;
+  name: string;
+  vendor: string;
+  kind: 'gpu' | 'cpu' | 'host';
+  memoryBytes: number;
+  sharesRam: boolean;
+}
+
+export interface ArrayDescription {
+  id: number;
+  /** This thread's number in the frames' lock words. */
+  owner: number;
+  length: number;
+  pageSize: number;
+  frameCount: number;
+  cardIds: string[];
+  /** For each channel, the position of its card in `cardIds`. */
+  cycle: number[];
+}
+
+export interface NativeCounters {
+  hits: number;
+  misses: number;
+  evictions: number;
+  shards: { residentBytes: number; bytesTo: number; bytesFrom: number }[];
+}
+
+/**
+ * Returns when the work is done or, given a callback, at once. An async call's memory must be
+ * shared or out of users' reach.
+ */
+interface Operation<A extends unknown[]> {
+  (array: ArrayHandle, ...args: A): void;
+  (array: ArrayHandle, ...args: [...A, Done]): Ticket;
+}
+
+type ElementAccess = (
+  array: ArrayHandle,
+  index: number,
+  offset: number,
+  bytes: Uint8Array,
+  cached: boolean,
+) => void;
+
+export interface Addon {
+  setErrorFactory(factory: (code: ErrorCode, message: string) => Error): void;
+  /** Skips what has not begun. The callback is still called. */
+  cancel(ticket: Ticket): void;
+  /** Waits for the call, and calls its callback now. */
+  finish(ticket: Ticket): void;
+  /** Waits for all of this thread's work, and calls no callback. */
+  drain(): void;
+
+  listCards(): NativeCard[];
+  freeBytes(cardId: string): number;
+  /** Why there is no OpenCL device, if there is none. */
+  openClProblem(): string | undefined;
+
+  alignmentGap(bytes: Uint8Array): number;
+  pin(array: ArrayHandle, sharedBytes: Uint8Array): PinHandle;
+  /** With `discard`, the RAM goes back to the system at once, and its content is lost. */
+  unpin(pin: PinHandle, discard: boolean): void;
+
+  createArray(
+    length: number,
+    elementBytes: number,
+    pageSize: number,
+    cardIds: string[],
+    channels: number[],
+    frames: Uint8Array,
+    table: Uint8Array,
+    shared: boolean,
+  ): ArrayHandle;
+  attachArray(id: number, elementBytes: number, frames: Uint8Array, table: Uint8Array): ArrayHandle;
+  describeArray(array: ArrayHandle): ArrayDescription;
+  closeArray(array: ArrayHandle): void;
+  /** While an array has holds, exclusive jobs are refused. */
+  hold(array: ArrayHandle, held: boolean): void;
+
+  /** Brings a private array's page in, and returns the bytes' offset among the frames. */
+  fault(array: ArrayHandle, index: number, offset: number, size: number, writes: boolean): number;
+  load: ElementAccess;
+  store: ElementAccess;
+  compareExchange(array: ArrayHandle, index: number, old: Uint8Array, next: Uint8Array): boolean;
+  prefetch(array: ArrayHandle, start: number, count: number): void;
+  counters(array: ArrayHandle): NativeCounters;
+
+  read: Operation<[start: number, target: Uint8Array]>;
+  write: Operation<[start: number, source: Uint8Array]>;
+  gather: Operation<[indices: NativeIndices, target: Uint8Array]>;
+  scatter: Operation<[indices: NativeIndices, source: Uint8Array]>;
+  fill: Operation<[start: number, count: number, element: Uint8Array]>;
+  /** Brings the elements' pages into the cache, as far as there is room. */
+  warm: Operation<[indices: NativeIndices]>;
+  flush: Operation<[]>;
+  /** Waits for all earlier work on the array. */
+  fence: Operation<[]>;
+}
+
+let addon: Addon | undefined;
+
+export function loadAddon(): Addon {
+  return (addon ??= prepare(requireAddon()));
+}
+
+/** Lets tests and simulations load their own build, which has made-up cards, in its place. */
+export function substituteAddon(substitute: Addon): void {
+  if (addon === substitute) return;
+  if (addon) throw codedError('ERR_VMA_BUSY', 'The addon is loaded already');
+  addon = prepare(substitute);
+}
+
+function requireAddon(): Addon {
+  try {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports
+    return require(join(__dirname, '..', 'build', 'Release', 'vma.node'));
+  } catch (cause) {
+    const message = 'The native addon could not be loaded. Build it with `npm run build:native`.';
+    throw codedError('ERR_VMA_UNSUPPORTED', message, { cause });
+  }
+}
+
+function prepare(loaded: Addon): Addon {
+  loaded.setErrorFactory(codedError);
+  // process.exit() runs no cleanup hook, and a driver that is torn down in mid-copy crashes.
+  process.on('exit', () => loaded.drain());
+  return loaded;
+}

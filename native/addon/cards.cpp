@@ -1,0 +1,42 @@
+#include "addon/call.h"
+#include "addon/exports.h"
+#include "engine/card_registry.h"
+
+namespace vma::addon {
+namespace {
+
+Napi::Value listCards(const Call& call) {
+  const Napi::Env env = call.Env();
+  auto list = Napi::Array::New(env);
+  for (const Card* card : CardRegistry::instance().list()) {
+    const DeviceInfo& info = card->info();
+    auto entry = Napi::Object::New(env);
+    entry.Set("id", card->id());
+    entry.Set("name", info.name);
+    entry.Set("vendor", info.vendor);
+    entry.Set("kind", nameOf(info.kind));
+    entry.Set("memoryBytes", fromCount(env, info.memoryBytes));
+    entry.Set("sharesRam", info.sharesRam);
+    list.Set(list.Length(), entry);
+  }
+  return list;
+}
+
+Napi::Value freeBytes(const Call& call) {
+  return fromCount(call.Env(), CardRegistry::instance().find(toText(call[0])).freeBytes());
+}
+
+Napi::Value openClProblem(const Call& call) {
+  const std::string& problem = CardRegistry::instance().openClProblem();
+  return problem.empty() ? call.Env().Undefined() : Napi::String::New(call.Env(), problem);
+}
+
+}  // namespace
+
+void registerCards(Napi::Object exports) {
+  exportFunction(exports, "listCards", listCards);
+  exportFunction(exports, "freeBytes", freeBytes);
+  exportFunction(exports, "openClProblem", openClProblem);
+}
+
+}  // namespace vma::addon

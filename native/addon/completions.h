@@ -1,0 +1,50 @@
+#pragma once
+
+#include <napi.h>
+
+#include <optional>
+#include <unordered_map>
+
+#include "addon/call.h"
+
+namespace vma::addon {
+
+class Environment;
+
+/// Brings the ends of one thread's async operations back to its event loop, which it keeps alive
+/// for exactly as long as any is pending. Only that thread calls its methods.
+class Completions : Immovable {
+ public:
+  Completions(Napi::Env env, Environment& environment);
+
+  /// Call it before the operation starts. Returns the ticket.
+  u64 add(const OperationPtr& operation, Napi::Value callback, const std::vector<Napi::Value>& keep,
+          MakeResult makeResult);
+  /// Skips the operation's tasks that have not begun. An old ticket is ignored, here and below.
+  void cancel(u64 ticket);
+  /// Waits for the operation and calls its callback now, without the event loop.
+  void finish(u64 ticket);
+  /// Waits for all, and calls no callback.
+  void waitForAll();
+  /// For a thread that will run no more JavaScript.
+  void abandon();
+
+ private:
+  struct Pending {
+    OperationPtr operation;
+    Napi::FunctionReference callback;
+    std::vector<Napi::Reference<Napi::Value>> keep;
+    MakeResult makeResult;
+  };
+
+  static void deliver(napi_env env, napi_value unused, void* self, void* ticket);
+
+  Napi::Env env_;
+  Environment& environment_;
+  /// Node destroys it with the thread.
+  napi_threadsafe_function signal_ = nullptr;
+  std::unordered_map<u64, Pending> pending_;
+  u64 nextTicket_ = 1;
+};
+
+}  // namespace vma::addon

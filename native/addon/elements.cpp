@@ -1,0 +1,83 @@
+// The calls about single elements and the cache. Each takes an array's handle first.
+#include "addon/attachment.h"
+#include "addon/exports.h"
+
+namespace vma::addon {
+namespace {
+
+using Caching = PagedArray::Caching;
+
+PagedArray::Part toPart(const Call& call) {
+  return {toCount(call[1]), toCount(call[2])};
+}
+
+/// (array, index, offset, size, writes) → where those bytes now are in the cache's memory
+Napi::Value fault(const Call& call) {
+  Attachment& attachment = Attachment::from(call[0]);
+  const PagedArray::Part part = toPart(call);
+  const u64 size = toCount(call[3]);
+  const Access access = toFlag(call[4]) ? Access::Write : Access::Read;
+  const PagedArray::Fault fault = attachment.array().fault(part, size, access);
+  if (!fault.missed) ++attachment.hits;
+  if (!fault.offset && access == Access::Read) {
+    attachment.array().load(part, attachment.spill().first(size), Caching::Bypass);
+  }
+  return fromCount(call.Env(), fault.offset.value_or(attachment.spillOffset()));
+}
+
+/// (array, index, offset, bytes, cached)
+template <auto method>
+Napi::Value access(const Call& call) {
+  Attachment& attachment = Attachment::from(call[0]);
+  const Caching caching = toFlag(call[4]) ? Caching::Fetch : Caching::Bypass;
+  const bool missed = (attachment.array().*method)(toPart(call), toBytes(call[3]), caching);
+  if (caching == Caching::Fetch && !missed) ++attachment.hits;
+  return {};
+}
+
+/// (array, index, expected, desired) → whether it was stored
+Napi::Value compareExchange(const Call& call) {
+  PagedArray& array = Attachment::from(call[0]).array();
+  const bool stored = array.compareExchange(toCount(call[1]), toBytes(call[2]), toBytes(call[3]));
+  return Napi::Boolean::New(call.Env(), stored);
+}
+
+/// (array, start, count)
+Napi::Value prefetch(const Call& call) {
+  const u64 start = toCount(call[1]);
+  Attachment::from(call[0]).array().prefetch({start, start + toCount(call[2])});
+  return {};
+}
+
+Napi::Value counters(const Call& call) {
+  const Napi::Env env = call.Env();
+  const Attachment& attachment = Attachment::from(call[0]);
+  auto shards = Napi::Array::New(env);
+  for (const Shard& shard : attachment.array().storage().shards()) {
+    auto entry = Napi::Object::New(env);
+    entry.Set("residentBytes", fromCount(env, shard.residentBytes()));
+    entry.Set("bytesTo", fromCount(env, shard.bytesTo));
+    entry.Set("bytesFrom", fromCount(env, shard.bytesFrom));
+    shards.Set(shard.number(), entry);
+  }
+  const PagedArray::Counters counters = attachment.array().counters();
+  auto result = Napi::Object::New(env);
+  result.Set("hits", fromCount(env, attachment.hits));
+  result.Set("misses", fromCount(env, counters.misses));
+  result.Set("evictions", fromCount(env, counters.evictions));
+  result.Set("shards", shards);
+  return result;
+}
+
+}  // namespace
+
+void registerElements(Napi::Object exports) {
+  exportFunction(exports, "fault", fault);
+  exportFunction(exports, "load", access<&PagedArray::load>);
+  exportFunction(exports, "store", access<&PagedArray::store>);
+  exportFunction(exports, "compareExchange", compareExchange);
+  exportFunction(exports, "prefetch", prefetch);
+  exportFunction(exports, "counters", counters);
+}
+
+}  // namespace vma::addon

@@ -1,0 +1,96 @@
+#include "addon/environment.h"
+
+#include <array>
+
+#include "addon/attachment.h"
+
+namespace vma::addon {
+namespace {
+
+std::atomic<u32> nextOwner = FrameTable::kFirstOwner;
+
+Napi::Value setErrorFactory(const Call& call) {
+  require(call[0].IsFunction(), "a function");
+  Environment::of(call.Env())->setErrorFactory(call[0].As<Napi::Function>());
+  return {};
+}
+
+Napi::Value cancel(const Call& call) {
+  Environment::of(call.Env())->completions().cancel(toCount(call[0]));
+  return {};
+}
+
+Napi::Value finish(const Call& call) {
+  Environment::of(call.Env())->completions().finish(toCount(call[0]));
+  return {};
+}
+
+Napi::Value drain(const Call& call) {
+  Environment::of(call.Env())->drain();
+  return {};
+}
+
+}  // namespace
+
+// Hooks run last in, first out: ours must come after the one that `Completions` brings with it.
+void Environment::install(Napi::Env env) {
+  auto environment = std::make_unique<std::shared_ptr<Environment>>(new Environment(env));
+  env.AddCleanupHook([environment = *environment] { environment->cleanUp(); });
+  env.SetInstanceData(environment.release());
+}
+
+const std::shared_ptr<Environment>& Environment::of(Napi::Env env) {
+  return *env.GetInstanceData<std::shared_ptr<Environment>>();
+}
+
+Environment::Environment(Napi::Env env)
+    : env_(env), owner_(nextOwner++), completions_(env, *this) {}
+
+napi_value Environment::makeError(const Error& error) {
+  if (errorFactory_.IsEmpty()) return Napi::Error::New(env_, error.what()).Value();
+  const std::array<napi_value, 2> arguments{Napi::String::New(env_, error.codeName()),
+                                            Napi::String::New(env_, error.what())};
+  return callQuietly(errorFactory_, arguments);
+}
+
+// Throwing fails only where an exception is pending already, or the thread is ending.
+void Environment::raise(const Error& error) {
+  if (napi_value value = makeError(error)) napi_throw(env_, value);
+}
+
+void Environment::drain() {
+  completions_.waitForAll();
+  for (Attachment* attachment : attachments_) {
+    attachment->array().fence()->run();
+  }
+}
+
+// Locks first: whatever we wait for after that may be waiting for one of them.
+void Environment::cleanUp() {
+  for (Attachment* attachment : attachments_) {
+    attachment->array().table().recover(owner_);
+  }
+  completions_.abandon();
+  while (!attachments_.empty()) {
+    (*attachments_.begin())->close();
+  }
+  errorFactory_.Reset();
+}
+
+napi_value callQuietly(const Napi::FunctionReference& function,
+                       std::span<const napi_value> arguments) {
+  const Napi::Env env = function.Env();
+  napi_value result = nullptr;
+  const napi_status status = napi_call_function(env, env.Undefined(), function.Value(),
+                                                arguments.size(), arguments.data(), &result);
+  return status == napi_ok ? result : nullptr;
+}
+
+void registerEnvironment(Napi::Object exports) {
+  exportFunction(exports, "setErrorFactory", setErrorFactory);
+  exportFunction(exports, "cancel", cancel);
+  exportFunction(exports, "finish", finish);
+  exportFunction(exports, "drain", drain);
+}
+
+}  // namespace vma::addon

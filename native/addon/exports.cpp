@@ -1,0 +1,20 @@
+#include "addon/exports.h"
+
+#include "addon/attachment.h"
+#include "base/platform.h"
+
+namespace vma::addon {
+
+Napi::Object registerAll(Napi::Env env, Napi::Object exports) {
+  platform::keepThisModuleLoaded();
+  Environment::install(env);
+  registerEnvironment(exports);
+  registerCards(exports);
+  registerPinning(exports);
+  registerLifetime(exports);
+  registerElements(exports);
+  registerTransfers(exports);
+  return exports;
+}
+
+}  // namespace vma::addon
