@@ -128,6 +128,12 @@ export const bool: Codec<boolean> = scalar(
   },
 );
 
+const BY_NAME = { i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64, bool };
+
+export function scalarNamed(name: ScalarName): Codec<unknown> {
+  return BY_NAME[name];
+}
+
 function numeric<V, A>(
   name: ScalarName,
   TypedArray: new (length: number) => A,

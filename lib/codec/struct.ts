@@ -69,7 +69,7 @@ export function structOf(
   return define(codec, { shape: { kind: 'struct', packed, members }, depth, write, store });
 }
 
-function roundUp(offset: number, boundary: number): number {
+export function roundUp(offset: number, boundary: number): number {
   return Math.ceil(offset / boundary) * boundary;
 }
 

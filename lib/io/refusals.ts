@@ -1,0 +1,74 @@
+// The errors of the file formats. Those who find a fault don't know the file; `naming` adds it.
+import type { Codec } from '../codec/codec';
+import { shapeOf } from '../codec/definition';
+import { type Layout, layoutOf } from '../codec/layout';
+import { type CodedError, codedError, describe } from '../errors';
+
+export function malformed(cause: string): CodedError {
+  return codedError('ERR_VMA_FILE_FORMAT', cause);
+}
+
+export function unsupported(cause: string): CodedError {
+  return codedError('ERR_VMA_UNSUPPORTED', cause);
+}
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | null | undefined)?.code;
+}
+
+/** Puts the file's path before the message of a refusal. */
+export async function naming<R>(path: string, load: () => Promise<R>): Promise<R> {
+  try {
+    return await load();
+  } catch (error) {
+    const { code, message, cause } = (error ?? {}) as Partial<CodedError>;
+    if (code !== 'ERR_VMA_FILE_FORMAT' && code !== 'ERR_VMA_UNSUPPORTED') throw error;
+    throw codedError(code, `Cannot load ${path}: ${message}`, cause ? { cause } : {});
+  }
+}
+
+/** Makes a codec for a file's type. Where none can exist, the fault is not the caller's. */
+export function representing<R>(what: string, make: () => R): R {
+  try {
+    return make();
+  } catch (error) {
+    const code = codeOf(error);
+    if (code !== 'ERR_VMA_INVALID_ARG' && code !== 'ERR_VMA_OUT_OF_RANGE') throw error;
+    throw unsupported(`no codec can hold ${what}. ${(error as Error).message}`);
+  }
+}
+
+export function joinPath(parent: string, name: string): string {
+  return parent === '' ? name : `${parent}.${name}`;
+}
+
+/** "the field 'pos.x'", or for the empty path "the element". */
+export function placeOf(path: string): string {
+  return path === '' ? 'the element' : `the field ${describe(path)}`;
+}
+
+/** A layout as a user would write its codec, without a struct's fields. */
+export function spell(layout: Layout): string {
+  switch (layout.kind) {
+    case 'scalar':
+      return layout.name;
+    case 'array':
+      return `arrayOf(${spell(layout.element)}, ${layout.length})`;
+    case 'struct':
+      return 'a struct';
+    default:
+      return `${layout.kind}(${layout.size})`;
+  }
+}
+
+/** The layout of a codec, or an error that names the part of it which is a user's own. */
+export function requireLayout(codec: Codec<unknown>, path = ''): Layout {
+  const layout = layoutOf(codec);
+  if (layout) return layout;
+  const shape = shapeOf(codec);
+  if (shape?.kind === 'array') requireLayout(shape.element, path);
+  if (shape?.kind === 'struct') {
+    for (const member of shape.members) requireLayout(member.codec, joinPath(path, member.name));
+  }
+  throw unsupported(`Files need a known layout, and ${placeOf(path)} has a codec of your own`);
+}
