@@ -5,6 +5,7 @@ import { codedError, type ErrorCode } from './errors';
 declare const kind: unique symbol;
 export type ArrayHandle = { readonly [kind]: 'array' };
 export type PinHandle = { readonly [kind]: 'pin' };
+export type RecordingHandle = { readonly [kind]: 'recording' };
 /** Names a pending async call, to cancel or finish it. */
 export type Ticket = number & { readonly [kind]: 'ticket' };
 export type Done<R = void> = (error: Error | undefined, result: R) => void;
@@ -19,6 +20,35 @@ export interface NativeCard {
   kind: 'gpu' | 'cpu' | 'host';
   memoryBytes: number;
   sharesRam: boolean;
+}
+
+export interface NativeLink {
+  readBytesPerSecond: number;
+  writeBytesPerSecond: number;
+  /** Of one small blocking read. */
+  latencyMicros: number;
+}
+
+/** What a driver tells about a compiled program; see native/device/trace.h. */
+export interface CodeReport {
+  architecture: string;
+  ptx: string;
+  resources: string;
+}
+
+export interface NativeCardLog {
+  id: string;
+  computeUnits: number;
+  /** Seven numbers a command: engine, start and end in µs, bytes, kernel, groups, group size. */
+  commands: Float64Array;
+}
+
+export interface NativeLog {
+  wallMicros: number;
+  /** The log filled up, and ended then. */
+  full: boolean;
+  cards: NativeCardLog[];
+  kernels: { name: string; code: CodeReport }[];
 }
 
 export interface ArrayDescription {
@@ -70,6 +100,11 @@ export interface Addon {
   freeBytes(cardId: string): number;
   /** Why there is no OpenCL device, if there is none. */
   openClProblem(): string | undefined;
+  measureLink(cardId: string, bytes: number): NativeLink;
+
+  startRecording(mostCommands: number): RecordingHandle;
+  stopRecording(recording: RecordingHandle): NativeLog;
+  dropRecording(recording: RecordingHandle): void;
 
   alignmentGap(bytes: Uint8Array): number;
   pin(array: ArrayHandle, sharedBytes: Uint8Array): PinHandle;

@@ -1,6 +1,7 @@
 #include "addon/call.h"
 #include "addon/exports.h"
 #include "engine/card_registry.h"
+#include "engine/link_probe.h"
 
 namespace vma::addon {
 namespace {
@@ -31,12 +32,23 @@ Napi::Value openClProblem(const Call& call) {
   return problem.empty() ? call.Env().Undefined() : Napi::String::New(call.Env(), problem);
 }
 
+Napi::Value measureCardLink(const Call& call) {
+  Card& card = CardRegistry::instance().find(toText(call[0]));
+  const LinkRates rates = measureLink(card, toCount(call[1]));
+  auto link = Napi::Object::New(call.Env());
+  link.Set("readBytesPerSecond", rates.readBytesPerSecond);
+  link.Set("writeBytesPerSecond", rates.writeBytesPerSecond);
+  link.Set("latencyMicros", rates.latencyMicros);
+  return link;
+}
+
 }  // namespace
 
 void registerCards(Napi::Object exports) {
   exportFunction(exports, "listCards", listCards);
   exportFunction(exports, "freeBytes", freeBytes);
   exportFunction(exports, "openClProblem", openClProblem);
+  exportFunction(exports, "measureLink", measureCardLink);
 }
 
 }  // namespace vma::addon

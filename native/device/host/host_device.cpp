@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/platform.h"
+#include "device/trace.h"
 
 namespace vma {
 namespace {
@@ -40,22 +41,30 @@ void forEachPair(const Slabs& slabs, const DeviceBatch& batch, Visit visit) {
 
 class HostStream final : public Stream {
  public:
+  explicit HostStream(const DeviceInfo& info) : info_(info) {}
+
   void read(const Buffer& source, u64 offset, std::byte* target, const Rows& rows) override {
-    for (u64 row = 0; row < rows.count; ++row) {
-      std::memcpy(target + row * rows.hostPitch, at(source, offset + row * rows.devicePitch),
-                  rows.bytes);
-    }
+    trace::timeHostCopy(info_, trace::Engine::Download, rows.bytes * rows.count, [&] {
+      for (u64 row = 0; row < rows.count; ++row) {
+        std::memcpy(target + row * rows.hostPitch, at(source, offset + row * rows.devicePitch),
+                    rows.bytes);
+      }
+    });
   }
 
   void write(Buffer& target, u64 offset, const std::byte* source, const Rows& rows) override {
-    for (u64 row = 0; row < rows.count; ++row) {
-      std::memcpy(at(target, offset + row * rows.devicePitch), source + row * rows.hostPitch,
-                  rows.bytes);
-    }
+    trace::timeHostCopy(info_, trace::Engine::Upload, rows.bytes * rows.count, [&] {
+      for (u64 row = 0; row < rows.count; ++row) {
+        std::memcpy(at(target, offset + row * rows.devicePitch), source + row * rows.hostPitch,
+                    rows.bytes);
+      }
+    });
   }
 
   void copy(const Buffer& source, Range bytes, Buffer& target, u64 offset) override {
-    std::memcpy(at(target, offset), at(source, bytes.begin), bytes.size());
+    trace::timeHostCopy(info_, trace::Engine::DeviceCopy, bytes.size(), [&] {
+      std::memcpy(at(target, offset), at(source, bytes.begin), bytes.size());
+    });
   }
 
   void fill(Buffer& target, Range bytes, const Buffer& pattern, u64 patternBytes) override {
@@ -92,6 +101,9 @@ class HostStream final : public Stream {
   Mark mark() override { return 0; }
   void wait(Mark /*mark*/) override {}
   void abandon() noexcept override {}
+
+ private:
+  const DeviceInfo& info_;
 };
 
 class HostDevice final : public Device {
@@ -110,7 +122,7 @@ class HostDevice final : public Device {
   std::unique_ptr<Pin> pin(Bytes /*memory*/) override { return std::make_unique<Pin>(); }
 
   std::unique_ptr<Stream> openStream(StreamRole /*role*/) override {
-    return std::make_unique<HostStream>();
+    return std::make_unique<HostStream>(info_);
   }
 
   std::shared_ptr<Program> compile(const std::string& /*source*/,

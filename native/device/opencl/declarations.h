@@ -58,31 +58,39 @@ using EventId = _cl_event*;
   X(PLATFORM_NOT_FOUND_KHR, -1001)
 
 /// X(name without the prefix CL_, value)
-#define VMA_CL_CONSTANTS(X)                \
-  X(DEVICE_TYPE_CPU, 1 << 1)               \
-  X(DEVICE_TYPE_GPU, 1 << 2)               \
-  X(MEM_READ_WRITE, 1 << 0)                \
-  X(MEM_USE_HOST_PTR, 1 << 3)              \
-  X(MAP_READ, 1 << 0)                      \
-  X(MAP_WRITE, 1 << 1)                     \
-  X(DEVICE_TYPE, 0x1000)                   \
-  X(DEVICE_MAX_COMPUTE_UNITS, 0x1002)      \
-  X(DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)    \
-  X(DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)     \
-  X(DEVICE_GLOBAL_MEM_SIZE, 0x101F)        \
-  X(DEVICE_LOCAL_MEM_SIZE, 0x1023)         \
-  X(DEVICE_ENDIAN_LITTLE, 0x1026)          \
-  X(DEVICE_AVAILABLE, 0x1027)              \
-  X(DEVICE_COMPILER_AVAILABLE, 0x1028)     \
-  X(DEVICE_NAME, 0x102B)                   \
-  X(DEVICE_VENDOR, 0x102C)                 \
-  X(DEVICE_EXTENSIONS, 0x1030)             \
-  X(DEVICE_HOST_UNIFIED_MEMORY, 0x1035)    \
-  X(DEVICE_UUID_KHR, 0x106A)               \
-  X(CONTEXT_PLATFORM, 0x1084)              \
-  X(PROGRAM_BUILD_LOG, 0x1183)             \
-  X(KERNEL_WORK_GROUP_SIZE, 0x11B0)        \
-  X(DEVICE_GLOBAL_FREE_MEMORY_AMD, 0x4039) \
+#define VMA_CL_CONSTANTS(X)                     \
+  X(DEVICE_TYPE_CPU, 1 << 1)                    \
+  X(DEVICE_TYPE_GPU, 1 << 2)                    \
+  X(MEM_READ_WRITE, 1 << 0)                     \
+  X(MEM_USE_HOST_PTR, 1 << 3)                   \
+  X(MAP_READ, 1 << 0)                           \
+  X(MAP_WRITE, 1 << 1)                          \
+  X(QUEUE_PROFILING_ENABLE, 1 << 1)             \
+  X(DEVICE_TYPE, 0x1000)                        \
+  X(DEVICE_MAX_COMPUTE_UNITS, 0x1002)           \
+  X(DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)         \
+  X(DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)          \
+  X(DEVICE_GLOBAL_MEM_SIZE, 0x101F)             \
+  X(DEVICE_LOCAL_MEM_SIZE, 0x1023)              \
+  X(DEVICE_ENDIAN_LITTLE, 0x1026)               \
+  X(DEVICE_AVAILABLE, 0x1027)                   \
+  X(DEVICE_COMPILER_AVAILABLE, 0x1028)          \
+  X(DEVICE_NAME, 0x102B)                        \
+  X(DEVICE_VENDOR, 0x102C)                      \
+  X(DEVICE_EXTENSIONS, 0x1030)                  \
+  X(DEVICE_HOST_UNIFIED_MEMORY, 0x1035)         \
+  X(DEVICE_UUID_KHR, 0x106A)                    \
+  X(CONTEXT_PLATFORM, 0x1084)                   \
+  X(PROGRAM_BINARY_SIZES, 0x1165)               \
+  X(PROGRAM_BINARIES, 0x1166)                   \
+  X(PROGRAM_BUILD_LOG, 0x1183)                  \
+  X(KERNEL_WORK_GROUP_SIZE, 0x11B0)             \
+  X(PROFILING_COMMAND_QUEUED, 0x1280)           \
+  X(PROFILING_COMMAND_START, 0x1282)            \
+  X(PROFILING_COMMAND_END, 0x1283)              \
+  X(DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 0x4000) \
+  X(DEVICE_COMPUTE_CAPABILITY_MINOR_NV, 0x4001) \
+  X(DEVICE_GLOBAL_FREE_MEMORY_AMD, 0x4039)      \
   X(DEVICE_PCI_BUS_INFO_KHR, 0x410F)
 
 /// X(name without the prefix cl, result, parameters...)
@@ -101,12 +109,14 @@ using EventId = _cl_event*;
   X(BuildProgram, Int, ProgramId, Uint, const DeviceId*, const char*, void (*)(ProgramId, void*),  \
     void*)                                                                                         \
   X(GetProgramBuildInfo, Int, ProgramId, DeviceId, Uint, Size, void*, Size*)                       \
+  X(GetProgramInfo, Int, ProgramId, Uint, Size, void*, Size*)                                      \
   X(ReleaseProgram, Int, ProgramId)                                                                \
   X(CreateKernel, KernelId, ProgramId, const char*, Int*)                                          \
   X(SetKernelArg, Int, KernelId, Uint, Size, const void*)                                          \
   X(GetKernelWorkGroupInfo, Int, KernelId, DeviceId, Uint, Size, void*, Size*)                     \
   X(ReleaseKernel, Int, KernelId)                                                                  \
   X(WaitForEvents, Int, Uint, const EventId*)                                                      \
+  X(GetEventProfilingInfo, Int, EventId, Uint, Size, void*, Size*)                                 \
   X(ReleaseEvent, Int, EventId)                                                                    \
   X(Flush, Int, QueueId)                                                                           \
   X(Finish, Int, QueueId)                                                                          \

@@ -53,16 +53,16 @@ Handle<QueueId> makeQueue(ContextId context, DeviceId device) {
 struct Connection {
   explicit Connection(const Found& device)
       : context(makeContext(device)),
-        reading(makeQueue(context.get(), device.id)),
-        writing(makeQueue(context.get(), device.id)),
+        reading(context.get(), device.id),
+        writing(context.get(), device.id),
         pinning(makeQueue(context.get(), device.id)),
         storage(context.get(), device.id, kStorageSource, ""),
         programs(context.get(), device.id),
         freeMemory(device) {}
 
   Handle<ContextId> context;
-  Handle<QueueId> reading;
-  Handle<QueueId> writing;
+  SharedQueue reading;
+  SharedQueue writing;
   /// Apart from the others, so that pinning never waits behind a long copy or kernel.
   Handle<QueueId> pinning;
   OpenClProgram storage;
@@ -92,8 +92,8 @@ class OpenClDevice final : public Device {
 
   std::unique_ptr<Stream> openStream(StreamRole role) override {
     Connection& connection = connect();
-    const auto& queue = role == StreamRole::Reading ? connection.reading : connection.writing;
-    return std::make_unique<OpenClStream>(queue.get(), connection.storage, info());
+    SharedQueue& queue = role == StreamRole::Reading ? connection.reading : connection.writing;
+    return std::make_unique<OpenClStream>(queue, connection.storage, info());
   }
 
   std::shared_ptr<Program> compile(const std::string& source, const std::string& options) override {

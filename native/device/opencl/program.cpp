@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/platform.h"
-
 namespace vma::cl {
 namespace {
 
@@ -22,20 +19,7 @@ void setArgument(KernelId kernel, Uint position, const KernelArgument& argument)
 
 OpenClProgram::OpenClProgram(ContextId context, DeviceId device, const std::string& source,
                              const std::string& options)
-    : device_(device) {
-  const platform::SignalGuard signals;
-  const char* text = source.data();
-  const Size length = source.size();
-  program_ = create("clCreateProgramWithSource", api().CreateProgramWithSource, context, 1, &text,
-                    &length);
-  const Int status =
-      api().BuildProgram(program_.get(), 1, &device, options.c_str(), nullptr, nullptr);
-  if (status == BUILD_PROGRAM_FAILURE) {
-    throw Error(Code::KernelBuild, queryText("clGetProgramBuildInfo", api().GetProgramBuildInfo,
-                                             program_.get(), device, PROGRAM_BUILD_LOG));
-  }
-  check(status, "clBuildProgram");
-}
+    : device_(device), code_(std::make_shared<OpenClCode>(context, device, source, options)) {}
 
 u64 OpenClProgram::maxWorkGroupSize(const std::string& kernel) {
   const std::lock_guard lock(mutex_);
@@ -60,7 +44,7 @@ Handle<EventId> OpenClProgram::enqueue(QueueId queue, const std::string& kernel,
 
 KernelId OpenClProgram::find(const std::string& kernel) {
   Handle<KernelId>& known = kernels_[kernel];
-  if (!known) known = create("clCreateKernel", api().CreateKernel, program_.get(), kernel.c_str());
+  if (!known) known = create("clCreateKernel", api().CreateKernel, code_->id(), kernel.c_str());
   return known.get();
 }
 

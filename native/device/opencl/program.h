@@ -6,6 +6,7 @@
 
 #include "device/device.h"
 #include "device/opencl/api.h"
+#include "device/opencl/compiled_code.h"
 
 namespace vma::cl {
 
@@ -30,12 +31,13 @@ class OpenClProgram final : public Program {
   u64 maxWorkGroupSize(const std::string& kernel) override;
   Handle<EventId> enqueue(QueueId queue, const std::string& kernel,
                           std::span<const KernelArgument> arguments, Grid grid);
+  const std::shared_ptr<const OpenClCode>& code() const { return code_; }
 
  private:
   KernelId find(const std::string& kernel);
 
   DeviceId device_;
-  Handle<ProgramId> program_;
+  std::shared_ptr<const OpenClCode> code_;
   /// A kernel's arguments are its state, so setting them and launching are one critical section.
   std::mutex mutex_;
   std::map<std::string, Handle<KernelId>> kernels_;

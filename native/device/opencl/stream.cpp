@@ -8,6 +8,8 @@
 namespace vma::cl {
 namespace {
 
+using trace::Engine;
+
 constexpr Uint kNonBlocking = 0;
 constexpr std::array<Size, 3> kOrigin{};
 
@@ -27,47 +29,75 @@ u64 wordBytesOf(u64 elementBytes) {
 
 }  // namespace
 
-OpenClStream::OpenClStream(QueueId queue, Program& storage, const DeviceInfo& info)
-    : queue_(queue), storage_(storage), groupSize_(std::min<u64>(256, info.maxWorkGroupSize)) {}
+OpenClStream::OpenClStream(SharedQueue& queue, Program& storage, const DeviceInfo& info)
+    : queue_(queue),
+      info_(info),
+      storage_(storage),
+      groupSize_(std::min<u64>(256, info.maxWorkGroupSize)) {}
+
+std::unique_ptr<OpenClStream::Label> OpenClStream::labelFor(const SharedQueue::Turn& turn,
+                                                            Engine engine, u64 bytes) const {
+  if (!turn.timed) return nullptr;
+  auto label = std::make_unique<Label>();
+  label->command = {
+      .device = &info_, .engine = engine, .bytes = bytes, .issued = trace::hostNanos()};
+  return label;
+}
+
+void OpenClStream::record(const Running& finished) {
+  const auto timeOf = [&](Uint moment) {
+    return query<u64>("clGetEventProfilingInfo", api().GetEventProfilingInfo, finished.event.get(),
+                      moment);
+  };
+  trace::Command command = finished.label->command;
+  command.queued = timeOf(PROFILING_COMMAND_QUEUED);
+  command.start = timeOf(PROFILING_COMMAND_START);
+  command.end = timeOf(PROFILING_COMMAND_END);
+  trace::Recording::add(command, finished.label->kernel);
+}
 
 template <typename Function, typename... Arguments>
-void OpenClStream::enqueue(const char* call, Function function, Arguments... arguments) {
+void OpenClStream::enqueue(Engine engine, u64 bytes, const char* call, Function function,
+                           Arguments... arguments) {
+  const SharedQueue::Turn turn = queue_.take();
+  auto label = labelFor(turn, engine, bytes);
   EventId event = nullptr;
-  check(function(queue_, arguments..., 0, nullptr, &event), call);
-  running_.emplace_back(event);
+  check(function(turn.id, arguments..., 0, nullptr, &event), call);
+  running_.push_back({Handle<EventId>(event), std::move(label)});
 }
 
 void OpenClStream::read(const Buffer& source, u64 offset, std::byte* target, const Rows& rows) {
   MemId memory = OpenClBuffer::idOf(source);
   if (rows.count == 1) {
-    enqueue("clEnqueueReadBuffer", api().EnqueueReadBuffer, memory, kNonBlocking, offset,
-            rows.bytes, target);
+    enqueue(Engine::Download, rows.bytes, "clEnqueueReadBuffer", api().EnqueueReadBuffer, memory,
+            kNonBlocking, offset, rows.bytes, target);
     return;
   }
   const std::array<Size, 3> origin{offset, 0, 0};
   const std::array<Size, 3> region{rows.bytes, rows.count, 1};
-  enqueue("clEnqueueReadBufferRect", api().EnqueueReadBufferRect, memory, kNonBlocking,
-          origin.data(), kOrigin.data(), region.data(), rows.devicePitch, 0, rows.hostPitch, 0,
-          target);
+  enqueue(Engine::Download, rows.bytes * rows.count, "clEnqueueReadBufferRect",
+          api().EnqueueReadBufferRect, memory, kNonBlocking, origin.data(), kOrigin.data(),
+          region.data(), rows.devicePitch, 0, rows.hostPitch, 0, target);
 }
 
 void OpenClStream::write(Buffer& target, u64 offset, const std::byte* source, const Rows& rows) {
   MemId memory = OpenClBuffer::idOf(target);
   if (rows.count == 1) {
-    enqueue("clEnqueueWriteBuffer", api().EnqueueWriteBuffer, memory, kNonBlocking, offset,
-            rows.bytes, source);
+    enqueue(Engine::Upload, rows.bytes, "clEnqueueWriteBuffer", api().EnqueueWriteBuffer, memory,
+            kNonBlocking, offset, rows.bytes, source);
     return;
   }
   const std::array<Size, 3> origin{offset, 0, 0};
   const std::array<Size, 3> region{rows.bytes, rows.count, 1};
-  enqueue("clEnqueueWriteBufferRect", api().EnqueueWriteBufferRect, memory, kNonBlocking,
-          origin.data(), kOrigin.data(), region.data(), rows.devicePitch, 0, rows.hostPitch, 0,
-          source);
+  enqueue(Engine::Upload, rows.bytes * rows.count, "clEnqueueWriteBufferRect",
+          api().EnqueueWriteBufferRect, memory, kNonBlocking, origin.data(), kOrigin.data(),
+          region.data(), rows.devicePitch, 0, rows.hostPitch, 0, source);
 }
 
 void OpenClStream::copy(const Buffer& source, Range bytes, Buffer& target, u64 offset) {
-  enqueue("clEnqueueCopyBuffer", api().EnqueueCopyBuffer, OpenClBuffer::idOf(source),
-          OpenClBuffer::idOf(target), bytes.begin, offset, bytes.size());
+  enqueue(Engine::DeviceCopy, bytes.size(), "clEnqueueCopyBuffer", api().EnqueueCopyBuffer,
+          OpenClBuffer::idOf(source), OpenClBuffer::idOf(target), bytes.begin, offset,
+          bytes.size());
 }
 
 void OpenClStream::fill(Buffer& target, Range bytes, const Buffer& pattern, u64 patternBytes) {
@@ -126,11 +156,18 @@ void OpenClStream::launchStorage(const std::string& kernel,
 
 void OpenClStream::launch(Program& program, const std::string& kernel,
                           std::span<const KernelArgument> arguments, Grid grid) {
-  running_.push_back(static_cast<OpenClProgram&>(program).enqueue(queue_, kernel, arguments, grid));
+  auto& built = static_cast<OpenClProgram&>(program);
+  const SharedQueue::Turn turn = queue_.take();
+  auto label = labelFor(turn, Engine::Kernel, 0);
+  if (label) {
+    label->command.grid = grid;
+    label->kernel = {built.code(), kernel};
+  }
+  running_.push_back({built.enqueue(turn.id, kernel, arguments, grid), std::move(label)});
 }
 
 Stream::Mark OpenClStream::mark() {
-  if (!running_.empty()) check(api().Flush(queue_), "clFlush");
+  if (!running_.empty()) check(api().Flush(queue_.current()), "clFlush");
   return finished_ + running_.size();
 }
 
@@ -138,17 +175,19 @@ void OpenClStream::wait(Mark mark) {
   if (mark <= finished_) return;
   std::vector<EventId> events(mark - finished_);
   for (u64 i = 0; i < events.size(); ++i) {
-    events[i] = running_[i].get();
+    events[i] = running_[i].event.get();
   }
   const Int status = api().WaitForEvents(static_cast<Uint>(events.size()), events.data());
   if (status != SUCCESS) abandon();
   check(status, "clWaitForEvents");
-  running_.erase(running_.begin(), running_.begin() + std::ssize(events));
-  finished_ = mark;
+  for (; finished_ < mark; ++finished_) {
+    if (running_.front().label) record(running_.front());
+    running_.pop_front();
+  }
 }
 
 void OpenClStream::abandon() noexcept {
-  checkInCleanup(api().Finish(queue_), "clFinish");
+  checkInCleanup(api().Finish(queue_.current()), "clFinish");
   finished_ += running_.size();
   running_.clear();
 }

@@ -4,6 +4,8 @@
 
 #include "device/device.h"
 #include "device/opencl/program.h"
+#include "device/opencl/shared_queue.h"
+#include "device/trace.h"
 
 namespace vma::cl {
 
@@ -11,7 +13,7 @@ namespace vma::cl {
 class OpenClStream final : public Stream {
  public:
   /// `storage` is storage.cl, built for the queue's device.
-  OpenClStream(QueueId queue, Program& storage, const DeviceInfo& info);
+  OpenClStream(SharedQueue& queue, Program& storage, const DeviceInfo& info);
   ~OpenClStream() override { abandon(); }
 
   void read(const Buffer& source, u64 offset, std::byte* target, const Rows& rows) override;
@@ -29,18 +31,34 @@ class OpenClStream final : public Stream {
   void abandon() noexcept override;
 
  private:
+  /// What a recording gets once the command's times are known.
+  struct Label {
+    trace::Command command;
+    trace::Kernel kernel;
+  };
+  struct Running {
+    Handle<EventId> event;
+    /// Null while nothing records.
+    std::unique_ptr<Label> label;
+  };
+
+  std::unique_ptr<Label> labelFor(const SharedQueue::Turn& turn, trace::Engine engine,
+                                  u64 bytes) const;
+  static void record(const Running& finished);
   /// Calls a clEnqueue… function, whose last three parameters are about events.
   template <typename Function, typename... Arguments>
-  void enqueue(const char* call, Function function, Arguments... arguments);
+  void enqueue(trace::Engine engine, u64 bytes, const char* call, Function function,
+               Arguments... arguments);
   void launchStorage(const std::string& kernel, std::span<const KernelArgument> arguments,
                      u64 workItems);
   void launchBatch(const char* kernel, const Slabs& slabs, const DeviceBatch& batch,
                    const Buffer* table, u32 tableMask);
 
-  QueueId queue_;
+  SharedQueue& queue_;
+  const DeviceInfo& info_;
   Program& storage_;
   u64 groupSize_;
-  std::deque<Handle<EventId>> running_;
+  std::deque<Running> running_;
   Mark finished_ = 0;
 };
 
