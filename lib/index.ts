@@ -1,4 +1,5 @@
 export type { ErrorCode } from './errors';
+export { PcieBandwidthBenchmarker } from './cards/bandwidth';
 export { arrayOf, bytes } from './codec/array-of';
 export type { Codec, Infer, Scalar } from './codec/codec';
 export type { At, Field, Path } from './codec/path';

@@ -1,5 +1,6 @@
 // Checks an array's options, and works out the defaults.
-import { type Card, checkCards } from '../cards/card';
+import { channelsByBandwidth } from '../cards/bandwidth';
+import { type Card, checkCards, MAX_CHANNELS } from '../cards/card';
 import { GraphicsCardSupplyDepot } from '../cards/depot';
 import { checkBoolean, checkInteger, checkOptions } from '../checks';
 import { codedError, invalidArgument, outOfRange } from '../errors';
@@ -8,7 +9,7 @@ export interface ArrayOptions {
   /** Default: `new GraphicsCardSupplyDepot().requestGpus()`. A card may be listed twice. */
   cards?: readonly Card[];
   /** Channels per card, which is also its share of the pages. 0 leaves a card out. Default: 'vram'. */
-  memMult?: readonly number[] | 'vram';
+  memMult?: readonly number[] | 'vram' | 'bandwidth';
   /** Elements per page: any positive integer. The length need not be a multiple of it. */
   pageSize?: number;
   /** The RAM cache's size in bytes. Default: 64 MiB. */
@@ -49,7 +50,6 @@ export const ARRAY_OPTION_KEYS = [
   'shared',
 ] as const;
 
-export const MAX_CHANNELS = 4096;
 /** Up to here, dividing an index by a page size is exact in floating point. */
 const MAX_LENGTH = 2 ** 48;
 const MAX_PAGE_BYTES = 2 ** 30;
@@ -121,7 +121,7 @@ function framesIn(cacheBytes: number | undefined, frameBytes: number): number {
 }
 
 function channelsOf(cards: readonly Card[], memMult: unknown = 'vram'): number[] {
-  const channels = memMult === 'vram' ? channelsByMemory(cards) : checkChannels(cards, memMult);
+  const channels = countChannels(cards, memMult);
   const total = sum(channels);
   if (total < 1 || total > MAX_CHANNELS) {
     throw outOfRange('memMult', `from 1 to ${MAX_CHANNELS} channels in all`, total);
@@ -129,9 +129,11 @@ function channelsOf(cards: readonly Card[], memMult: unknown = 'vram'): number[]
   return channels;
 }
 
-function checkChannels(cards: readonly Card[], memMult: unknown): number[] {
+function countChannels(cards: readonly Card[], memMult: unknown): number[] {
+  if (memMult === 'vram') return channelsByMemory(cards);
+  if (memMult === 'bandwidth') return channelsByBandwidth(cards);
   if (!Array.isArray(memMult) || memMult.length !== cards.length) {
-    const expected = `'vram' or a count for each of the ${cards.length} cards`;
+    const expected = `'vram', 'bandwidth' or a count for each of the ${cards.length} cards`;
     throw invalidArgument('memMult', expected, memMult);
   }
   return Array.from(memMult, (count, i) => checkInteger(`memMult[${i}]`, count, 0, MAX_CHANNELS));

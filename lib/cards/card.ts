@@ -10,6 +10,9 @@ export interface Card {
   readonly memoryBytes: number;
 }
 
+/** Of one array, on all its cards together. */
+export const MAX_CHANNELS = 4096;
+
 const cardsById = new Map<string, Card>();
 
 /** One frozen object for each card, so that `===` and `includes` work on them. */
