@@ -1,4 +1,12 @@
 export type { ErrorCode } from './errors';
+export type { ArrayOptions, Cancel, Range } from './array/options';
+export type { Indices } from './array/indices';
+export type { SharedHandle } from './array/sharing';
+export type { Stats } from './array/stats';
+export type { MapOptions } from './array/view';
+export { VirtualMultiArray } from './array/virtual-multi-array';
+export type { Card } from './cards/card';
+export { GraphicsCardSupplyDepot } from './cards/depot';
 export { PcieBandwidthBenchmarker } from './cards/bandwidth';
 export { arrayOf, bytes } from './codec/array-of';
 export type { Codec, Infer, Scalar } from './codec/codec';

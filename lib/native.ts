@@ -77,6 +77,7 @@ export interface NativeCounters {
 interface Operation<A extends unknown[]> {
   (array: ArrayHandle, ...args: A): void;
   (array: ArrayHandle, ...args: [...A, Done]): Ticket;
+  (array: ArrayHandle, ...args: [...A, Done | undefined]): Ticket | undefined;
 }
 
 type ElementAccess = (

@@ -38,6 +38,7 @@ export class CallQueue {
   #size = 0;
   #writers = 0;
   #depth = 0;
+  #tailNumber = 0;
 
   constructor(onChange: () => void) {
     this.#onChange = onChange;
@@ -47,6 +48,7 @@ export class CallQueue {
     const entry = { step, queues, effect, isRunning: false };
     for (const queue of queues) {
       queue.#entries.push(entry);
+      queue.#tailNumber++;
       queue.#count(entry, 1);
     }
     for (const queue of queues) queue.pump();
@@ -65,8 +67,9 @@ export class CallQueue {
     return this.#depth > 0;
   }
 
-  get last(): Step | undefined {
-    return this.#entries.at(-1)?.step;
+  /** Goes up by one whenever the place for new steps moves: a step is last while it doesn't. */
+  get tailNumber(): number {
+    return this.#tailNumber;
   }
 
   /** The last step has taken on a write. */
@@ -116,10 +119,12 @@ export class CallQueue {
     const [running, ...waiting] = this.#entries.slice(this.#first);
     this.#restart([]);
     this.#depth++;
+    this.#tailNumber++;
     try {
       return callback();
     } finally {
       this.#depth--;
+      this.#tailNumber++;
       this.#restart([running, ...this.#entries.slice(this.#first), ...waiting]);
     }
   }

@@ -15,6 +15,8 @@ const MAX_OPTIMISTIC_BYTES = 4096;
 
 const CELL_TYPES = { 1: Uint8Array, 2: Uint16Array, 4: Uint32Array, 8: BigUint64Array } as const;
 
+const ITERATION_END = Object.freeze({ done: true, value: undefined });
+
 /** An element, or one field of it. */
 interface Place<V> {
   codec: Codec<V>;
@@ -47,6 +49,19 @@ export class Elements<T> {
     return field;
   }
 
+  iterate(): IterableIterator<T> {
+    const { order, length } = this.#core;
+    const { get } = this.cached;
+    let index = 0;
+    order.checkOpen();
+    return {
+      next: () => (index < length ? { done: false, value: get(index++) } : ITERATION_END),
+      [Symbol.iterator]() {
+        return this;
+      },
+    };
+  }
+
   update(index: number, change: (value: T) => T): T {
     this.#core.admitElement(index, true);
     if (this.#core.shared) return this.#exchange(index, change);
@@ -77,7 +92,7 @@ export class Elements<T> {
  * A user's `decode` gets a copy of its bytes. It might keep a view of them, or call the array, and
  * either way a frame or a scratch buffer could change under it.
  */
-function decoderOf<V>(codec: Codec<V>): Codec<V>['decode'] {
+export function decoderOf<V>(codec: Codec<V>): Codec<V>['decode'] {
   if (layoutOf(codec)) return codec.decode;
   const { size } = codec;
   return (view, offset) => codec.decode(viewOf(bytesAt(view, offset, size).slice()), 0);

@@ -34,6 +34,7 @@ export function allocateCache(frames: number, frameBytes: number, spillBytes: nu
 }
 
 export class FrameTable {
+  readonly frameCount: number;
   readonly words: Int32Array;
   readonly doubles: Float64Array;
   readonly hints: Int32Array;
@@ -41,6 +42,7 @@ export class FrameTable {
 
   constructor({ buffer, byteOffset, length }: Uint8Array, frameCount: number) {
     const recordBytes = frameCount * RECORD_BYTES;
+    this.frameCount = frameCount;
     this.words = new Int32Array(buffer, byteOffset, recordBytes / 4);
     this.doubles = new Float64Array(buffer, byteOffset, recordBytes / 8);
     this.hints = new Int32Array(buffer, byteOffset + recordBytes, (length - recordBytes) / 4);

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { codedError } from '../errors';
 import { loadAddon } from '../native';
 
@@ -9,15 +10,19 @@ const ALIGNMENT = 16 * 1024;
  * shrink a SharedArrayBuffer.
  */
 export function allocateShared(size: number): Uint8Array {
-  const whole = allocateOrThrow(size + ALIGNMENT);
+  const whole = allocateUnaligned(size + ALIGNMENT);
   const gap = loadAddon().alignmentGap(whole);
   return whole.subarray(gap, gap + size);
 }
 
-function allocateOrThrow(size: number): Uint8Array {
+export function allocateUnaligned(size: number): Uint8Array {
   try {
     return new Uint8Array(new SharedArrayBuffer(size));
   } catch (cause) {
     throw codedError('ERR_VMA_OUT_OF_MEMORY', `Cannot allocate ${size} bytes of RAM`, { cause });
   }
+}
+
+export function isShared(bytes: Uint8Array): boolean {
+  return types.isSharedArrayBuffer(bytes.buffer);
 }

@@ -1,0 +1,127 @@
+// The state behind one VirtualMultiArray object, which all its calls work on.
+import { type Card, checkCards } from '../cards/card';
+import { checkIndex } from '../checks';
+import type { Codec } from '../codec/codec';
+import { invalidArgument } from '../errors';
+import { type Addon, type ArrayHandle, loadAddon } from '../native';
+import { BufferPool } from './buffer-pool';
+import { allocateCache, type CacheMemory, FrameTable } from './frame-table';
+import { type ArrayOptions, resolveOptions } from './options';
+import { Order } from './order';
+
+interface Origin {
+  handle: ArrayHandle;
+  memory: CacheMemory;
+  pageSize: number;
+  shared: boolean;
+}
+
+const cores = new WeakMap<object, unknown>();
+
+export class ArrayCore<T> {
+  readonly addon: Addon = loadAddon();
+  readonly handle: ArrayHandle;
+  /** The same in every attached thread. */
+  readonly id: number;
+  readonly codec: Codec<T>;
+  readonly elementBytes: number;
+  readonly length: number;
+  readonly shared: boolean;
+
+  readonly cards: readonly Card[];
+  readonly memMult: readonly number[];
+  /** For each channel, the position of its card in `cards`. */
+  readonly cycle: readonly number[];
+  readonly pageSize: number;
+  /** The elements in a frame: `pageSize`, unless the whole array is shorter. */
+  readonly frameSize: number;
+
+  readonly memory: CacheMemory;
+  readonly table: FrameTable;
+  /** This thread's number in the frames' lock words. */
+  readonly owner: number;
+  /** The hit paths' count, low word first. V8 addresses a buffer of its own faster. */
+  readonly hits = new Int32Array(new ArrayBuffer(8));
+
+  readonly order: Order;
+  readonly pool: BufferPool;
+
+  constructor(codec: Codec<T>, { handle, memory, pageSize, shared }: Origin) {
+    const { id, owner, length, cardIds, cycle, ...cache } = this.addon.describeArray(handle);
+    this.handle = handle;
+    this.id = id;
+    this.codec = codec;
+    this.elementBytes = codec.size;
+    this.length = length;
+    this.shared = shared;
+
+    const cards = cardIds.map((cardId) => ({ id: cardId }));
+    const memMult = cardIds.map(() => 0);
+    for (const card of cycle) memMult[card]++;
+    this.cards = Object.freeze(checkCards('cards', cards));
+    this.memMult = Object.freeze(memMult);
+    this.cycle = cycle;
+    this.pageSize = pageSize;
+    this.frameSize = cache.pageSize;
+
+    this.memory = memory;
+    this.table = new FrameTable(memory.table, cache.frameCount);
+    this.owner = owner;
+
+    this.pool = new BufferPool(handle);
+    this.order = new Order(length, () => {
+      this.pool.close();
+      this.addon.closeArray(handle);
+    });
+  }
+
+  static create<T>(codec: Codec<T>, length: unknown, options?: ArrayOptions): ArrayCore<T> {
+    const { size } = codec;
+    const settings = resolveOptions(size, length, options);
+    const { frameSize, frameCount, pageSize, shared } = settings;
+    const memory = allocateCache(frameCount, frameSize * size, size);
+    const handle = loadAddon().createArray(
+      settings.length,
+      size,
+      frameSize,
+      settings.cards.map((card) => card.id),
+      settings.channels,
+      memory.frames,
+      memory.table,
+      shared,
+    );
+    return new ArrayCore(codec, { handle, memory, pageSize, shared });
+  }
+
+  /** Lets `coreOf` find this from the public object. */
+  belongTo(array: object): this {
+    cores.set(array, this);
+    return this;
+  }
+
+  /** Checks a sync access to one element, and gives it its turn. */
+  admitElement(index: number, writes: boolean): void {
+    const isClear = Number.isInteger(index) && index >= 0 && index < this.order.limits[+writes];
+    if (isClear) return;
+    this.order.checkOpen();
+    checkIndex('index', index, this.length);
+    this.order.admit(writes);
+    if (writes) this.order.windows.admitWrite({ start: index, count: 1 });
+  }
+
+  pageOf(index: number): number {
+    return Math.floor(index / this.frameSize);
+  }
+
+  channelOf(index: number): number {
+    return this.pageOf(index) % this.cycle.length;
+  }
+}
+
+/** The state of an array that came as an argument, which must be open. */
+export function coreOf<T = unknown>(name: string, array: unknown): ArrayCore<T> {
+  const core = cores.get(array as object) as ArrayCore<T> | undefined;
+  if (!core) throw invalidArgument(name, 'a VirtualMultiArray', array);
+  core.order.checkOpen();
+  return core;
+}

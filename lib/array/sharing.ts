@@ -1,0 +1,58 @@
+// How a shared array gets from one thread to another.
+import type { Codec } from '../codec/codec';
+import { fingerprint } from '../codec/layout';
+import { kindOf } from '../codec/memory';
+import { codedError, invalidArgument } from '../errors';
+import { loadAddon } from '../native';
+import { ArrayCore } from './core';
+import { isShared } from './shared-memory';
+
+declare const element: unique symbol;
+
+/** Opaque. It survives `postMessage` and `workerData`, and does not keep the array open. */
+export interface SharedHandle<T> {
+  readonly [element]: (value: T) => T;
+}
+
+/** Shared memory and an id, never a pointer: a stale handle can't reach freed memory. */
+interface Contents {
+  id: number;
+  layout: string;
+  pageSize: number;
+  frames: Uint8Array;
+  table: Uint8Array;
+}
+
+export function share<T>(core: ArrayCore<T>): SharedHandle<T> {
+  core.order.checkOpen();
+  if (!core.shared) {
+    throw codedError('ERR_VMA_UNSUPPORTED', 'Only an array made with `shared: true` can be shared');
+  }
+  const { id, pageSize, memory } = core;
+  const contents: Contents = { id, layout: fingerprint(core.codec), pageSize, ...memory };
+  return Object.freeze(contents) as unknown as SharedHandle<T>;
+}
+
+export function attach<T>(codec: Codec<T>, given: unknown): ArrayCore<T> {
+  const { id, layout, pageSize, frames, table } = checkHandle(given);
+  if (layout !== fingerprint(codec)) {
+    const layouts = `its layout is ${fingerprint(codec)}, where the creator's is ${layout}`;
+    throw codedError('ERR_VMA_INVALID_ARG', `Expected the creator's codec for codec: ${layouts}`);
+  }
+  const handle = loadAddon().attachArray(id, codec.size, frames, table);
+  return new ArrayCore(codec, { handle, memory: { frames, table }, pageSize, shared: true });
+}
+
+function checkHandle(given: unknown): Contents {
+  const contents = { ...(given as Contents) };
+  const isMemory = (bytes: Uint8Array): boolean =>
+    kindOf(bytes) === 'Uint8Array' && isShared(bytes);
+  const isGenuine =
+    Number.isSafeInteger(contents.id) &&
+    Number.isSafeInteger(contents.pageSize) &&
+    typeof contents.layout === 'string' &&
+    isMemory(contents.frames) &&
+    isMemory(contents.table);
+  if (!isGenuine) throw invalidArgument('handle', 'a handle from share()', given);
+  return contents;
+}

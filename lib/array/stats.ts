@@ -1,0 +1,30 @@
+import type { ArrayCore } from './core';
+
+export interface Stats {
+  /** This thread's accesses that found their page in the cache, or on its way there. */
+  hits: number;
+  misses: number;
+  /** hits / (hits + misses), and 0 before the first access. */
+  hitRatio: number;
+  evictions: number;
+  bytesToCards: number;
+  bytesFromCards: number;
+  cacheBytes: number;
+  cards: { name: string; residentBytes: number; bytesTo: number; bytesFrom: number }[];
+}
+
+export function statsOf<T>(core: ArrayCore<T>): Stats {
+  core.order.checkOpen();
+  const { misses, evictions, shards, ...native } = core.addon.counters(core.handle);
+  const hits = native.hits + (core.hits[0] >>> 0) + core.hits[1] * 2 ** 32;
+  return {
+    hits,
+    misses,
+    hitRatio: hits === 0 ? 0 : hits / (hits + misses),
+    evictions,
+    bytesToCards: shards.reduce((total, shard) => total + shard.bytesTo, 0),
+    bytesFromCards: shards.reduce((total, shard) => total + shard.bytesFrom, 0),
+    cacheBytes: core.table.frameCount * core.frameSize * core.elementBytes,
+    cards: shards.map((shard, i) => ({ name: core.cards[i].name, ...shard })),
+  };
+}
