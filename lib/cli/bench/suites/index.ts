@@ -1,0 +1,23 @@
+import type { Suite } from '../harness';
+import { alternatives } from './alternatives';
+import { asyncCalls } from './async';
+import { batches } from './batches';
+import { bulk } from './bulk';
+import { cached } from './cached';
+import { capacity } from './capacity';
+import { misses } from './misses';
+import { sequential } from './sequential';
+import { shared } from './shared';
+
+/** In the order in which they run. */
+export const SUITES: readonly Suite[] = [
+  cached,
+  sequential,
+  misses,
+  batches,
+  bulk,
+  capacity,
+  asyncCalls,
+  shared,
+  alternatives,
+];

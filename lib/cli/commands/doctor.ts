@@ -1,0 +1,116 @@
+import { randomFillSync } from 'node:crypto';
+import { type Card, GraphicsCardSupplyDepot, Records, u32, VirtualMultiArray } from '../../index';
+import { loadAddon } from '../../native';
+import { describeCard } from '../cards';
+import { defineCommand } from '../command';
+import { formatBytes, KiB, messageOf, MiB } from '../format';
+import { describeSystem } from '../system';
+
+/** A 'warning' is something the library works without; a 'failure' makes the exit code 1. */
+interface Check {
+  name: string;
+  status: 'ok' | 'warning' | 'failure';
+  message: string;
+  advice?: string;
+}
+
+const ROUND_TRIP_BYTES = 4 * MiB;
+
+const DRIVER_ADVICE: Partial<Record<NodeJS.Platform, string>> = {
+  linux: [
+    "Install an OpenCL loader and your card's OpenCL driver. On Debian or Ubuntu: ocl-icd-libopencl1, and",
+    "  NVIDIA: the driver's own package (in a container, run with --gpus all and put the line",
+    '          libnvidia-opencl.so.1 in /etc/OpenCL/vendors/nvidia.icd)',
+    '  AMD:    rocm-opencl-icd or mesa-opencl-icd',
+    '  Intel:  intel-opencl-icd',
+    '  no GPU: pocl-opencl-icd, which runs the kernels on the CPU',
+  ].join('\n'),
+  darwin: 'OpenCL is part of macOS, but a virtual machine may not be given the GPU.',
+};
+
+const driverAdvice =
+  DRIVER_ADVICE[process.platform] ?? "Install your card's current driver, which includes OpenCL.";
+
+function* runChecks(): Generator<Check> {
+  let problem: string | undefined;
+  try {
+    problem = loadAddon().openClProblem();
+  } catch (error) {
+    yield { name: 'Addon', status: 'failure', message: 'not loaded', advice: messageOf(error) };
+    return;
+  }
+  yield { name: 'Addon', status: 'ok', message: 'loaded' };
+
+  const cards = new GraphicsCardSupplyDepot().list();
+  if (problem === undefined) {
+    yield { name: 'OpenCL', status: 'ok', message: 'loaded' };
+    yield checkGpus(cards);
+  } else {
+    const advice = `Arrays will live in plain RAM.\n${driverAdvice}`;
+    yield { name: 'OpenCL', status: 'warning', message: problem, advice };
+  }
+  for (const [index, card] of cards.entries()) yield checkCard(card, index);
+}
+
+function checkGpus(cards: readonly Card[]): Check {
+  const count = cards.filter(({ kind }) => kind === 'gpu').length;
+  if (count > 0) return { name: 'GPU', status: 'ok', message: `${count} found` };
+  const advice = `Arrays will live in RAM.\n${driverAdvice}`;
+  return { name: 'GPU', status: 'warning', message: 'none found', advice };
+}
+
+function checkCard(card: Card, index: number): Check {
+  const name = `Card ${index}`;
+  try {
+    roundTrip(card);
+    const message = `${describeCard(card)}: ${formatBytes(ROUND_TRIP_BYTES)} came back intact`;
+    return { name, status: 'ok', message };
+  } catch (error) {
+    return { name, status: 'failure', message: describeCard(card), advice: messageOf(error) };
+  }
+}
+
+/** Takes each road to the card once: a bulk copy, the page cache, and a kernel. */
+function roundTrip(card: Card): void {
+  const expected = randomFillSync(new Uint32Array(ROUND_TRIP_BYTES / u32.size));
+  using array = VirtualMultiArray.from(u32, expected, { cards: [card], cacheBytes: 256 * KiB });
+
+  const indices = randomFillSync(new Uint32Array(4096)).map((word) => word % expected.length);
+  for (const index of indices.subarray(0, 256)) {
+    expected[index] = ~expected[index];
+    array.set(index, ~array.get(index) >>> 0);
+  }
+  array.flush();
+
+  const gathered = indices.map((index) => expected[index]);
+  expectSame('getMany', array.getMany(indices), gathered);
+  expectSame('read', array.read(0, array.length), expected);
+}
+
+function expectSame(call: string, actual: Records<number>, expected: Uint32Array): void {
+  if (Buffer.compare(actual.bytes, new Records(u32, expected).bytes) !== 0) {
+    throw new Error(`${call} returned wrong bytes. Don't store data on this card.`);
+  }
+}
+
+export const doctor = defineCommand({
+  name: 'doctor',
+  summary: 'Say what is missing and how to get it, then try a round trip on each card',
+  options: {},
+  run({ output }) {
+    const system = describeSystem();
+    output.text(
+      `virtual-multi-array ${system.version}, Node.js ${system.node}, ${system.platform}\n`,
+    );
+
+    const checks: Check[] = [];
+    for (const check of runChecks()) {
+      checks.push(check);
+      output.text(`${check.status.padEnd(9)}${check.name.padEnd(8)}${check.message}`);
+      if (check.advice) output.text(check.advice.replace(/^/gm, ' '.repeat(17)));
+    }
+    const ok = checks.every(({ status }) => status !== 'failure');
+    output.data({ ok, system, checks });
+    return ok;
+  },
+});

@@ -1,0 +1,66 @@
+// What loading means, whatever the format.
+import type { VirtualMultiArray } from '../array/virtual-multi-array';
+import type { Codec } from '../codec/codec';
+import { arrayFor, type ImportOptions, type Progress, tracker } from './options';
+
+/** Blocks in flight. Each may keep one of libuv's four threads busy, so one stays free. */
+const LANES = 3;
+
+export interface Block {
+  readonly start: number;
+  readonly count: number;
+  /** Puts the elements into `target`, which holds an earlier block or zeros. */
+  read(target: Uint8Array): Promise<void>;
+}
+
+/** A file as elements of a codec. */
+export interface Decoder<T> {
+  readonly codec: Codec<T>;
+  readonly length: number;
+  /** The most elements in a block. */
+  readonly perBlock: number;
+  readonly blocks: IterableIterator<Block>;
+}
+
+/** Makes the array and fills it. On failure it holds nothing. */
+export async function load<T>(
+  decoder: Decoder<T>,
+  options: ImportOptions<T> & Progress,
+): Promise<VirtualMultiArray<T>> {
+  const array = arrayFor(decoder.codec, decoder.length, options);
+  try {
+    await fill(array, decoder, options);
+    return array;
+  } catch (error) {
+    array.close();
+    throw error;
+  }
+}
+
+async function fill<T>(
+  array: VirtualMultiArray<T>,
+  { codec, length, perBlock, blocks }: Decoder<T>,
+  progress: Progress,
+): Promise<void> {
+  const advance = tracker(progress, length * codec.size);
+  const failures: unknown[] = [];
+
+  async function lane(): Promise<void> {
+    using pinned = array.allocate(Math.min(perBlock, length));
+    for (const block of blocks) {
+      const records = pinned.subarray(0, block.count);
+      await block.read(records.bytes);
+      await array.writeAsync(block.start, records);
+      if (failures.length > 0) return;
+      advance(block.count * codec.size);
+    }
+  }
+
+  // Every lane ends before a failure is passed on, so that none outlives the file or the array.
+  const lanes = Math.min(LANES, Math.ceil(length / perBlock));
+  await Promise.all(
+    Array.from({ length: lanes }, () => lane().catch((error) => failures.push(error))),
+  );
+  if (failures.length > 0) throw failures[0];
+  array.flush();
+}

@@ -1,0 +1,31 @@
+import type { Range } from '../../array/options';
+import type { VirtualMultiArray } from '../../array/virtual-multi-array';
+import { checkOptions } from '../../checks';
+import { checkArray, checkPath, type Progress } from '../options';
+import { requireLayout } from '../refusals';
+import { save, SAVE_OPTIONS } from '../save';
+import { encodeHeader } from './header';
+
+const CHUNK_BYTES = 8 * 2 ** 20;
+
+/**
+ * Saves the array, or a range of it, as a NumPy .npy file. The old file stays whole until the new
+ * one is complete and synced. Under live writes the file holds every earlier write and whole
+ * elements, but is not one instant. `sort`, `scan` and `transform` wait for the save.
+ *
+ * @example
+ * await saveNpy(points, 'points.npy', { signal: AbortSignal.timeout(60_000) });
+ */
+export async function saveNpy<T>(
+  array: VirtualMultiArray<T>,
+  path: string | URL,
+  options?: Range & Progress,
+): Promise<void> {
+  checkArray(array);
+  const given = { ...checkOptions('options', options, SAVE_OPTIONS) };
+  return save(array, checkPath(path), given, (count) => ({
+    chunkBytes: CHUNK_BYTES,
+    head: [encodeHeader(requireLayout(array.codec), count)],
+    body: (records) => [records.bytes],
+  }));
+}
