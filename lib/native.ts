@@ -135,6 +135,8 @@ export interface Addon {
   compareExchange(array: ArrayHandle, index: number, old: Uint8Array, next: Uint8Array): boolean;
   prefetch(array: ArrayHandle, start: number, count: number): void;
   counters(array: ArrayHandle): NativeCounters;
+  /** This thread's accesses that the hit paths passed on, on all arrays. */
+  threadLookups(): { hits: number; misses: number };
 
   read: Operation<[start: number, target: Uint8Array]>;
   write: Operation<[start: number, source: Uint8Array]>;

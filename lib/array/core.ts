@@ -6,6 +6,7 @@ import { invalidArgument } from '../errors';
 import { type Addon, type ArrayHandle, loadAddon } from '../native';
 import { BufferPool } from './buffer-pool';
 import { allocateCache, type CacheMemory, FrameTable } from './frame-table';
+import { hitCounterFor } from './lookups';
 import { type ArrayOptions, resolveOptions } from './options';
 import { Order } from './order';
 
@@ -40,8 +41,7 @@ export class ArrayCore<T> {
   readonly table: FrameTable;
   /** This thread's number in the frames' lock words. */
   readonly owner: number;
-  /** The hit paths' count, low word first. V8 addresses a buffer of its own faster. */
-  readonly hits = new Int32Array(new ArrayBuffer(8));
+  readonly hits = hitCounterFor(this);
 
   readonly order: Order;
   readonly pool: BufferPool;

@@ -11,7 +11,7 @@ declare const element: unique symbol;
 
 /** Opaque. It survives `postMessage` and `workerData`, and does not keep the array open. */
 export interface SharedHandle<T> {
-  readonly [element]: (value: T) => T;
+  readonly [element]: T;
 }
 
 /** Shared memory and an id, never a pointer: a stale handle can't reach freed memory. */

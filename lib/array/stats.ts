@@ -1,4 +1,5 @@
 import type { ArrayCore } from './core';
+import { hitRatioOf, hitsIn } from './lookups';
 
 export interface Stats {
   /** This thread's accesses that found their page in the cache, or on its way there. */
@@ -16,11 +17,11 @@ export interface Stats {
 export function statsOf<T>(core: ArrayCore<T>): Stats {
   core.order.checkOpen();
   const { misses, evictions, shards, ...native } = core.addon.counters(core.handle);
-  const hits = native.hits + (core.hits[0] >>> 0) + core.hits[1] * 2 ** 32;
+  const hits = native.hits + hitsIn(core.hits);
   return {
     hits,
     misses,
-    hitRatio: hits === 0 ? 0 : hits / (hits + misses),
+    hitRatio: hitRatioOf(hits, misses),
     evictions,
     bytesToCards: shards.reduce((total, shard) => total + shard.bytesTo, 0),
     bytesFromCards: shards.reduce((total, shard) => total + shard.bytesFrom, 0),

@@ -5,10 +5,12 @@ import { bench } from './commands/bench';
 import { demo } from './commands/demo';
 import { devices } from './commands/devices';
 import { doctor } from './commands/doctor';
+import { profile } from './commands/profile';
+import { tune } from './commands/tune';
 import { messageOf, table } from './format';
 import { packageVersion } from './system';
 
-const COMMANDS: readonly Command[] = [devices, doctor, demo, bench];
+const COMMANDS: readonly Command[] = [devices, doctor, demo, bench, tune, profile];
 
 function overview(): string {
   return [

@@ -66,7 +66,10 @@ export function planTuning<T>(codec: Codec<T>, length: number, options: TuneOpti
   const { size } = checkCodec('codec', codec);
   const given = checkOptions('options', options, ['pattern', 'cards', 'cacheBytes']);
   const pattern = checkPattern(given.pattern);
-  const defaults = resolveOptions(size, length, { cards: given.cards, cacheBytes: given.cacheBytes });
+  const defaults = resolveOptions(size, length, {
+    cards: given.cards,
+    cacheBytes: given.cacheBytes,
+  });
   if (length === 0) throw outOfRange('length', 'at least one element to measure with', length);
   if (given.cacheBytes !== undefined && given.cacheBytes < size) {
     throw outOfRange('cacheBytes', `room for one element (${size} bytes)`, given.cacheBytes);

@@ -28,8 +28,12 @@ class Attachment : Immovable {
   Bytes spill() const { return frames_.last(array_->storage().geometry().elementBytes); }
   u64 spillOffset() const { return frames_.size() - spill().size(); }
 
-  /// Hits that native code served, or that JavaScript's hints failed to find.
-  u64 hits = 0;
+  /// Counts an access that came to native code. It may be a hit that the hints failed to find.
+  void countLookup(bool missed) {
+    ++(missed ? environment_->lookups.misses : environment_->lookups.hits);
+    if (!missed) ++hits_;
+  }
+  u64 hits() const { return hits_; }
 
   /// An attachment's holds end with it, so that a terminated thread leaves none behind.
   void addHold();
@@ -46,6 +50,7 @@ class Attachment : Immovable {
   std::optional<MemoryPressure> pressure_;
   std::shared_ptr<PagedArray> array_;
   u64 holds_ = 0;
+  u64 hits_ = 0;
 };
 
 /// Exports the functions that make, share, describe and close arrays.

@@ -18,7 +18,7 @@ Napi::Value fault(const Call& call) {
   const u64 size = toCount(call[3]);
   const Access access = toFlag(call[4]) ? Access::Write : Access::Read;
   const PagedArray::Fault fault = attachment.array().fault(part, size, access);
-  if (!fault.missed) ++attachment.hits;
+  attachment.countLookup(fault.missed);
   if (!fault.offset && access == Access::Read) {
     attachment.array().load(part, attachment.spill().first(size), Caching::Bypass);
   }
@@ -31,7 +31,7 @@ Napi::Value access(const Call& call) {
   Attachment& attachment = Attachment::from(call[0]);
   const Caching caching = toFlag(call[4]) ? Caching::Fetch : Caching::Bypass;
   const bool missed = (attachment.array().*method)(toPart(call), toBytes(call[3]), caching);
-  if (caching == Caching::Fetch && !missed) ++attachment.hits;
+  if (caching == Caching::Fetch) attachment.countLookup(missed);
   return {};
 }
 
@@ -62,10 +62,18 @@ Napi::Value counters(const Call& call) {
   }
   const PagedArray::Counters counters = attachment.array().counters();
   auto result = Napi::Object::New(env);
-  result.Set("hits", fromCount(env, attachment.hits));
+  result.Set("hits", fromCount(env, attachment.hits()));
   result.Set("misses", fromCount(env, counters.misses));
   result.Set("evictions", fromCount(env, counters.evictions));
   result.Set("shards", shards);
+  return result;
+}
+
+Napi::Value threadLookups(const Call& call) {
+  const Environment::Lookups& lookups = Environment::of(call.Env())->lookups;
+  auto result = Napi::Object::New(call.Env());
+  result.Set("hits", fromCount(call.Env(), lookups.hits));
+  result.Set("misses", fromCount(call.Env(), lookups.misses));
   return result;
 }
 
@@ -78,6 +86,7 @@ void registerElements(Napi::Object exports) {
   exportFunction(exports, "compareExchange", compareExchange);
   exportFunction(exports, "prefetch", prefetch);
   exportFunction(exports, "counters", counters);
+  exportFunction(exports, "threadLookups", threadLookups);
 }
 
 }  // namespace vma::addon

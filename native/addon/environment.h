@@ -25,6 +25,12 @@ class Environment : Immovable {
   /// This thread's number in the frames' lock words.
   u32 owner() const { return owner_; }
 
+  /// This thread's accesses that came to native code, on all arrays.
+  struct Lookups {
+    u64 hits = 0;
+    u64 misses = 0;
+  } lookups;
+
   /// Errors are made in JavaScript, so that they belong to the caller's realm.
   void setErrorFactory(Napi::Function factory) { errorFactory_ = Napi::Persistent(factory); }
   /// Null if the thread is being terminated.

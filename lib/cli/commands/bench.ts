@@ -29,7 +29,8 @@ export const bench = defineCommand({
     if (from !== undefined && report === undefined) throw new UsageError('--from needs --report');
     const isWanted = ({ extra }: Suite): boolean =>
       values.list || extra === undefined || (extra === 'report' && report !== undefined);
-    const suites = only === undefined ? SUITES.filter(isWanted) : selectRows(SUITES, only.split(','));
+    const suites =
+      only === undefined ? SUITES.filter(isWanted) : selectRows(SUITES, only.split(','));
     if (values.list) {
       listRows(suites, output);
       return true;

@@ -12,7 +12,9 @@ export const profile = defineCommand({
   name: 'profile',
   summary: 'Run a script, and show where the cards spent their time',
   operands: { usage: 'script.js [-- its arguments]', max: Infinity },
-  options: { trace: { value: 'FILE', help: 'Also write a trace for Perfetto or chrome://tracing' } },
+  options: {
+    trace: { value: 'FILE', help: 'Also write a trace for Perfetto or chrome://tracing' },
+  },
   async run({ values, operands: [script, ...args], output }) {
     if (script === undefined) throw new UsageError('Name a script; see `vma profile --help`');
     if (!existsSync(script)) throw new UsageError(`There is no file '${script}'`);

@@ -12,7 +12,9 @@ export function formatProfile(summary: Summary): string {
     `Hit ratio: ${percent(cache.hitRatio)} (${lookups})`,
   ];
   if (cards.length === 0) {
-    lines.push('No card was used. Does the script load the same copy of the package as this `vma`?');
+    lines.push(
+      'No card was used. Does the script load the same copy of the package as this `vma`?',
+    );
   }
   for (const [number, card] of cards.entries()) {
     lines.push('', card.name, table(cardRows(card, wallMicros), '  '));

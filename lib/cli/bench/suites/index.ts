@@ -5,9 +5,14 @@ import { batches } from './batches';
 import { bulk } from './bulk';
 import { cached } from './cached';
 import { capacity } from './capacity';
+import { elementSizes } from './element-sizes';
 import { misses } from './misses';
+import { pageSizes } from './page-sizes';
+import { patterns } from './patterns';
 import { sequential } from './sequential';
 import { shared } from './shared';
+import { threads } from './threads';
+import { tuning } from './tuning';
 
 /** In the order in which they run. */
 export const SUITES: readonly Suite[] = [
@@ -20,4 +25,9 @@ export const SUITES: readonly Suite[] = [
   asyncCalls,
   shared,
   alternatives,
+  patterns,
+  elementSizes,
+  pageSizes,
+  threads,
+  tuning,
 ];

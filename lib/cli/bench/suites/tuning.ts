@@ -31,7 +31,9 @@ async function compare(bench: Bench, pattern: AccessPattern): Promise<Measuremen
   });
 
   const all = space.pageSizes
-    .flatMap((pageSize) => space.cacheSizes.map((cacheBytes) => ({ ...untuned, pageSize, cacheBytes })))
+    .flatMap((pageSize) =>
+      space.cacheSizes.map((cacheBytes) => ({ ...untuned, pageSize, cacheBytes })),
+    )
     .filter(space.allows);
   const swept: { setting: Setting; nanos: number }[] = [];
   for (const setting of all) {
