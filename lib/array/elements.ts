@@ -111,6 +111,7 @@ function hitParts<T, V>(core: ArrayCore<T>, { codec, offset }: Place<V>): HitPar
     table: core.table,
     view: viewOf(core.memory.frames),
     pageSize: core.frameSize,
+    pageShift: pageShiftOf(core),
     elementBytes: core.elementBytes,
     offset,
     limits: core.order.limits,
@@ -118,6 +119,12 @@ function hitParts<T, V>(core: ArrayCore<T>, { codec, offset }: Place<V>): HitPar
     decode: decoderOf(codec),
     store: storerOf(codec),
   };
+}
+
+function pageShiftOf<T>({ frameSize, length }: ArrayCore<T>): number {
+  const shift = Math.ceil(Math.log2(frameSize));
+  const isWhole = 2 ** shift === frameSize || length <= frameSize;
+  return isWhole && length <= 2 ** 32 ? shift : -1;
 }
 
 function privateAccess<T, V>(core: ArrayCore<T>, place: Place<V>): Field<V> {

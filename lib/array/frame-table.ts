@@ -15,13 +15,14 @@ const HINTS_PER_FRAME = 8;
 
 /** Where things are in a frame's record. The hit paths get these as an argument. */
 export const RECORD = Object.freeze({
-  WORDS: RECORD_BYTES / 4,
+  /** Turns a frame into the position of its record's first word. */
+  SHIFT: Math.log2(RECORD_BYTES / 4),
   LOCK: 0,
   VERSION: 1,
   REFERENCED: 2,
   DIRTY: 3,
-  DOUBLES: RECORD_BYTES / 8,
-  TAG: 2,
+  /** The page, or -1. Pages from 2^31 on have no such tag, so only native code finds them. */
+  TAG: 4,
   FIBONACCI: 0x9e3779b1 | 0,
 });
 
@@ -36,7 +37,6 @@ export function allocateCache(frames: number, frameBytes: number, spillBytes: nu
 export class FrameTable {
   readonly frameCount: number;
   readonly words: Int32Array;
-  readonly doubles: Float64Array;
   readonly hints: Int32Array;
   readonly hashShift: number;
 
@@ -44,7 +44,6 @@ export class FrameTable {
     const recordBytes = frameCount * RECORD_BYTES;
     this.frameCount = frameCount;
     this.words = new Int32Array(buffer, byteOffset, recordBytes / 4);
-    this.doubles = new Float64Array(buffer, byteOffset, recordBytes / 8);
     this.hints = new Int32Array(buffer, byteOffset + recordBytes, (length - recordBytes) / 4);
     this.hashShift = Math.clz32(this.hints.length) + 1;
   }
@@ -56,6 +55,6 @@ export class FrameTable {
   }
 
   #tagAt(slot: number): number {
-    return this.doubles[this.hints[slot] * RECORD.DOUBLES + RECORD.TAG];
+    return this.words[(this.hints[slot] << RECORD.SHIFT) | RECORD.TAG];
   }
 }

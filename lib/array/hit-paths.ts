@@ -9,6 +9,8 @@ export interface HitParts<V> {
   table: FrameTable;
   view: DataView;
   pageSize: number;
+  /** log2 of `pageSize` where that is whole and every index fits 32 bits, else -1. */
+  pageShift: number;
   elementBytes: number;
   /** Of the field within its element. */
   offset: number;
@@ -30,28 +32,34 @@ export interface PrivateParts<V> extends HitParts<V> {
 
 /** For an array of one thread, whose table changes only inside that thread's calls. */
 export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
-  const { view, pageSize, elementBytes, offset, limits, hits, decode, store } = parts;
+  const { view, pageSize, pageShift, elementBytes, offset, limits, hits, decode, store } = parts;
   const { fault, spillOffset, sendSpill } = parts;
-  const { words, doubles, hints, hashShift } = parts.table;
-  const { WORDS, REFERENCED, DIRTY, DOUBLES, TAG, FIBONACCI } = parts.record;
+  const { words, hints, hashShift } = parts.table;
+  const { SHIFT, REFERENCED, DIRTY, TAG, FIBONACCI } = parts.record;
+  const shifts = pageShift >= 0;
 
-  // A negative index has a negative page, which no tag equals.
+  // Shifts, `imul` and `| 0` spare V8 its overflow checks. A cache has less than 2^31 bytes.
   const locate = (index: number, writes: boolean): number => {
-    if (Number.isInteger(index) && index < limits[writes ? 1 : 0]) {
-      const page = Math.floor(index / pageSize);
+    if (
+      typeof index === 'number' &&
+      (shifts ? index >>> 0 === index : Number.isInteger(index) && index >= 0) &&
+      index < limits[writes ? 1 : 0]
+    ) {
+      const page = shifts ? index >>> pageShift : Math.floor(index / pageSize);
       const slot = Math.imul(page, FIBONACCI) >>> hashShift;
       let frame = hints[slot];
       if (
-        doubles[frame * DOUBLES + TAG] === page ||
-        doubles[(frame = hints[slot ^ 1]) * DOUBLES + TAG] === page
+        words[(frame << SHIFT) | TAG] === page ||
+        words[((frame = hints[slot ^ 1]) << SHIFT) | TAG] === page
       ) {
-        words[frame * WORDS + REFERENCED] = 1;
-        if (writes) words[frame * WORDS + DIRTY] = 1;
+        words[(frame << SHIFT) | REFERENCED] = 1;
+        if (writes) words[(frame << SHIFT) | DIRTY] = 1;
         if ((hits[0] = (hits[0] + 1) | 0) === 0) hits[1]++;
-        return ((frame - page) * pageSize + index) * elementBytes + offset;
+        const place = (Math.imul(frame - page, pageSize) + index) | 0;
+        return (Math.imul(place, elementBytes) + offset) | 0;
       }
     }
-    return fault(index, writes);
+    return fault(index, writes) | 0;
   };
   const locateForWriting = (index: number): number => locate(index, true);
 
@@ -87,15 +95,15 @@ export function sharedHitPath<V>(parts: SharedParts<V>): Field<V> {
   const { view, pageSize, elementBytes, offset, limits, hits, decode, store } = parts;
   const { owner, scratch, scratchCells, cells, ordersLoads } = parts;
   const { admitWrite, getNatively, setNatively } = parts;
-  const { words, doubles, hints, hashShift } = parts.table;
-  const { WORDS, LOCK, VERSION, REFERENCED, DIRTY, DOUBLES, TAG, FIBONACCI } = parts.record;
+  const { words, hints, hashShift } = parts.table;
+  const { SHIFT, LOCK, VERSION, REFERENCED, DIRTY, TAG, FIBONACCI } = parts.record;
   const cellBytes = cells.BYTES_PER_ELEMENT;
   const isOneCell = scratchCells.length === 1;
 
   const likelyFrame = (page: number): number => {
     const slot = Math.imul(page, FIBONACCI) >>> hashShift;
     const frame = hints[slot];
-    return doubles[frame * DOUBLES + TAG] === page ? frame : hints[slot ^ 1];
+    return words[(frame << SHIFT) | TAG] === page ? frame : hints[slot ^ 1];
   };
   const offsetOf = (frame: number, page: number, index: number): number =>
     ((frame - page) * pageSize + index) * elementBytes + offset;
@@ -110,16 +118,17 @@ export function sharedHitPath<V>(parts: SharedParts<V>): Field<V> {
   };
 
   const get = (index: number): V => {
-    if (Number.isInteger(index) && index < limits[0]) {
+    if (Number.isInteger(index) && index >= 0 && index < limits[0]) {
       const page = Math.floor(index / pageSize);
       const frame = likelyFrame(page);
-      const lock = frame * WORDS + LOCK;
+      const record = frame << SHIFT;
+      const lock = record + LOCK;
       const version = Atomics.load(words, lock);
-      if ((version & 1) === 0 && doubles[frame * DOUBLES + TAG] === page) {
+      if ((version & 1) === 0 && words[record + TAG] === page) {
         const value = decode(view, offsetOf(frame, page, index));
         const now = ordersLoads ? Atomics.load(words, lock) : Atomics.or(words, lock, 0);
         if (now === version) {
-          noteHit(frame * WORDS);
+          noteHit(record);
           return value;
         }
       }
@@ -133,14 +142,14 @@ export function sharedHitPath<V>(parts: SharedParts<V>): Field<V> {
     store(scratch, admit, index, value);
     const page = Math.floor(index / pageSize);
     const frame = likelyFrame(page);
-    const record = frame * WORDS;
+    const record = frame << SHIFT;
     const cell = offsetOf(frame, page, index) / cellBytes;
     const version = words[record + LOCK] & ~1;
     if (
-      doubles[frame * DOUBLES + TAG] === page &&
+      words[record + TAG] === page &&
       Atomics.compareExchange(words, record + LOCK, version, owner) === version
     ) {
-      const isThere = doubles[frame * DOUBLES + TAG] === page;
+      const isThere = words[record + TAG] === page;
       if (isThere) {
         words[record + DIRTY] = 1;
         if (isOneCell) cells[cell] = scratchCells[0];

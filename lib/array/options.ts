@@ -53,7 +53,8 @@ export const ARRAY_OPTION_KEYS = [
 /** Up to here, dividing an index by a page size is exact in floating point. */
 const MAX_LENGTH = 2 ** 48;
 const MAX_PAGE_BYTES = 2 ** 30;
-const MAX_CACHE_BYTES = 2 ** 31;
+/** With the spare element after the frames, every offset stays below 2^31. */
+const MAX_CACHE_BYTES = 2 ** 31 - 2 ** 27;
 const MAX_FRAMES = 2 ** 20;
 
 /** A miss on such a page takes hardly longer than one on eight bytes. */
@@ -100,7 +101,7 @@ export function resolveOptions(
   const frameCount = Math.max(Math.min(wanted, Math.ceil(length / frameSize), MAX_FRAMES), 1);
   if (frameCount * frameBytes > MAX_CACHE_BYTES) {
     const name = activePages === undefined ? 'cacheBytes' : 'activePages';
-    throw outOfRange(name, 'a cache of at most 2 GiB', activePages ?? cacheBytes);
+    throw outOfRange(name, 'a cache of at most 1,920 MiB', activePages ?? cacheBytes);
   }
   return { length, cards, channels, pageSize, frameSize, frameCount, shared };
 }

@@ -92,26 +92,33 @@ function at(offset: number): string {
   return offset === 0 ? 'offset' : `offset + ${offset}`;
 }
 
+/**
+ * The values are plain objects, but a constructor makes them. A literal would share its hidden class
+ * with the literal that described the struct, whose fields hold codecs, and V8 would then box every
+ * float, even of an object that it never allocates.
+ */
 export function generateDecoder(members: readonly Member[]): Codec<unknown>['decode'] {
   const program = new Program(members);
-
-  function literal(fields: readonly Member[], start: number): string {
-    const properties = fields.map(({ name, offset, codec }) => {
-      // Only as a computed key is __proto__ an ordinary property.
-      const key = name === '__proto__' ? '["__proto__"]' : JSON.stringify(name);
-      return `${key}: ${read(codec, start + offset)}`;
-    });
-    return `{ ${properties.join(', ')} }`;
-  }
-
-  function read(codec: Codec<unknown>, offset: number): string {
+  const fields = members.map(({ name, offset, codec }) => {
     const type = viewTypeOf(codec);
-    if (type) return `view.get${type}(${at(offset)}, true)`;
-    const nested = program.unroll(codec);
-    return nested ? literal(nested, offset) : `${program.refer(codec)}.decode(view, ${at(offset)})`;
-  }
+    const value = type
+      ? `view.get${type}(${at(offset)}, true)`
+      : `${program.refer(codec)}.decode(view, ${at(offset)})`;
+    return { key: `[${JSON.stringify(name)}]`, value };
+  });
 
-  return program.compile(`function decode(view, offset) { return ${literal(members, 0)}; }`);
+  // Assigning to `__proto__`, or to a name of a frozen prototype, would make no property.
+  if (members.some(({ name }) => name in Object.prototype)) {
+    const properties = fields.map(({ key, value }) => `${key}: ${value}`);
+    return program.compile(`function decode(view, offset) { return { ${properties.join()} }; }`);
+  }
+  const assignments = fields.map(({ key, value }) => `this${key} = ${value};`);
+  const Value = program.compile<new (view: DataView, offset: number) => unknown>(
+    `function (view, offset) { ${assignments.join(' ')} }`,
+  );
+  Value.prototype = Object.prototype;
+  const maker = new Program([]);
+  return maker.compile(`function decode(view, offset) { return new ${maker.refer(Value)}(view, offset); }`);
 }
 
 /**

@@ -1,6 +1,7 @@
 #include "base/platform.h"
 
 #include <array>
+#include <cstdlib>
 #include <fstream>
 #include <limits>
 #include <new>
@@ -86,6 +87,9 @@ struct SignalGuard::Saved {};
 SignalGuard::SignalGuard() = default;
 SignalGuard::~SignalGuard() = default;
 
+VariableGuard::VariableGuard(const char* name) : name_(name) {}
+VariableGuard::~VariableGuard() = default;
+
 #else
 
 namespace {
@@ -160,6 +164,15 @@ PageMemory::PageMemory(u64 size) {
 
 PageMemory::~PageMemory() {
   munmap(bytes_.data(), bytes_.size());
+}
+
+VariableGuard::VariableGuard(const char* name) : name_(name) {
+  if (const char* text = std::getenv(name)) saved_ = text;
+}
+
+VariableGuard::~VariableGuard() {
+  const char* text = std::getenv(name_);
+  if (saved_ && text != nullptr && *saved_ != text) setenv(name_, saved_->c_str(), 1);
 }
 
 struct SignalGuard::Saved {

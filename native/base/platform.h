@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/types.h"
@@ -38,6 +39,17 @@ class PageMemory : Immovable {
 
  private:
   Bytes bytes_;
+};
+
+/// Puts back an environment variable whose text is changed in place during the guard's life.
+class VariableGuard : Immovable {
+ public:
+  explicit VariableGuard(const char* name);
+  ~VariableGuard();
+
+ private:
+  const char* name_;
+  std::optional<std::string> saved_;
 };
 
 /// Puts back the signal handlers that a driver replaces during the guard's life. PoCL and its LLVM

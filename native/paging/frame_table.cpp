@@ -16,16 +16,24 @@ struct FrameTable::Record {
   std::atomic<u32> version;
   std::atomic<u32> referenced;
   std::atomic<u32> dirty;
-  /// The page, or NaN, which equals no page.
-  std::atomic<double> tag;
-  std::byte unused[40];
+  /// The page as JavaScript compares it: -1 where there is none, or its number is too large.
+  std::atomic<std::int32_t> shortTag;
+  std::atomic<u64> tag;
+  std::byte unused[32];
+
+  void setTag(u64 page) {
+    constexpr u64 kLargestShortTag = std::numeric_limits<std::int32_t>::max();
+    tag.store(page, std::memory_order_relaxed);
+    shortTag.store(page <= kLargestShortTag ? static_cast<std::int32_t>(page) : -1,
+                   std::memory_order_relaxed);
+  }
 };
 
 namespace {
 
 constexpr u64 kMostFrames = u64{1} << 20;
 constexpr u32 kFibonacci = 0x9E3779B1;
-constexpr double kNoPage = std::numeric_limits<double>::quiet_NaN();
+constexpr u64 kNoPage = std::numeric_limits<u64>::max();
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 constexpr u32 lockedBy(u32 owner) {
@@ -64,7 +72,7 @@ FrameTable::Guard::~Guard() {
 }
 
 bool FrameTable::Guard::holds(u64 page) const {
-  return record_->tag.load(kRelaxed) == static_cast<double>(page);
+  return record_->tag.load(kRelaxed) == page;
 }
 
 void FrameTable::Guard::markDirty() const {
@@ -76,7 +84,7 @@ FrameTable::FrameTable(const CacheMemory& memory, u64 pageBytes)
       pageBytes_(pageBytes),
       frameCount_(countFrames(memory, pageBytes)),
       records_(reinterpret_cast<Record*>(memory.table.data())) {
-  static_assert(sizeof(Record) == kRecordBytes && std::atomic<double>::is_always_lock_free);
+  static_assert(sizeof(Record) == kRecordBytes && std::atomic<u64>::is_always_lock_free);
   const u64 recordBytes = frameCount_ * kRecordBytes;
   require(memory.table.size() > recordBytes, "a record for each frame");
   require(reinterpret_cast<std::uintptr_t>(records_) % alignof(Record) == 0, "an aligned table");
@@ -85,14 +93,14 @@ FrameTable::FrameTable(const CacheMemory& memory, u64 pageBytes)
   hints_ = reinterpret_cast<u32*>(memory.table.data() + recordBytes);
   hashShift_ = 32 - std::countr_zero(slots);
   for (Frame frame = 0; frame < frameCount_; ++frame) {
-    recordOf(frame).tag.store(kNoPage, kRelaxed);
+    recordOf(frame).setTag(kNoPage);
   }
 }
 
 std::optional<FrameTable::Guard> FrameTable::lockPage(u64 page) {
   for (const u32 slot : {slotOf(page), slotOf(page) ^ 1}) {
     const Frame frame = hintAt(slot);
-    if (recordOf(frame).tag.load(kRelaxed) != static_cast<double>(page)) continue;
+    if (recordOf(frame).tag.load(kRelaxed) != page) continue;
     Guard guard = lock(frame);
     if (!guard.holds(page)) break;
     markReferenced(frame);
@@ -113,7 +121,7 @@ FrameTable::Guard FrameTable::publish(Frame frame, u64 page) {
   u32 slot = slotOf(page);
   if (isInUse(slot) && !isInUse(slot ^ 1)) slot ^= 1;
   Guard guard = lock(frame);
-  guard.record_->tag.store(static_cast<double>(page), kRelaxed);
+  guard.record_->setTag(page);
   markReferenced(frame);
   atomicAt(hints_, slot).store(frame, kRelaxed);
   return guard;
@@ -121,7 +129,7 @@ FrameTable::Guard FrameTable::publish(Frame frame, u64 page) {
 
 bool FrameTable::withdraw(Frame frame) {
   const Guard guard = lock(frame);
-  guard.record_->tag.store(kNoPage, kRelaxed);
+  guard.record_->setTag(kNoPage);
   return guard.record_->dirty.exchange(0, kRelaxed) != 0;
 }
 
@@ -155,8 +163,8 @@ Frame FrameTable::hintAt(u32 slot) const {
 }
 
 bool FrameTable::isInUse(u32 slot) const {
-  const double tag = recordOf(hintAt(slot)).tag.load(kRelaxed);
-  return tag >= 0 && tag < 0x1p62 && (slotOf(static_cast<u64>(tag)) | 1) == (slot | 1);
+  const u64 tag = recordOf(hintAt(slot)).tag.load(kRelaxed);
+  return tag != kNoPage && (slotOf(tag) | 1) == (slot | 1);
 }
 
 }  // namespace vma

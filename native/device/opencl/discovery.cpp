@@ -115,6 +115,8 @@ void searchPlatform(const Api& api, PlatformId platform, Discovery& discovery) {
 
 Discovery discover(const Api& api) {
   const platform::SignalGuard signals;
+  // The Khronos loader cuts this list at its first colon, and child processes then lose drivers.
+  const platform::VariableGuard drivers("OCL_ICD_FILENAMES");
   Discovery discovery{{}, "The OpenCL library is installed, but no driver offers a device"};
   attempt(discovery, [&] {
     for (PlatformId platform : listIds<PlatformId>("clGetPlatformIDs", api.GetPlatformIDs)) {
