@@ -23,3 +23,6 @@ export type { Progress } from './io/options';
 export { createReadStream, createWriteStream } from './io/streams';
 export { profile } from './profiler/profile';
 export { tune } from './tuning/tune';
+export { cellOffsets } from './array/cell-offsets';
+export type { Aggregate } from './array/queries';
+export type { Condition, Ranked, Where } from './compute/types';

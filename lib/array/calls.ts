@@ -58,7 +58,7 @@ export class Call {
   constructor(options: CallOptions) {
     const { writes, reads = [] } = options;
     this.#options = options;
-    this.#orders = writes ? [...new Set([writes, ...reads])] : reads;
+    this.#orders = [...new Set(writes ? [writes, ...reads] : reads)];
     this.#effect = options.effect ?? (writes ? WRITES : READS);
   }
 

@@ -4,17 +4,23 @@ import { checkCodec, type Codec } from '../codec/codec';
 import type { At, Field, Path } from '../codec/path';
 import { Records } from '../codec/records';
 import { packSource, type Source } from '../codec/source';
+import type { Ranked, Where } from '../compute/types';
 import { allocatePinned } from './allocate';
 import { AsyncElements } from './async-elements';
 import { checkChunks, type Chunk, type ChunkOptions, streamChunks } from './chunks';
 import { ArrayCore } from './core';
 import { Elements } from './elements';
+import { filter, type FilterOptions } from './filter';
 import type { Indices } from './indices';
 import { map, mapAsync, mappingOf } from './mapping';
-import type { ArrayOptions, Range } from './options';
+import type { ArrayOptions, Cancel, Range } from './options';
+import type { Aggregate } from './queries';
+import * as queries from './queries';
+import * as recompute from './recompute';
 import { attach, share, type SharedHandle } from './sharing';
 import { type Stats, statsOf } from './stats';
 import * as transfers from './transfers';
+import { transform, type TransformOptions } from './transform';
 import type { MapOptions } from './view';
 
 /**
@@ -222,6 +228,94 @@ export class VirtualMultiArray<T> implements Iterable<T> {
    */
   chunks(options?: ChunkOptions): AsyncIterable<Chunk<T>> {
     return streamChunks(this.#core, checkChunks(this.#core, options));
+  }
+
+  /**
+   * The ascending indices of the first `limit` matches, or a RangeError past 2^24. Comparisons follow
+   * JavaScript's: NaN equals nothing, and -0 equals 0.
+   *
+   * @example
+   * await particles.find({ 'pos.x': { gt: 0 }, kind: { in: [1, 4] } }, { limit: 100 });
+   */
+  find(where: Where<T>, options?: Range & Cancel & { limit?: number }): Promise<number[]> {
+    return queries.find(this.#core, where, options);
+  }
+
+  count(where: Where<T>, options?: Range & Cancel): Promise<number> {
+    return queries.count(this.#core, where, options);
+  }
+
+  /**
+   * Floats add up in f64. Integers add up exactly and come back as the nearest number, or as a bigint
+   * for 64-bit fields or on request.
+   */
+  sum<P extends Path<T>>(options: Aggregate<T, P> & { bigint: true }): Promise<bigint>;
+  sum<P extends Path<T>>(options?: Aggregate<T, P> & { bigint?: false }): Promise<At<T, P>>;
+  sum(options?: Aggregate<T, unknown> & { bigint?: boolean }): Promise<unknown> {
+    return queries.sum(this.#core, options);
+  }
+
+  /** The lowest index among equals. A NaN wins, as in Math.min and Math.max. */
+  min<P extends Path<T>>(options?: Aggregate<T, P>): Promise<Ranked<At<T, P>> | undefined> {
+    return queries.extreme(this.#core, false, options);
+  }
+
+  max<P extends Path<T>>(options?: Aggregate<T, P>): Promise<Ranked<At<T, P>> | undefined> {
+    return queries.extreme(this.#core, true, options);
+  }
+
+  /** Best first, lower index first among equals, NaN left out. */
+  topK<P extends Path<T>>(
+    k: number,
+    options?: Aggregate<T, P> & { smallest?: boolean },
+  ): Promise<Ranked<At<T, P>>[]> {
+    return queries.topK(this.#core, k, options);
+  }
+
+  /** The matches, in order, as a new array, which may be empty. By default it is on the same cards. */
+  async filter(where: Where<T>, options?: FilterOptions): Promise<VirtualMultiArray<T>> {
+    return new VirtualMultiArray(await filter(this.#core, where, options));
+  }
+
+  /** Prefix sum in place, exclusive by default. Integers wrap, as in a typed array. */
+  scan(options?: Range & { field?: Path<T>; inclusive?: boolean }): Promise<void> {
+    return recompute.scan(this.#core, options);
+  }
+
+  /**
+   * Stable; NaN last in both directions. It reserves its scratch VRAM first, or rejects and changes
+   * nothing.
+   */
+  sort(options?: Range & { by?: Path<T>; descending?: boolean }): Promise<void> {
+    return recompute.sort(this.#core, options);
+  }
+
+  /** Adds to 32- and 64-bit integers atomically, wrapping; equal indices accumulate. */
+  addMany(
+    indices: Indices,
+    deltas: number | bigint | ArrayBufferView,
+    options?: { field?: Path<T> },
+  ): Promise<void> {
+    return recompute.addMany(this.#core, indices, deltas, options);
+  }
+
+  /**
+   * Copies the source's range to position `to` (default 0), without the host where both lie on one
+   * card. Overlap is safe.
+   */
+  copyFrom(source: VirtualMultiArray<T>, options?: Range & { to?: number }): Promise<void> {
+    return recompute.copyFrom(this.#core, source, options);
+  }
+
+  /**
+   * Runs OpenCL C statements once per element, in one fused pass. `i` is the element's index, a
+   * `long`. A struct's C type is its name plus `_t`, and f16 reads and writes as float.
+   *
+   * @example
+   * await e.transform('e = d + (a + b) * c;', { as: 'e', inputs: { a, b, c, d } });
+   */
+  transform(code: string, options?: TransformOptions<VirtualMultiArray<unknown>>): Promise<void> {
+    return transform(this.#core, code, options);
   }
 
   /** Begins to fetch these elements' pages, as far as the cache has room. `count` defaults to 1. */

@@ -118,7 +118,9 @@ export function generateDecoder(members: readonly Member[]): Codec<unknown>['dec
   );
   Value.prototype = Object.prototype;
   const maker = new Program([]);
-  return maker.compile(`function decode(view, offset) { return new ${maker.refer(Value)}(view, offset); }`);
+  return maker.compile(
+    `function decode(view, offset) { return new ${maker.refer(Value)}(view, offset); }`,
+  );
 }
 
 /**

@@ -1,0 +1,77 @@
+// What every kernel of `transform` begins with. lib/compute/transform-source.ts writes the rest.
+// Users' names can't begin with vma_ or VMA_.
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define VMA_INLINE static inline __attribute__((always_inline))
+
+// The elements of one launch. It mirrors `Span` in native/compute/transform.cpp.
+typedef struct {
+  ulong local_start;
+  ulong page_size;
+  uint first;  // Within the slab.
+  uint count;
+  uint own_channels;  // 0 where this card's indices are the array's own.
+  uint all_channels;
+} vma_span;
+
+VMA_INLINE uint vma_work_item(void) {
+  return get_global_id(0);
+}
+
+VMA_INLINE long vma_index_of(const uint item, const vma_span span, global const uint* channels) {
+  const ulong index = span.local_start + item;
+  if (span.own_channels == 0) return index;
+  const ulong own_page = index / span.page_size;
+  const ulong cycle = own_page / span.own_channels;
+  const ulong page = cycle * span.all_channels + channels[own_page % span.own_channels];
+  return page * span.page_size + index % span.page_size;
+}
+
+VMA_INLINE float vma_load_half(global const uchar* at, const bool is_aligned) {
+  if (is_aligned) return vload_half(0, (global const half*)at);
+  const ushort bits = as_ushort(vload2(0, at));
+  return vload_half(0, (const half*)&bits);
+}
+
+VMA_INLINE void vma_store_half(global uchar* at, const bool is_aligned, const float value) {
+  if (is_aligned) {
+    vstore_half_rte(value, 0, (global half*)at);
+    return;
+  }
+  ushort bits;
+  vstore_half_rte(value, 0, (half*)&bits);
+  vstore2(as_uchar2(bits), 0, at);
+}
+
+// The host defines VMA_MORE_SLABS_n(each) for table n, to name its slabs after the first.
+#define VMA_SLAB_PARAMETER(name) , global const uchar* name
+#define VMA_SLAB_ARGUMENT(name) , name
+#define VMA_SLAB_STEP(name) \
+  if (index >= per_slab) {  \
+    index -= per_slab;      \
+    slab = name;            \
+  }
+
+#define VMA_TABLE_PARAMETERS(n)                                  \
+  , const ulong vma_length##n, const ulong vma_per_slab##n,      \
+      global const uchar* vma_first_slab##n VMA_MORE_SLABS_##n(VMA_SLAB_PARAMETER)
+
+// The address of a table's element. For an index outside the table it is the address of some zeros,
+// and the status names the table.
+#define VMA_ELEMENT_OF_TABLE(n, index)                                       \
+  vma_element_of_table##n((long)(index), vma_status, vma_length##n, vma_per_slab##n, \
+                          vma_first_slab##n VMA_MORE_SLABS_##n(VMA_SLAB_ARGUMENT))
+
+#define VMA_DEFINE_TABLE(n, element_bytes)                                              \
+  VMA_INLINE global const uchar* vma_element_of_table##n(                               \
+      ulong index, global uint* status, const ulong count, const ulong per_slab,        \
+      global const uchar* slab VMA_MORE_SLABS_##n(VMA_SLAB_PARAMETER)) {                \
+    if (index >= count) {                                                               \
+      *status = n + 1;                                                                  \
+      return (global const uchar*)(status + 4);                                         \
+    }                                                                                   \
+    VMA_MORE_SLABS_##n(VMA_SLAB_STEP) return slab + (uint)index * element_bytes;        \
+  }

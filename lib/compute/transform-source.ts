@@ -1,0 +1,156 @@
+// Writes the kernel around a user's statements. native/compute/transform.cpp launches it.
+import type { Layout, ScalarName } from '../codec/layout';
+import { codedError, describe } from '../errors';
+import { kernelFile } from './addon';
+import { checkCName } from './c-names';
+import { C_SCALARS, CTypes, isVerbatim, itemsOf } from './c-types';
+
+export interface Operand {
+  name: string;
+  layout: Layout;
+}
+
+export interface TransformShape {
+  code: string;
+  prelude: string;
+  target: Operand;
+  inputs: Operand[];
+  tables: Operand[];
+  params: { name: string; type: ScalarName }[];
+}
+
+/** A larger element is used where it lies, since a private copy would not fit the registers. */
+const MAX_PRIVATE_BYTES = 512;
+/** One that must be converted is copied anyway, and the card keeps room for every work-item's. */
+const MAX_CONVERTED_BYTES = 8192;
+
+export function worksInPlace(layout: Layout): boolean {
+  return layout.size > MAX_PRIVATE_BYTES && isVerbatim(layout);
+}
+
+export function transformSource(shape: TransformShape): string {
+  const { code, prelude, target, inputs, tables, params } = shape;
+  checkNames(shape);
+  const types = new CTypes();
+  const aliases = [target, ...inputs, ...tables].map(
+    ({ name, layout }) => `typedef ${types.typeOf(layout, name)} ${name}_t;`,
+  );
+  const parameters = [
+    'global uchar* vma_slab, const vma_span vma_own,',
+    'global const uint* vma_channels, global uint* vma_status',
+    ...inputs.map((_, n) => `, global const uchar* vma_input${n}, const uint vma_first${n}`),
+    ...tables.map((_, n) => `VMA_TABLE_PARAMETERS(${n})`),
+    ...params.map(({ type }, n) => `, const ${argumentType(type)} vma_param${n}`),
+  ];
+  const bindings = [
+    ...bindTarget(types, target),
+    ...inputs.flatMap((input, n) => bindInput(types, input, n)),
+    ...tables.map((table, n) => bindTable(types, table, n)),
+    ...params.map(({ name, type }, n) => `const ${C_SCALARS[type]} ${name} = vma_param${n};`),
+  ];
+  const writeBack = worksInPlace(target.layout)
+    ? ''
+    : `${types.storerOf(target.layout, target.name)}(vma_at, &${target.name});`;
+
+  return [
+    kernelFile('transform.cl'),
+    types.source,
+    ...aliases,
+    ...tables.map(({ layout }, n) => `VMA_DEFINE_TABLE(${n}, ${layout.size})`),
+    ...usersLines('prelude', prelude),
+    `kernel void vma_transform(${parameters.join(' ')}) {`,
+    'const uint vma_item = vma_work_item();',
+    'if (vma_item >= vma_own.count) return;',
+    'const long i = vma_index_of(vma_item, vma_own, vma_channels);',
+    `global uchar* const vma_at = vma_slab + (vma_own.first + vma_item) * ${target.layout.size};`,
+    ...bindings,
+    '#define return goto vma_write_back',
+    '{',
+    ...usersLines('code', code),
+    '}',
+    `vma_write_back: ${writeBack};`,
+    '}',
+  ].join('\n');
+}
+
+/** The compiler then reports the user's own line numbers. The empty line ends a stray backslash. */
+function usersLines(file: string, text: string): string[] {
+  return [`#line 1 "${file}"`, text, '', '#line 1 "generated"'];
+}
+
+/** A kernel takes no bool. */
+function argumentType(type: ScalarName): string {
+  return type === 'bool' ? 'uchar' : C_SCALARS[type];
+}
+
+function bindTarget(types: CTypes, target: Operand): string[] {
+  const { name, layout } = target;
+  if (worksInPlace(layout)) return [bindInPlace(types, target, 'global', 'vma_at')];
+  const { load, box } = loaderOf(types, target);
+  return [
+    `${name}_t ${name};`,
+    itemsOf(layout) ? `*(${box}*)${name} = ${load}(vma_at);` : `${name} = ${load}(vma_at).value;`,
+  ];
+}
+
+function bindInput(types: CTypes, input: Operand, n: number): string[] {
+  const { name, layout } = input;
+  const address = `(vma_input${n} + (vma_first${n} + vma_item) * ${layout.size})`;
+  if (worksInPlace(layout)) return [bindInPlace(types, input, 'global const', address)];
+  const { load, box } = loaderOf(types, input);
+  const items = itemsOf(layout);
+  const type = items ? `${types.typeOf(items.item, name)}* const` : `${name}_t`;
+  return [
+    `const ${box} vma_copy${n} = ${load}(${address});`,
+    `const ${type} ${name} = vma_copy${n}.value;`,
+  ];
+}
+
+function bindInPlace(types: CTypes, operand: Operand, space: string, address: string): string {
+  const { name, layout } = operand;
+  const items = itemsOf(layout);
+  if (items) {
+    const pointer = `${space} ${types.typeOf(items.item, name)}*`;
+    return `${pointer} const ${name} = (${pointer})${address};`;
+  }
+  // C has no references, and this macro would also replace a field of the same name.
+  if (types.fieldNames.has(name)) {
+    const message = `A struct of over ${MAX_PRIVATE_BYTES} bytes can't share the name ${describe(name)} with a field`;
+    throw codedError('ERR_VMA_INVALID_ARG', message);
+  }
+  return `#define ${name} (*(${space} ${name}_t*)${address})`;
+}
+
+function bindTable(types: CTypes, table: Operand, n: number): string {
+  const address = `VMA_ELEMENT_OF_TABLE(${n}, vma_index)`;
+  const element = isVerbatim(table.layout)
+    ? `*(global const ${table.name}_t*)${address}`
+    : `${loaderOf(types, table).load}(${address}).value`;
+  return `#define ${table.name}(vma_index) (${element})`;
+}
+
+function loaderOf(types: CTypes, { name, layout }: Operand): { load: string; box: string } {
+  if (layout.size <= MAX_CONVERTED_BYTES) return types.loaderOf(layout, name);
+  const message =
+    `The elements of ${describe(name)} are packed or have f16 or bool, ` +
+    `so transform takes them only up to ${MAX_CONVERTED_BYTES} bytes`;
+  throw codedError('ERR_VMA_UNSUPPORTED', message);
+}
+
+function checkNames({ target, inputs, tables, params }: TransformShape): void {
+  const taken = new Set(['i']);
+  for (const [where, list] of Object.entries({ as: [target], inputs, tables, params })) {
+    for (const { name } of list) {
+      checkCName(name, where);
+      for (const used of where === 'params' ? [name] : [name, checkCName(`${name}_t`, where)]) {
+        if (taken.has(used)) {
+          throw codedError(
+            'ERR_VMA_INVALID_ARG',
+            `The name ${describe(used)} in ${where} is taken`,
+          );
+        }
+        taken.add(used);
+      }
+    }
+  }
+}
