@@ -1,18 +1,41 @@
 {
+  'target_defaults': {
+    'include_dirs': [
+      'native',
+      '<(SHARED_INTERMEDIATE_DIR)',
+      '<!(node -p "require(\'node-addon-api\').include_dir")',
+    ],
+    'defines': [
+      'NAPI_VERSION=8',
+      'NAPI_CPP_EXCEPTIONS',
+      'NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS',
+    ],
+    'cflags!': ['-fno-exceptions', '-O3'],
+    'cflags_cc!': ['-fno-exceptions', '-fno-rtti', '-std=gnu++17'],
+    'cflags_cc': ['-std=c++20', '-O2', '-fvisibility=hidden'],
+    'xcode_settings': {
+      'CLANG_CXX_LANGUAGE_STANDARD': 'c++20',
+      'GCC_ENABLE_CPP_EXCEPTIONS': 'YES',
+      'GCC_ENABLE_CPP_RTTI': 'YES',
+      'GCC_SYMBOLS_PRIVATE_EXTERN': 'YES',
+      'MACOSX_DEPLOYMENT_TARGET': '11.0',
+    },
+    'msvs_settings': {
+      'VCCLCompilerTool': {
+        'AdditionalOptions': ['/std:c++20', '/GR'],
+        'ExceptionHandling': 1,
+      },
+    },
+    'conditions': [
+      ['OS=="linux"', {'libraries': ['-ldl']}],
+      ['OS=="win"', {'defines': ['_HAS_EXCEPTIONS=1']}],
+    ],
+  },
   'targets': [
     {
-      'target_name': 'vma',
+      'target_name': 'vma_core',
+      'type': 'static_library',
       'sources': ['<!@(node scripts/list-sources.js)'],
-      'include_dirs': [
-        'native',
-        '<(SHARED_INTERMEDIATE_DIR)',
-        '<!(node -p "require(\'node-addon-api\').include_dir")',
-      ],
-      'defines': [
-        'NAPI_VERSION=8',
-        'NAPI_CPP_EXCEPTIONS',
-        'NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS',
-      ],
       'actions': [
         {
           'action_name': 'embed_storage_kernels',
@@ -21,26 +44,23 @@
           'action': ['node', '<@(_inputs)', '<@(_outputs)', 'kStorageSource'],
         },
       ],
-      'cflags!': ['-fno-exceptions', '-O3'],
-      'cflags_cc!': ['-fno-exceptions', '-fno-rtti', '-std=gnu++17'],
-      'cflags_cc': ['-std=c++20', '-O2', '-fvisibility=hidden'],
-      'xcode_settings': {
-        'CLANG_CXX_LANGUAGE_STANDARD': 'c++20',
-        'GCC_ENABLE_CPP_EXCEPTIONS': 'YES',
-        'GCC_ENABLE_CPP_RTTI': 'YES',
-        'GCC_SYMBOLS_PRIVATE_EXTERN': 'YES',
-        'MACOSX_DEPLOYMENT_TARGET': '11.0',
-      },
-      'msvs_settings': {
-        'VCCLCompilerTool': {
-          'AdditionalOptions': ['/std:c++20'],
-          'ExceptionHandling': 1,
-        },
-      },
-      'conditions': [
-        ['OS=="linux"', {'libraries': ['-ldl']}],
-        ['OS=="win"', {'defines': ['_HAS_EXCEPTIONS=1']}],
-      ],
     },
+    {
+      'target_name': 'vma',
+      'dependencies': ['vma_core'],
+      'sources': ['native/addon/module.cpp'],
+    },
+  ],
+  'conditions': [
+    # Only a checkout has the tests' own addon.
+    ['<!(node -p "Number(fs.existsSync(\'test/native\'))")==1', {
+      'targets': [
+        {
+          'target_name': 'vma_test',
+          'dependencies': ['vma_core'],
+          'sources': ['test/native/test_addon.cpp', 'test/native/rigged_device.cpp'],
+        },
+      ],
+    }],
   ],
 }

@@ -1,0 +1,165 @@
+#include "rigged_device.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "base/error.h"
+
+namespace vma::test {
+namespace {
+
+[[noreturn]] void throwInjected(Code code = Code::Device) {
+  throw Error(code, "An injected failure");
+}
+
+}  // namespace
+
+class RiggedDevice::CountedPin final : public Pin {
+ public:
+  CountedPin(std::unique_ptr<Pin> real, std::atomic<u64>& count)
+      : real_(std::move(real)), count_(count) {
+    ++count_;
+  }
+  ~CountedPin() override { --count_; }
+
+ private:
+  std::unique_ptr<Pin> real_;
+  std::atomic<u64>& count_;
+};
+
+class RiggedDevice::RiggedStream final : public Stream {
+ public:
+  RiggedStream(RiggedDevice& device, std::unique_ptr<Stream> real)
+      : device_(device), real_(std::move(real)) {}
+
+  void read(const Buffer& source, u64 offset, std::byte* target, const Rows& rows) override {
+    if (!mayIssue()) return;
+    delayUntil(device_.cross(device_.downloadFreeAt_, rows.bytes * rows.count));
+    real_->read(source, offset, target, rows);
+  }
+
+  void write(Buffer& target, u64 offset, const std::byte* source, const Rows& rows) override {
+    if (!mayIssue()) return;
+    delayUntil(device_.cross(device_.uploadFreeAt_, rows.bytes * rows.count));
+    real_->write(target, offset, source, rows);
+  }
+
+  void copy(const Buffer& source, Range bytes, Buffer& target, u64 offset) override {
+    if (mayIssue()) real_->copy(source, bytes, target, offset);
+  }
+
+  void fill(Buffer& target, Range bytes, const Buffer& pattern, u64 patternBytes) override {
+    if (mayIssue()) real_->fill(target, bytes, pattern, patternBytes);
+  }
+
+  void zero(Buffer& target, u64 size) override {
+    if (mayIssue()) real_->zero(target, size);
+  }
+
+  void gather(const Slabs& source, const DeviceBatch& batch) override {
+    if (mayIssue()) real_->gather(source, batch);
+  }
+
+  void scatter(const Slabs& target, const DeviceBatch& batch, Buffer& workspace) override {
+    if (mayIssue()) real_->scatter(target, batch, workspace);
+  }
+
+  void launch(Program& program, const std::string& kernel,
+              std::span<const KernelArgument> arguments, Grid grid) override {
+    if (mayIssue()) real_->launch(program, kernel, arguments, grid);
+  }
+
+  Mark mark() override { return real_->mark(); }
+
+  void wait(Mark mark) override {
+    if (std::exchange(hasFailed_, false)) {
+      real_->abandon();
+      throwInjected();
+    }
+    real_->wait(mark);
+    // A sleep overshoots by more than a link's latency, so the last stretch is spun.
+    std::this_thread::sleep_until(doneAt_ - std::chrono::microseconds(100));
+    while (Clock::now() < doneAt_) {
+      std::this_thread::yield();
+    }
+  }
+
+  void abandon() noexcept override {
+    hasFailed_ = false;
+    real_->abandon();
+  }
+
+ private:
+  /// As in a driver's queue, the commands behind a failed one don't run.
+  bool mayIssue() {
+    if (hasFailed_) return false;
+    if (!device_.shouldFail()) return true;
+    if (device_.timing_ == Timing::AtOnce) throwInjected();
+    hasFailed_ = true;
+    return false;
+  }
+
+  void delayUntil(Clock::time_point time) { doneAt_ = std::max(doneAt_, time); }
+
+  RiggedDevice& device_;
+  std::unique_ptr<Stream> real_;
+  Clock::time_point doneAt_;
+  bool hasFailed_ = false;
+};
+
+RiggedDevice::RiggedDevice(std::shared_ptr<Device> real, Rigging rigging)
+    : real_(std::move(real)), rigging_(std::move(rigging)), info_(real_->info()) {
+  if (!rigging_.name.empty()) info_.name = rigging_.name;
+  if (rigging_.memoryBytes > 0) info_.memoryBytes = rigging_.memoryBytes;
+  if (rigging_.maxBufferBytes > 0) info_.maxBufferBytes = rigging_.maxBufferBytes;
+}
+
+void RiggedDevice::fail(u64 spared, u64 count, Timing timing) {
+  const std::lock_guard lock(mutex_);
+  failing_ = {calls_ + spared, calls_ + spared + count};
+  timing_ = timing;
+}
+
+std::optional<u64> RiggedDevice::reportedFreeBytes() {
+  return real_->reportedFreeBytes();
+}
+
+std::unique_ptr<Buffer> RiggedDevice::allocate(u64 size) {
+  if (shouldFail()) throwInjected(Code::OutOfMemory);
+  return real_->allocate(size);
+}
+
+std::unique_ptr<Pin> RiggedDevice::pin(Bytes memory) {
+  if (shouldFail()) throwInjected(Code::OutOfMemory);
+  return std::make_unique<CountedPin>(real_->pin(memory), livePins_);
+}
+
+std::unique_ptr<Stream> RiggedDevice::openStream(StreamRole role) {
+  if (shouldFail()) throwInjected();
+  return std::make_unique<RiggedStream>(*this, real_->openStream(role));
+}
+
+std::shared_ptr<Program> RiggedDevice::compile(const std::string& source,
+                                               const std::string& options) {
+  if (shouldFail()) throwInjected();
+  return real_->compile(source, options);
+}
+
+bool RiggedDevice::shouldFail() {
+  const std::lock_guard lock(mutex_);
+  const bool fails = failing_.contains(calls_++);
+  if (fails) ++failures_;
+  return fails;
+}
+
+// Latencies overlap, as they do on a bus. The bytes take turns.
+RiggedDevice::Clock::time_point RiggedDevice::cross(Clock::time_point& linkFreeAt, u64 bytes) {
+  if (rigging_.bytesPerSecond == 0) return {};
+  const std::lock_guard lock(mutex_);
+  const std::chrono::nanoseconds duration(bytes * 1'000'000'000 / rigging_.bytesPerSecond);
+  linkFreeAt = std::max(linkFreeAt, Clock::now()) + duration;
+  return linkFreeAt + std::chrono::microseconds(rigging_.latencyMicros);
+}
+
+}  // namespace vma::test

@@ -1,0 +1,68 @@
+// A device that stands in front of a real one: smaller, slower, or failing on cue.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+
+#include "device/device.h"
+
+namespace vma::test {
+
+/// A value of 0 leaves the real device's.
+struct Rigging {
+  std::string name;
+  u64 memoryBytes = 0;
+  u64 maxBufferBytes = 0;
+  /// Of each direction of a simulated link.
+  u64 bytesPerSecond = 0;
+  u64 latencyMicros = 0;
+};
+
+class RiggedDevice final : public Device {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// When a command's failure shows: drivers report some at once, and others at the wait.
+  enum class Timing { AtOnce, AtTheWait };
+
+  RiggedDevice(std::shared_ptr<Device> real, Rigging rigging);
+
+  /// Lets `spared` calls pass, and fails the `count` after them. A failed command has no effect.
+  void fail(u64 spared, u64 count, Timing timing);
+  /// Calls that can fail, and how many of them did.
+  u64 calls() const { return calls_; }
+  u64 failures() const { return failures_; }
+  u64 livePins() const { return livePins_; }
+
+  const DeviceInfo& info() const override { return info_; }
+  std::optional<u64> reportedFreeBytes() override;
+  std::unique_ptr<Buffer> allocate(u64 size) override;
+  std::unique_ptr<Pin> pin(Bytes memory) override;
+  std::unique_ptr<Stream> openStream(StreamRole role) override;
+  std::shared_ptr<Program> compile(const std::string& source, const std::string& options) override;
+
+ private:
+  class RiggedStream;
+  class CountedPin;
+
+  /// Counts a call.
+  bool shouldFail();
+  /// When a copy that is issued now will have crossed the link.
+  Clock::time_point cross(Clock::time_point& linkFreeAt, u64 bytes);
+
+  const std::shared_ptr<Device> real_;
+  const Rigging rigging_;
+  DeviceInfo info_;
+  std::atomic<u64> calls_ = 0;
+  std::atomic<u64> failures_ = 0;
+  std::atomic<u64> livePins_ = 0;
+  std::atomic<Timing> timing_ = Timing::AtOnce;
+  std::mutex mutex_;
+  Range failing_;
+  Clock::time_point downloadFreeAt_;
+  Clock::time_point uploadFreeAt_;
+};
+
+}  // namespace vma::test

@@ -1,0 +1,63 @@
+// The addon, with a few more functions to make rigged cards. Tests and simulations load it in the
+// real one's place: see test/support/rig.js.
+#include "addon/call.h"
+#include "addon/exports.h"
+#include "engine/card_registry.h"
+#include "rigged_device.h"
+
+namespace vma::test {
+namespace {
+
+using namespace addon;
+
+Card& cardOf(Napi::Value id) {
+  return CardRegistry::instance().find(toText(id));
+}
+
+RiggedDevice& deviceOf(Napi::Value id) {
+  auto* device = dynamic_cast<RiggedDevice*>(cardOf(id).device().get());
+  require(device != nullptr, "a rigged card");
+  return *device;
+}
+
+/// (real card's id, name, memoryBytes, maxBufferBytes, bytesPerSecond, latencyMicros) → id
+Napi::Value addRiggedCard(const Call& call) {
+  const Rigging rigging{toText(call[1]), toCount(call[2]), toCount(call[3]), toCount(call[4]),
+                        toCount(call[5])};
+  const auto device = std::make_shared<RiggedDevice>(cardOf(call[0]).device(), rigging);
+  return Napi::String::New(call.Env(), CardRegistry::instance().add(device).id());
+}
+
+/// (id, spared, count, whether it shows only at the wait)
+Napi::Value failCalls(const Call& call) {
+  using Timing = RiggedDevice::Timing;
+  const Timing timing = toFlag(call[3]) ? Timing::AtTheWait : Timing::AtOnce;
+  deviceOf(call[0]).fail(toCount(call[1]), toCount(call[2]), timing);
+  return {};
+}
+
+/// (id)
+Napi::Value inspectCard(const Call& call) {
+  const Napi::Env env = call.Env();
+  const RiggedDevice& device = deviceOf(call[0]);
+  auto result = Napi::Object::New(env);
+  result.Set("calls", fromCount(env, device.calls()));
+  result.Set("failures", fromCount(env, device.failures()));
+  result.Set("pins", fromCount(env, device.livePins()));
+  result.Set("allocatedBytes", fromCount(env, cardOf(call[0]).allocatedBytes()));
+  return result;
+}
+
+Napi::Object registerWithRigging(Napi::Env env, Napi::Object exports) {
+  exportFunction(exports, "addRiggedCard", addRiggedCard);
+  exportFunction(exports, "failCalls", failCalls);
+  exportFunction(exports, "inspectCard", inspectCard);
+  return registerAll(env, exports);
+}
+
+}  // namespace
+}  // namespace vma::test
+
+using vma::test::registerWithRigging;
+
+NODE_API_MODULE(vma_test, registerWithRigging)

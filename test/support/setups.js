@@ -1,0 +1,59 @@
+// The sets of cards that suites run on: the host card and PoCL, or under `test:rig` the real GPUs.
+const { realCards, rig } = require('./rig');
+
+const onRig = process.env.VMA_TEST_RIG === '1';
+const [host] = realCards('host');
+const cpus = realCards('cpu');
+const gpus = realCards('gpu');
+
+function rigSetups() {
+  const together = gpus.length > 1 ? gpus : [gpus[0], gpus[0]];
+  return [
+    ...gpus.map((gpu) => ({ name: gpu.name, cards: [gpu] })),
+    { name: 'GPUs together', cards: together },
+    { name: 'a GPU and a CPU', cards: [gpus[0], cpus[0] ?? host] },
+  ];
+}
+
+function localSetups() {
+  const three = [0, 1, 2].map((n) => cpus[n % cpus.length]);
+  return [
+    { name: 'the host card', cards: [host] },
+    { name: 'one OpenCL device', cards: cpus.slice(0, 1) },
+    { name: 'three OpenCL devices', cards: cpus.length > 0 ? three : [] },
+  ];
+}
+
+const setups = onRig ? rigSetups() : localSetups();
+const runsKernels = ({ cards }) => cards.every((card) => card.kind !== 'host');
+
+/** Declares the suite for each setup, as `suite(cards)`. One without cards is skipped. */
+function describeOn(chosen, title, suite) {
+  for (const { name, cards } of chosen) {
+    const declare = cards.length > 0 ? describe : describe.skip;
+    declare(`${title}, on ${name}`, () => suite(cards.length > 0 ? cards : [host]));
+  }
+}
+
+const openClSetups = setups.filter(runsKernels);
+const smallSlabs = new Map();
+
+/** The same cards with buffers of at most `maxBufferBytes`, so that small arrays have many slabs. */
+function withSlabs(cards, maxBufferBytes) {
+  return cards.map((card) => {
+    const key = `${card.id} ${maxBufferBytes}`;
+    if (!smallSlabs.has(key)) smallSlabs.set(key, rig(card, { maxBufferBytes }));
+    return smallSlabs.get(key);
+  });
+}
+
+module.exports = {
+  onRig,
+  host,
+  /** The card for tests that need only one: the best that there is. */
+  mainCard: (onRig ? gpus[0] : cpus[0]) ?? host,
+  onEverySetup: (title, suite) => describeOn(setups, title, suite),
+  onOpenClSetups: (title, suite) => describeOn(openClSetups, title, suite),
+  onOneOpenClCard: (title, suite) => describeOn(openClSetups.slice(0, 1), title, suite),
+  withSlabs,
+};
