@@ -1,9 +1,15 @@
 // Copies the files that tsc leaves behind (kernel sources and the like) from lib/ to dist/.
 const { cpSync } = require('node:fs');
-const { join } = require('node:path');
+const { dirname, join } = require('node:path');
 
 const root = join(__dirname, '..');
 cpSync(join(root, 'lib'), join(root, 'dist'), {
   recursive: true,
   filter: (path) => !path.endsWith('.ts'),
 });
+
+// The benchmark's report carries its own copy, so that Chart.js is no dependency at run time.
+const chartFolder = join(dirname(require.resolve('chart.js')), '..');
+const reportFolder = join(root, 'dist', 'cli', 'bench', 'report');
+cpSync(join(chartFolder, 'dist', 'chart.umd.min.js'), join(reportFolder, 'chart.umd.min.js'));
+cpSync(join(chartFolder, 'LICENSE.md'), join(reportFolder, 'chart.LICENSE.md'));

@@ -6,4 +6,7 @@ const { dirname } = require('node:path');
 const [input, output, name] = process.argv.slice(2);
 const source = readFileSync(input, 'utf8');
 mkdirSync(dirname(output), { recursive: true });
-writeFileSync(output, `#pragma once\nconstexpr const char* ${name} = R"opencl(${source})opencl";\n`);
+writeFileSync(
+  output,
+  `#pragma once\nconstexpr const char* ${name} = R"opencl(${source})opencl";\n`,
+);

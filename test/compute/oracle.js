@@ -80,7 +80,9 @@ function randomCondition({ name, values }, random, depth = 0) {
       : (random.pick(values) ?? randomScalar(name, random));
   if (random() < 0.15) return bound();
   if (depth < 2 && random() < 0.2) {
-    return { $or: range(random.below(4), () => randomCondition({ name, values }, random, depth + 1)) };
+    return {
+      $or: range(random.below(4), () => randomCondition({ name, values }, random, depth + 1)),
+    };
   }
   const operators = range(1 + random.below(2), () => random.pick(Object.keys(OPERATORS)));
   return Object.fromEntries(
@@ -122,4 +124,13 @@ function prefixSums(name, values, inclusive) {
   return [...Records.from(vma[name], [...sums])];
 }
 
-module.exports = { NAMES, SHAPES, comparator, holds, prefixSums, randomCondition, randomData, sumOf };
+module.exports = {
+  NAMES,
+  SHAPES,
+  comparator,
+  holds,
+  prefixSums,
+  randomCondition,
+  randomData,
+  sumOf,
+};

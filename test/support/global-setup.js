@@ -9,7 +9,9 @@ module.exports = () => {
   const program = join(__dirname, '..', '..', 'dist', 'cli', 'main.js');
   const args = ['--no-warnings', program, 'devices', '--json'];
   const cards = JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8' }));
-  const names = cards.filter(({ kind }) => kind === (onRig ? 'gpu' : 'cpu')).map(({ name }) => name);
+  const names = cards
+    .filter(({ kind }) => kind === (onRig ? 'gpu' : 'cpu'))
+    .map(({ name }) => name);
   if (names.length > 0) return console.log(`\nTesting on ${[...new Set(names)].join(', ')}`);
 
   if (onRig) throw new Error('test:rig needs a GPU, and none was found: run `vma doctor`');

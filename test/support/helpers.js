@@ -26,7 +26,10 @@ function temporaryFolder() {
 
 /** Matches a coded error, for `toThrow`. */
 function coded(code, message = /./) {
-  return expect.objectContaining({ code: `ERR_VMA_${code}`, message: expect.stringMatching(message) });
+  return expect.objectContaining({
+    code: `ERR_VMA_${code}`,
+    message: expect.stringMatching(message),
+  });
 }
 
 /** A seeded generator of numbers from 0 up to 1, with `below(n)` and `pick(list)`. */

@@ -1,10 +1,9 @@
 // The driver's own limits, from the raw-OpenCL program in bench/ceiling.
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Card } from '../../index';
 import { formatBytes, KiB } from '../format';
-import { PACKAGE_ROOT } from '../system';
+import { benchProgram } from '../system';
 import type { Reference } from './harness';
 
 const RATE_NAMES = {
@@ -33,14 +32,12 @@ export class Ceiling {
   /** Rows use the same sizes, so that like is compared with like. */
   readonly sizes: Sizes;
   readonly #card: Card;
-  readonly #program: string;
+  readonly #program = benchProgram('vma-ceiling');
   #figures: Figures | undefined;
 
   constructor(card: Card, sizes: Sizes) {
     this.sizes = sizes;
     this.#card = card;
-    const file = process.platform === 'win32' ? 'vma-ceiling.exe' : 'vma-ceiling';
-    this.#program = process.env.VMA_CEILING ?? join(PACKAGE_ROOT, 'out', 'bench', file);
   }
 
   /** In GB/s. The two-way rate counts both directions, the device copy bytes read plus written. */

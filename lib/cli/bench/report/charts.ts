@@ -18,7 +18,7 @@ export interface Chart {
 
 type Measured = RowResult & { value: number };
 
-const NANOS_IN: Record<string, number> = { ns: 1, µs: 1e3 };
+const NANOS_IN: Record<string, number> = { ns: 1, µs: 1e3, ms: 1e6 };
 
 export function chartsOf({ rows, links }: Results): Chart[] {
   const measured = rows.filter((row): row is Measured => row.value !== undefined);
@@ -28,8 +28,9 @@ export function chartsOf({ rows, links }: Results): Chart[] {
 
   const compared = measured.filter((row) => row.ratio !== undefined && !row.point);
   const linkRows = compared.filter(
-    ({ unit, reference }) => unit === 'GB/s' && reference?.name.startsWith('raw'),
+    ({ unit, reference }) => unit === 'GB/s' && /^raw (?!device)/.test(reference?.name ?? ''),
   );
+  const cubRows = compared.filter(({ reference }) => reference?.name.startsWith('CUB'));
   return [
     beside('ceiling', "Bulk transfers beside the driver's ceiling", linkRows, 'raw OpenCL'),
     beside(
@@ -38,6 +39,9 @@ export function chartsOf({ rows, links }: Results): Chart[] {
       compared.filter(({ reference }) => reference?.name === 'Float64Array'),
       'Float64Array',
     ),
+    beside('cub', 'Queries on random u32 beside CUB', cubRows, 'CUB'),
+    byLength('scan', 'Scan of u32 by length', inSuite('scan-lengths')),
+    byLength('filter', 'Compaction of u32 by length, half kept', inSuite('filter-lengths')),
     alternatives(inSuite('alternatives')),
     linkRates(links ?? []),
     ...bothViews(
@@ -106,6 +110,10 @@ function linkRates(links: Link[]): Chart {
       { name: 'writing', values: links.map((link) => link.writeBytesPerSecond / 1e9) },
     ],
   };
+}
+
+function byLength(id: string, title: string, rows: Measured[]): Chart {
+  return { ...sweep(id, title, rows, 'latency', 'elements'), valueAxis: 'ms a call' };
 }
 
 function bothViews(id: string, title: string, rows: Measured[], labelAxis?: string): Chart[] {

@@ -5,10 +5,13 @@ import { batches } from './batches';
 import { bulk } from './bulk';
 import { cached } from './cached';
 import { capacity } from './capacity';
+import { filterLengths, scanLengths } from './crossover';
 import { elementSizes } from './element-sizes';
+import { kernels } from './kernels';
 import { misses } from './misses';
 import { pageSizes } from './page-sizes';
 import { patterns } from './patterns';
+import { queries } from './queries';
 import { sequential } from './sequential';
 import { shared } from './shared';
 import { threads } from './threads';
@@ -24,10 +27,14 @@ export const SUITES: readonly Suite[] = [
   capacity,
   asyncCalls,
   shared,
+  queries,
+  kernels,
   alternatives,
   patterns,
   elementSizes,
   pageSizes,
   threads,
+  scanLengths,
+  filterLengths,
   tuning,
 ];
