@@ -121,6 +121,7 @@ export interface Addon {
     frames: Uint8Array,
     table: Uint8Array,
     shared: boolean,
+    zeroed: boolean,
   ): ArrayHandle;
   attachArray(id: number, elementBytes: number, frames: Uint8Array, table: Uint8Array): ArrayHandle;
   describeArray(array: ArrayHandle): ArrayDescription;

@@ -2,7 +2,7 @@
 // keeps that place across every `yield`. Later calls go ahead when it returns.
 import type { Done, Ticket } from '../native';
 import { CallQueue, type Effect, READS, type Step, WRITES } from './call-queue';
-import { Flight, type Wait } from './flight';
+import { Flight, keepLoopAwake, type Wait } from './flight';
 import { closedError, type Order } from './order';
 
 export type Plan<R> = Generator<Wait, R, void>;
@@ -16,6 +16,8 @@ export interface CallOptions {
   /** Default: WRITES with `writes`, else READS. */
   effect?: Effect;
   signal?: AbortSignal | undefined;
+  /** It runs kernels, which are often done sooner than a sleeping thread wakes. */
+  staysAwake?: boolean;
   /** It belongs to a call that has had its turn, and goes round the queue: see hold.ts. */
   isHeld?: boolean;
 }
@@ -117,6 +119,7 @@ export class Call {
     this.#checkLive();
     const flight = Flight.launch(this.#orders, accepted, start);
     this.#flight = flight;
+    if (flight && this.#options.staysAwake) keepLoopAwake(flight);
     return flight;
   }
 

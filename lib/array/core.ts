@@ -30,6 +30,8 @@ export class ArrayCore<T> {
   readonly shared: boolean;
 
   readonly cards: readonly Card[];
+  /** Whether kernels leave the processor free. */
+  readonly isOnGpus: boolean;
   readonly memMult: readonly number[];
   /** For each channel, the position of its card in `cards`. */
   readonly cycle: readonly number[];
@@ -59,6 +61,7 @@ export class ArrayCore<T> {
     const memMult = cardIds.map(() => 0);
     for (const card of cycle) memMult[card]++;
     this.cards = Object.freeze(checkCards('cards', cards));
+    this.isOnGpus = this.cards.every((card) => card.kind === 'gpu');
     this.memMult = Object.freeze(memMult);
     this.cycle = cycle;
     this.pageSize = pageSize;
@@ -75,7 +78,8 @@ export class ArrayCore<T> {
     });
   }
 
-  static create<T>(codec: Codec<T>, length: unknown, options?: ArrayOptions): ArrayCore<T> {
+  /** Without `zeroed`, the caller must write every element before a user gets the array. */
+  static create<T>(codec: Codec<T>, length: unknown, options?: ArrayOptions, { zeroed = true } = {}): ArrayCore<T> {
     const { size } = codec;
     const settings = resolveOptions(size, length, options);
     const { frameSize, frameCount, pageSize, shared } = settings;
@@ -89,6 +93,7 @@ export class ArrayCore<T> {
       memory.frames,
       memory.table,
       shared,
+      zeroed,
     );
     return new ArrayCore(codec, { handle, memory, pageSize, shared });
   }

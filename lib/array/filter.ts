@@ -23,7 +23,7 @@ export async function filter<T>(
 
   const made: ArrayCore<T>[] = [];
   function make(length: number): Region {
-    made.unshift(ArrayCore.create(core.codec, length, arrayOptions));
+    made.unshift(ArrayCore.create(core.codec, length, arrayOptions, { zeroed: false }));
     return { array: made[0].handle, start: 0, count: length };
   }
 
@@ -51,7 +51,7 @@ export async function filter<T>(
   }
 
   try {
-    await runCall({ reads: [core.order], signal }, plan);
+    await runCall({ reads: [core.order], signal, staysAwake: core.isOnGpus }, plan);
     return made.shift() as ArrayCore<T>;
   } finally {
     for (const spare of made) spare.order.close();

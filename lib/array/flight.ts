@@ -13,6 +13,26 @@ export interface Airspace {
   pump(): void;
 }
 
+const AWAKE_MILLIS = 2;
+let awakeFor: { wait: Wait; deadline: number } | undefined;
+
+/**
+ * Keeps the event loop turning, for a moment at most. Waking it from sleep takes 100 µs on a server,
+ * in which a card reads 300 MB.
+ */
+export function keepLoopAwake(wait: Wait): void {
+  if (!awakeFor) setImmediate(turnLoop);
+  awakeFor = { wait, deadline: performance.now() + AWAKE_MILLIS };
+}
+
+function turnLoop(): void {
+  if (awakeFor && !awakeFor.wait.isOver && performance.now() < awakeFor.deadline) {
+    setImmediate(turnLoop);
+  } else {
+    awakeFor = undefined;
+  }
+}
+
 /** An operation that the engine has. It runs to its end without JavaScript. */
 export class Flight<R = void> implements Wait {
   /** `close()` lets it land. */

@@ -35,7 +35,7 @@ export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
   const { view, pageSize, pageShift, elementBytes, offset, limits, hits, decode, store } = parts;
   const { fault, spillOffset, sendSpill } = parts;
   const { words, hints, hashShift } = parts.table;
-  const { SHIFT, REFERENCED, DIRTY, TAG, FIBONACCI } = parts.record;
+  const { SHIFT, REFERENCED, DIRTY, WRITTEN, TAG, FIBONACCI } = parts.record;
   const shifts = pageShift >= 0;
 
   // Shifts, `imul` and `| 0` spare V8 its overflow checks. A cache has less than 2^31 bytes.
@@ -52,8 +52,7 @@ export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
         words[(frame << SHIFT) | TAG] === page ||
         words[((frame = hints[slot ^ 1]) << SHIFT) | TAG] === page
       ) {
-        words[(frame << SHIFT) | REFERENCED] = 1;
-        if (writes) words[(frame << SHIFT) | DIRTY] = 1;
+        words[(frame << SHIFT) | (writes ? DIRTY : REFERENCED)] = writes ? WRITTEN : 1;
         if ((hits[0] = (hits[0] + 1) | 0) === 0) hits[1]++;
         const place = (Math.imul(frame - page, pageSize) + index) | 0;
         return (Math.imul(place, elementBytes) + offset) | 0;

@@ -36,7 +36,8 @@ export function ask<T, R>(
 ): Promise<R> {
   const region = regionOf(core, options);
   const signal = checkSignal(options.signal);
-  return runOperation({ reads: [core.order], signal }, (done) => start(region, done));
+  const call = { reads: [core.order], signal, staysAwake: core.isOnGpus };
+  return runOperation(call, (done) => start(region, done));
 }
 
 export async function count<T>(

@@ -15,12 +15,12 @@ import { regionOf } from './queries';
 
 /** A call that sync calls can't wait for, and that waits for a save. */
 export function runExclusively<T>(
-  { order }: ArrayCore<T>,
+  { order, isOnGpus }: ArrayCore<T>,
   region: Region,
   reads: readonly Order[],
   start: (done: Done) => Ticket | undefined,
 ): Promise<void> {
-  return runOperation({ writes: order, reads, exclusive: true }, (done) => {
+  return runOperation({ writes: order, reads, exclusive: true, staysAwake: isOnGpus }, (done) => {
     order.windows.admitWrite(region);
     return start(done);
   });

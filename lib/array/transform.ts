@@ -51,7 +51,7 @@ export async function transform<T>(
   const options = checkOptions('options', given, KEYS);
   const region = regionOf(core, options);
   const { as = 'x', prelude = '', workGroupSize } = options;
-  const target = { name: as, layout: requireLayout('the array', core.codec) };
+  const target = { name: checkText('as', as), layout: requireLayout('the array', core.codec) };
   const inputs = entriesOf(options, 'inputs').map(([name, it]) => checkInput(name, it, region));
   const tables = entriesOf(options, 'tables').map(([name, it]) => checkTable(name, it, core.id));
   const params = entriesOf(options, 'params').map(([name, it]) => checkParam(name, it));
@@ -89,7 +89,7 @@ function entriesOf(
 
 function checkText(name: string, text: unknown): string {
   if (typeof text === 'string' && !text.includes('\0')) return text;
-  throw invalidArgument(name, 'OpenCL C in a string', text);
+  throw invalidArgument(name, 'a string without U+0000', text);
 }
 
 function checkInput(

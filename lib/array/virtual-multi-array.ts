@@ -23,6 +23,9 @@ import * as transfers from './transfers';
 import { transform, type TransformOptions } from './transform';
 import type { MapOptions } from './view';
 
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- An array is invariant in T.
+type AnyArray = VirtualMultiArray<any>;
+
 /**
  * An array whose elements live in the memory of graphics cards, with a small cache in RAM.
  *
@@ -314,7 +317,7 @@ export class VirtualMultiArray<T> implements Iterable<T> {
    * @example
    * await e.transform('e = d + (a + b) * c;', { as: 'e', inputs: { a, b, c, d } });
    */
-  transform(code: string, options?: TransformOptions<VirtualMultiArray<unknown>>): Promise<void> {
+  transform(code: string, options?: TransformOptions<AnyArray>): Promise<void> {
     return transform(this.#core, code, options);
   }
 

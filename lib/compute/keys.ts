@@ -46,8 +46,10 @@ export function keyOf(field: ScalarField, value: ScalarValue): bigint | undefine
 export function keysWhere(field: ScalarField, operator: Inequality, bound: ScalarValue): KeyRange {
   const all = allKeys(field);
   const takesLowKeys = operator === 'lt' || operator === 'lte';
-  let low = all.low;
-  let end = all.high + 1n;
+  // Where the field can hold the bound itself, the search has only that key to decide.
+  const exact = keyOf(field, bound);
+  let low = exact ?? all.low;
+  let end = (exact ?? all.high) + 1n;
   while (low < end) {
     const middle = (low + end) >> 1n;
     const holds = COMPARISONS[operator](valueOfKey(field, middle), bound);

@@ -28,7 +28,31 @@ export function worksInPlace(layout: Layout): boolean {
   return layout.size > MAX_PRIVATE_BYTES && isVerbatim(layout);
 }
 
+/** A solver repeats a few kernels, and writing one can take longer than running it. */
+const recentSources = new Map<string, string>();
+const MAX_RECENT_SOURCES = 64;
+
 export function transformSource(shape: TransformShape): string {
+  const { code, prelude, target, inputs, tables, params } = shape;
+  const operands = [[target], inputs, tables].map((list) =>
+    list.map(({ name, layout }) => [name, numberOf(layout)]),
+  );
+  const key = JSON.stringify([code, prelude, operands, params.map((it) => [it.name, it.type])]);
+  const source = recentSources.get(key) ?? writeSource(shape);
+  if (recentSources.size >= MAX_RECENT_SOURCES) recentSources.clear();
+  recentSources.set(key, source);
+  return source;
+}
+
+const layoutNumbers = new WeakMap<Layout, number>();
+let layoutCount = 0;
+
+function numberOf(layout: Layout): number {
+  if (!layoutNumbers.has(layout)) layoutNumbers.set(layout, layoutCount++);
+  return layoutNumbers.get(layout) as number;
+}
+
+function writeSource(shape: TransformShape): string {
   const { code, prelude, target, inputs, tables, params } = shape;
   checkNames(shape);
   const types = new CTypes();
@@ -58,7 +82,7 @@ export function transformSource(shape: TransformShape): string {
     ...aliases,
     ...tables.map(({ layout }, n) => `VMA_DEFINE_TABLE(${n}, ${layout.size})`),
     ...usersLines('prelude', prelude),
-    `kernel void vma_transform(${parameters.join(' ')}) {`,
+    `kernel VMA_GROUP_SIZE void vma_transform(${parameters.join(' ')}) {`,
     'const uint vma_item = vma_work_item();',
     'if (vma_item >= vma_own.count) return;',
     'const long i = vma_index_of(vma_item, vma_own, vma_channels);',

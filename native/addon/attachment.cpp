@@ -54,7 +54,7 @@ void waitForOperationsAtExit() {
   [[maybe_unused]] static const int registered = std::atexit(Operation::waitForAll);
 }
 
-/// (length, elementBytes, pageSize, cardIds, channels, frames, table, shared) → handle
+/// (length, elementBytes, pageSize, cardIds, channels, frames, table, shared, zeroed) → handle
 Napi::Value createArray(const Call& call) {
   const Geometry geometry{toCount(call[0]), toCount(call[1]), toCount(call[2])};
   std::vector<Card*> cards;
@@ -67,7 +67,8 @@ Napi::Value createArray(const Call& call) {
     channels.push_back(static_cast<u32>(toCount(count)));
   }
   const CacheMemory memory = toCacheMemory(call[5], call[6], geometry.elementBytes);
-  const auto array = std::make_shared<PagedArray>(geometry, cards, channels, memory);
+  const Content content = toFlag(call[8]) ? Content::Zeros : Content::Undefined;
+  const auto array = std::make_shared<PagedArray>(geometry, cards, channels, memory, content);
   waitForOperationsAtExit();
   if (toFlag(call[7])) immortal<Directory>().add(array, memory);
   return wrap(call.Env(), std::make_unique<Attachment>(array, call[5], call[6]));

@@ -47,8 +47,7 @@ std::shared_ptr<Program> Source::build(Card& card, std::initializer_list<const c
   for (const char* file : files) {
     text += textOf(file);
   }
-  const char* extra = std::getenv("K_OPTIONS");
-  return card.device()->compile(text, extra ? extra : "");
+  return card.device()->compile(text, "");
 }
 
 std::string unsignedType(u64 bytes) {

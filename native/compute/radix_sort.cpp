@@ -27,7 +27,7 @@ struct Pass {
 
 /// A tile takes 16 KiB of local memory.
 u64 keysPerItem(u64 keyBytes) {
-  return keyBytes == 8 ? 8 : knob("K_KEYS", 16);
+  return keyBytes == 8 ? 8 : 16;
 }
 
 /// The bits of a value that no other sorts after.
@@ -55,20 +55,19 @@ RadixSorter::RadixSorter(Card& card, const Field& field, bool descending, bool w
   source.define("Bits", field.bytes == 8 ? "ulong" : "uint").define("Sum", "uint");
   source.define("Stored", unsignedType(field.bytes)).define("KEY_FIELD", initializerOf(field));
   source.define("KEYS", keysPerItem(field.bytes));
-  source.define("RANKING", knob("K_RANKING", 0));
   if (withIndices) source.define("WITH_INDICES", "");
   program_ = source.build(card, {"group_scan.cl", "radix_sort.cl"});
 }
 
 u64 RadixSorter::countsBytes(u64 length) {
   const u64 smallestTile = keysPerItem(8) * Desk::kGroup;
-  return (std::min(knob("K_SORT_SEGMENTS", kMostSegments), divideUp(length, smallestTile)) + 1) *
+  return (std::min(kMostSegments, divideUp(length, smallestTile)) + 1) *
          kDigits * sizeof(u32);
 }
 
 void RadixSorter::sort(Desk& desk, Side& from, Side& to, Buffer& counts, u64 length,
                        u64 bytes) const {
-  const u64 segmentSize = roundUp(divideUp(length, knob("K_SORT_SEGMENTS", kMostSegments)), tile_);
+  const u64 segmentSize = roundUp(divideUp(length, kMostSegments), tile_);
   const auto segments = static_cast<u32>(divideUp(length, segmentSize));
   for (u32 shift = 0; shift < 8 * bytes; shift += 8) {
     const Pass pass{order_,

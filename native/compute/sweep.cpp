@@ -9,8 +9,8 @@ namespace {
 constexpr u64 kRounds = 4;
 constexpr u64 kVectorBytes = 16;
 
-/// Twice what a compute unit holds at once, so that the units end at about the same time.
-constexpr u64 kSegmentsPerUnit = 16;
+/// Enough to keep the memory busy. More would only give the host more results to go through.
+constexpr u64 kSegmentsPerUnit = 6;
 constexpr u64 kMostSegmentsInLaunch = Desk::kSlots / 4;
 /// Elements so large that a tile of them exceeds this are shared out in less than tiles.
 constexpr u64 kMostGranuleBytes = 256 * kKiB;
@@ -123,6 +123,8 @@ Sweep::Survey Sweep::survey(const char* kernel, Plan plan, u32 room, Extras extr
     query_.stopIfCancelled();
     for (const Launch& launch : launches) {
       start(Kernels::Reduce, kernel, launch, extras);
+      // The card starts on the first slab while the others are being issued.
+      if (launches.size() > 1 && &launch == launches.data()) desk_.stream().mark();
     }
     const std::span<const Slot> board = desk_.fetch(slots);
     survey.results.insert(survey.results.end(), board.begin() + 1 + room, board.end());

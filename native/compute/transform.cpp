@@ -34,14 +34,22 @@ class Worker : Immovable {
 
   void compile() {
     Card& card = part_.card();
-    program_ = card.device()->compile(tables_.definitionsFor(card) + job_.source, "");
-    const u64 most = program_->maxWorkGroupSize(kKernel);
+    const u64 most = card.info().maxWorkGroupSize;
     if (job_.groupSize > most) {
       throw Error(Code::OutOfRange, "Expected at most " + std::to_string(most) +
-                                        " for workGroupSize with this code on " + card.info().name +
+                                        " for workGroupSize on " + card.info().name +
                                         ", received " + std::to_string(job_.groupSize));
     }
-    groupSize_ = job_.groupSize > 0 ? job_.groupSize : std::min(kUsualGroupSize, most);
+    // NVIDIA's driver says that no kernel takes more than 256, so a chosen size is compiled in.
+    const std::string size = std::to_string(job_.groupSize);
+    const std::string attribute =
+        job_.groupSize > 0 ? "__attribute__((reqd_work_group_size(" + size + ", 1, 1)))" : "";
+    const std::string definitions =
+        "#define VMA_GROUP_SIZE " + attribute + "\n" + tables_.definitionsFor(card);
+    program_ = card.device()->compile(definitions + job_.source, "");
+    groupSize_ = job_.groupSize > 0
+                     ? job_.groupSize
+                     : std::min(kUsualGroupSize, program_->maxWorkGroupSize(kKernel));
   }
 
   /// `staged[n]` says whether input n comes through the host, in blocks of `blockSize`.

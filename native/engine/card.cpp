@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace vma {
+namespace {
+
+/// Waking the threads whose misses have arrived takes longer than issuing their copies did. So while
+/// one thread does that, the next one already drives the link.
+constexpr u32 kDownloadThreads = 3;
+
+}  // namespace
 
 void Card::Refund::operator()(Buffer* buffer) const {
   std::default_delete<Buffer>()(buffer);
@@ -12,7 +19,7 @@ void Card::Refund::operator()(Buffer* buffer) const {
 Card::Card(std::string id, std::shared_ptr<Device> device)
     : id_(std::move(id)),
       device_(std::move(device)),
-      download_(*device_, StreamRole::Reading, "vma-download"),
+      download_(*device_, StreamRole::Reading, "vma-download", kDownloadThreads),
       upload_(*device_, StreamRole::Writing, "vma-upload"),
       compute_(*device_, StreamRole::Writing, "vma-compute") {}
 

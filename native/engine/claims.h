@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/types.h"
+#include "engine/spin.h"
 
 namespace vma {
 
@@ -54,8 +55,8 @@ class ClaimQueue : Immovable {
 
   const Operation* findBlocker(Position claim);
 
-  std::mutex mutex_;
-  std::condition_variable emptied_;
+  BriefMutex mutex_;
+  std::condition_variable_any emptied_;
   std::list<Claim> claims_;
 };
 

@@ -14,22 +14,20 @@ constexpr u64 kMostBriefTasks = 16;
 
 }  // namespace
 
-Lane::Lane(Device& device, StreamRole role, const char* threadName)
-    : workbench_(device, role), threadName_(threadName) {}
+Lane::Lane(Device& device, StreamRole role, const char* threadName, u32 threads)
+    : workbench_(device, role), threadName_(threadName), threads_(threads) {}
 
 void Lane::open() {
   const std::lock_guard lock(mutex_);
-  if (!opened_) std::thread([this] { serve(); }).detach();
-  opened_ = true;
+  for (; started_ < threads_; ++started_) {
+    std::thread([this] { serve(); }).detach();
+  }
 }
 
 void Lane::post(Job job) {
   std::unique_lock lock(mutex_);
   waiting_.push_back(std::move(job));
-  if (inUse_) return;
-  hasWork_ = true;
-  lock.unlock();
-  wake_.notify_one();
+  if (!inUse_) announceWork(lock);
 }
 
 bool Lane::tryRunHere(const Job& job) {
@@ -51,8 +49,10 @@ void Lane::serve() {
 
 std::vector<Lane::Job> Lane::takeJobs() {
   const auto hasWork = [this] { return hasWork_.load(); };
+  ++spinning_;
   spinUntil(hasWork);
   std::unique_lock lock(mutex_);
+  --spinning_;
   wake_.wait(lock, hasWork);
   inUse_ = true;
   hasWork_ = false;
@@ -90,10 +90,13 @@ void Lane::run(std::span<const Job> jobs) {
 void Lane::leave() {
   std::unique_lock lock(mutex_);
   inUse_ = false;
-  if (waiting_.empty()) return;
-  hasWork_ = true;
+  if (!waiting_.empty()) announceWork(lock);
+}
+
+void Lane::announceWork(std::unique_lock<BriefMutex>& lock) {
+  const bool isNoticed = hasWork_.exchange(true) || spinning_ > 0;
   lock.unlock();
-  wake_.notify_one();
+  if (!isNoticed) wake_.notify_one();
 }
 
 }  // namespace vma

@@ -7,13 +7,15 @@
 #include <mutex>
 #include <vector>
 
+#include "engine/spin.h"
 #include "engine/workbench.h"
 
 namespace vma {
 
 class Operation;
 
-/// One of a card's engines: a workbench, and a thread that runs tasks on it and sleeps when idle.
+/// One of a card's engines: a workbench, and threads that take turns to run tasks on it and sleep
+/// when idle.
 /// A lane lives as long as the process.
 class Lane : Immovable {
  public:
@@ -22,9 +24,9 @@ class Lane : Immovable {
     u64 task = 0;
   };
 
-  Lane(Device& device, StreamRole role, const char* threadName);
+  Lane(Device& device, StreamRole role, const char* threadName, u32 threads = 1);
 
-  /// Starts the thread. It is called before any job is posted, so that posting can't fail.
+  /// Starts the threads. It is called before any job is posted, so that posting can't fail.
   void open();
   void post(Job job);
   /// If the lane is idle, runs the job on the calling thread, which saves two wake-ups.
@@ -35,16 +37,20 @@ class Lane : Immovable {
   std::vector<Job> takeJobs();
   void run(std::span<const Job> jobs);
   void leave();
+  void announceWork(std::unique_lock<BriefMutex>& lock);
 
   Workbench workbench_;
   const char* threadName_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
+  const u32 threads_;
+  BriefMutex mutex_;
+  std::condition_variable_any wake_;
   std::deque<Job> waiting_;
-  bool opened_ = false;
+  u32 started_ = 0;
   bool inUse_ = false;
   /// Jobs are waiting and the workbench is free. It is atomic for the thread's spin.
   std::atomic<bool> hasWork_ = false;
+  /// Threads that will look for work again before they sleep.
+  std::atomic<u32> spinning_ = 0;
 };
 
 }  // namespace vma

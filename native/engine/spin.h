@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <mutex>
 #include <thread>
 
 namespace vma {
@@ -11,6 +12,24 @@ namespace vma {
 /// spin at once than the machine has cores to spare.
 template <typename Predicate>
 bool spinUntil(Predicate isReady);
+
+/// For a lock that is held for a microsecond or so. A thread that finds it taken tries again for a
+/// while, since going to sleep would cost both it and the owner many times that.
+class BriefMutex {
+ public:
+  void lock() {
+    if (mutex_.try_lock()) return;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(10);
+    while (std::chrono::steady_clock::now() < deadline) {
+      if (mutex_.try_lock()) return;
+    }
+    mutex_.lock();
+  }
+  void unlock() { mutex_.unlock(); }
+
+ private:
+  std::mutex mutex_;
+};
 
 namespace detail {
 

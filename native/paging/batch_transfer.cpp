@@ -18,11 +18,14 @@ constexpr u64 kMostIndicesInChunk = 256 * kKiB;
 /// slot, and its values the rest, unless they go straight to or from pinned memory.
 class Transfer {
  public:
-  Transfer(Workbench& bench, Shard& shard, IndexBatch::Part part, bool isPinned)
+  /// It counts in units of `perUnit` elements, of which a slab must hold a whole number.
+  Transfer(Workbench& bench, Shard& shard, IndexBatch::Part part, bool isPinned, u64 perUnit = 1)
       : bench_(bench),
         shard_(shard),
         part_(part),
-        elementBytes_(shard.slabs().elementBytes),
+        slabs_{shard.slabs().buffers, shard.slabs().elementsPerSlab / perUnit,
+               shard.slabs().elementBytes * perUnit},
+        elementBytes_(slabs_.elementBytes),
         isDirect_(isPinned && part.positions.empty()),
         chunkSize_(findChunkSize()) {}
 
@@ -38,7 +41,7 @@ class Transfer {
       const Range chunk = chunkAt(number);
       const DeviceBatch batch = sendIndices(chunk, slot);
       std::byte* values = isDirect_ ? target + chunk.begin * elementBytes_ : valuesIn(slot);
-      bench_.stream().gather(shard_.slabs(), batch);
+      bench_.stream().gather(slabs_, batch);
       bench_.stream().read(*batch.values, 0, values, {chunk.size() * elementBytes_});
       shard_.bytesFrom += chunk.size() * elementBytes_;
     };
@@ -66,7 +69,7 @@ class Transfer {
       });
       const std::byte* values = isDirect_ ? source + chunk.begin * elementBytes_ : valuesIn(slot);
       bench_.stream().write(*batch.values, 0, values, {chunk.size() * elementBytes_});
-      bench_.stream().scatter(shard_.slabs(), batch, bench_.scratch(Scratch::Workspace));
+      bench_.stream().scatter(slabs_, batch, bench_.scratch(Scratch::Workspace));
       shard_.bytesTo += chunk.size() * elementBytes_;
     };
     bench_.pipeline(chunkCount(), issue, [](u64 /*number*/, Bytes /*slot*/) {});
@@ -124,6 +127,7 @@ class Transfer {
   Workbench& bench_;
   Shard& shard_;
   const IndexBatch::Part part_;
+  const Slabs slabs_;
   const u64 elementBytes_;
   const bool isDirect_;
   const u64 chunkSize_;
@@ -147,6 +151,16 @@ OperationPtr planParts(Storage& storage, const std::shared_ptr<IndexBatch>& batc
 }
 
 }  // namespace
+
+void gatherPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
+                 std::byte* frames) {
+  Transfer(bench, shard, pages, false, pageSize).gather(frames);
+}
+
+void scatterPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
+                  const std::byte* frames) {
+  Transfer(bench, shard, pages, false, pageSize).scatter(frames);
+}
 
 OperationPtr planGather(Storage& storage, const std::shared_ptr<IndexBatch>& batch, Bytes target) {
   return planParts(storage, batch, target, &Card::download,

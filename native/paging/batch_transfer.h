@@ -13,4 +13,11 @@ OperationPtr planGather(Storage& storage, const std::shared_ptr<IndexBatch>& bat
 OperationPtr planScatter(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
                          ConstBytes source);
 
+/// For a task: the same with whole pages for elements, and frame numbers for positions. The shard's
+/// slabs must hold whole pages.
+void gatherPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
+                 std::byte* frames);
+void scatterPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
+                  const std::byte* frames);
+
 }  // namespace vma

@@ -15,6 +15,7 @@ struct FrameTable::Record {
   /// The version before the lock was taken, or the one about to replace it.
   std::atomic<u32> version;
   std::atomic<u32> referenced;
+  /// A hit that writes sets both kDirty and kReferenced here, which spares it a store.
   std::atomic<u32> dirty;
   /// The page as JavaScript compares it: -1 where there is none, or its number is too large.
   std::atomic<std::int32_t> shortTag;
@@ -34,6 +35,8 @@ namespace {
 constexpr u64 kMostFrames = u64{1} << 20;
 constexpr u32 kFibonacci = 0x9E3779B1;
 constexpr u64 kNoPage = std::numeric_limits<u64>::max();
+constexpr u32 kDirty = 1;
+constexpr u32 kReferenced = 2;
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 constexpr u32 lockedBy(u32 owner) {
@@ -76,7 +79,7 @@ bool FrameTable::Guard::holds(u64 page) const {
 }
 
 void FrameTable::Guard::markDirty() const {
-  record_->dirty.store(1, kRelaxed);
+  record_->dirty.store(kDirty, kRelaxed);
 }
 
 FrameTable::FrameTable(const CacheMemory& memory, u64 pageBytes)
@@ -142,10 +145,10 @@ void FrameTable::markReferenced(Frame frame) {
 }
 
 bool FrameTable::takeReferenced(Frame frame) {
-  std::atomic<u32>& mark = recordOf(frame).referenced;
-  if (mark.load(kRelaxed) == 0) return false;
-  mark.store(0, kRelaxed);
-  return true;
+  Record& record = recordOf(frame);
+  const bool wasRead = record.referenced.exchange(0, kRelaxed) != 0;
+  const bool wasWritten = (record.dirty.fetch_and(kDirty, kRelaxed) & kReferenced) != 0;
+  return wasRead || wasWritten;
 }
 
 FrameTable::Record& FrameTable::recordOf(Frame frame) const {

@@ -20,7 +20,7 @@ u64 coolingTargetOf(u64 frames, u64 pages) {
 }  // namespace
 
 PageCache::PageCache(Storage& storage, const CacheMemory& memory, ClaimQueue& claims,
-                     std::mutex& mutex)
+                     BriefMutex& mutex)
     : storage_(storage),
       claims_(claims),
       mutex_(mutex),
@@ -57,7 +57,7 @@ FrameTable::Guard PageCache::publish(Frame frame) {
 PageCache::Offer PageCache::findRoom() {
   if (!pin_) pin_ = PinnedRegion::pin(storage_.cardsInUse(), memory_);
   // In batches, so that neighbouring dirty pages share a copy and the engine wakes less often.
-  if (free_.size() + cooling_.size() + coolingTarget_ / 8 <= coolingTarget_) coolMore();
+  if (free_.size() + cooling_.size() + coolingTarget_ / 4 <= coolingTarget_) coolMore();
 
   while (free_.empty()) {
     if (cooling_.empty()) coolMore();
@@ -215,12 +215,13 @@ OperationPtr PageCache::claimTransfer(std::span<const Frame> frames) {
   std::vector<PageMove> moves;
   std::vector<u64> pages;
   for (const Frame frame : frames) {
-    moves.push_back({pageOf(frame), table_.bytesOf(frame)});
+    moves.push_back({pageOf(frame), frame});
     pages.push_back(pageOf(frame));
   }
   const bool fetches = slots_[frames.front()].state == State::Fetching;
   Shard& shard = storage_.shardOfPage(pages.front());
-  OperationPtr transfer = (fetches ? planFetch : planWriteBack)(storage_, shard, moves);
+  const Direction direction = fetches ? Direction::Fetch : Direction::WriteBack;
+  OperationPtr transfer = planPageMoves(storage_, shard, direction, moves, memory_.data());
   transfer->onSettle([this, frames = std::vector(frames.begin(), frames.end())](auto& failure) {
     const std::lock_guard lock(mutex_);
     for (const Frame frame : frames) {

@@ -34,7 +34,7 @@ class PageCache : Immovable {
     OperationPtr transfer;
   };
 
-  PageCache(Storage& storage, const CacheMemory& memory, ClaimQueue& claims, std::mutex& mutex);
+  PageCache(Storage& storage, const CacheMemory& memory, ClaimQueue& claims, BriefMutex& mutex);
   ~PageCache();
 
   FrameTable& table() { return table_; }
@@ -95,7 +95,7 @@ class PageCache : Immovable {
 
   Storage& storage_;
   ClaimQueue& claims_;
-  std::mutex& mutex_;
+  BriefMutex& mutex_;
   const Bytes memory_;
   FrameTable table_;
   /// Made at the first miss, since many arrays never have one.

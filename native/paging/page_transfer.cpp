@@ -1,9 +1,15 @@
 #include "paging/page_transfer.h"
 
+#include "paging/batch_transfer.h"
+
 namespace vma {
 namespace {
 
 constexpr u64 kLongestBriefCopy = 256 * kKiB;
+/// The driver takes as long to accept a copy as the link takes to carry 128 KiB, and no miss gets
+/// through meanwhile. So many short copies travel as one batch, by way of a kernel.
+constexpr u64 kFewestBatchedCopies = 12;
+constexpr u64 kLongestBatchedCopy = 64 * kKiB;
 
 struct Copy {
   Range bytes;
@@ -12,45 +18,72 @@ struct Copy {
 
 /// Pages that are neighbours both on the card and in the cache become one copy.
 std::vector<Copy> coalesce(const Storage& storage, const Shard& shard,
-                           std::span<const PageMove> moves) {
+                           std::span<const PageMove> moves, std::byte* frames) {
   std::vector<Copy> copies;
   for (const PageMove& move : moves) {
     const Range bytes = storage.localBytes(shard, storage.geometry().elementsOf(move.page));
+    std::byte* host = frames + move.frame * storage.geometry().pageBytes();
     Copy* last = copies.empty() ? nullptr : &copies.back();
-    if (last && last->bytes.end == bytes.begin && last->host + last->bytes.size() == move.frame) {
+    if (last && last->bytes.end == bytes.begin && last->host + last->bytes.size() == host) {
       last->bytes.end = bytes.end;
     } else {
-      copies.push_back({bytes, move.frame});
+      copies.push_back({bytes, host});
     }
   }
   return copies;
 }
 
-template <typename Issue>
-OperationPtr planCopies(Lane& lane, std::vector<Copy> copies, Issue issue) {
+Task copyTask(Lane& lane, Shard& shard, Direction direction, std::vector<Copy> copies) {
   const bool brief = copies.size() == 1 && copies.front().bytes.size() <= kLongestBriefCopy;
-  auto run = [copies = std::move(copies), issue](Workbench& bench) {
+  auto run = [&shard, direction, copies = std::move(copies)](Workbench& bench) {
     for (const Copy& copy : copies) {
-      issue(bench.stream(), copy);
+      if (direction == Direction::Fetch) {
+        shard.read(bench.stream(), copy.bytes, copy.host);
+      } else {
+        shard.write(bench.stream(), copy.bytes, copy.host);
+      }
     }
   };
-  auto operation = std::make_shared<Operation>();
-  operation->addTask({&lane, std::move(run), brief});
-  return operation;
+  return {&lane, std::move(run), brief};
+}
+
+Task batchTask(Lane& lane, const Storage& storage, Shard& shard, Direction direction,
+               std::span<const PageMove> moves, std::byte* frames) {
+  std::vector<u64> pages;
+  std::vector<Frame> places;
+  for (const PageMove& move : moves) {
+    pages.push_back(storage.placement().homeOf(move.page).localPage);
+    places.push_back(move.frame);
+  }
+  return {&lane, [=, &shard, pageSize = storage.geometry().pageSize](Workbench& bench) {
+            if (direction == Direction::Fetch) {
+              gatherPages(bench, shard, pageSize, {pages, places}, frames);
+            } else {
+              scatterPages(bench, shard, pageSize, {pages, places}, frames);
+            }
+          }};
+}
+
+bool suitsBatch(const Geometry& geometry, const Shard& shard, std::span<const PageMove> moves,
+                u64 copies) {
+  const bool arePagesWhole = shard.slabs().elementsPerSlab % geometry.pageSize == 0 &&
+                             geometry.elementsOf(moves.back().page).size() == geometry.pageSize;
+  return copies >= kFewestBatchedCopies && arePagesWhole &&
+         moves.size() * geometry.pageBytes() <= copies * kLongestBatchedCopy &&
+         shard.card().info().kind != DeviceKind::Host;
 }
 
 }  // namespace
 
-OperationPtr planFetch(const Storage& storage, Shard& shard, std::span<const PageMove> moves) {
-  return planCopies(
-      shard.card().download(), coalesce(storage, shard, moves),
-      [&shard](Stream& stream, const Copy& copy) { shard.read(stream, copy.bytes, copy.host); });
-}
-
-OperationPtr planWriteBack(const Storage& storage, Shard& shard, std::span<const PageMove> moves) {
-  return planCopies(
-      shard.card().upload(), coalesce(storage, shard, moves),
-      [&shard](Stream& stream, const Copy& copy) { shard.write(stream, copy.bytes, copy.host); });
+OperationPtr planPageMoves(const Storage& storage, Shard& shard, Direction direction,
+                           std::span<const PageMove> moves, std::byte* frames) {
+  Lane& lane = direction == Direction::Fetch ? shard.card().download() : shard.card().upload();
+  std::vector<Copy> copies = coalesce(storage, shard, moves, frames);
+  auto operation = std::make_shared<Operation>();
+  operation->addTask(suitsBatch(storage.geometry(), shard, moves, copies.size())
+                         ? batchTask(lane, storage, shard, direction, moves, frames)
+                         : copyTask(lane, shard, direction, std::move(copies)));
+  return operation;
 }
 
 }  // namespace vma

@@ -1,22 +1,23 @@
-// Moves whole pages between the cache's frames and one shard.
+// Moves pages between one shard and the cache's frames.
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "engine/operation.h"
+#include "paging/frame_table.h"
 #include "paging/storage.h"
 
 namespace vma {
 
 struct PageMove {
   u64 page = 0;
-  /// In pinned memory.
-  std::byte* frame = nullptr;
+  Frame frame = 0;
 };
 
-/// Each makes an operation, yet to be claimed. The pages are ascending, and all on `shard`.
-OperationPtr planFetch(const Storage& storage, Shard& shard, std::span<const PageMove> moves);
-OperationPtr planWriteBack(const Storage& storage, Shard& shard, std::span<const PageMove> moves);
+enum class Direction { Fetch, WriteBack };
+
+/// Makes an operation without claims. The pages ascend, and `frames` is pinned.
+OperationPtr planPageMoves(const Storage& storage, Shard& shard, Direction direction,
+                           std::span<const PageMove> moves, std::byte* frames);
 
 }  // namespace vma

@@ -15,9 +15,9 @@ std::atomic<u64> nextId = 1;
 }  // namespace
 
 PagedArray::PagedArray(const Geometry& geometry, std::span<Card* const> cards,
-                       std::span<const u32> channels, const CacheMemory& memory)
+                       std::span<const u32> channels, const CacheMemory& memory, Content content)
     : id_(nextId++),
-      storage_(geometry, cards, channels),
+      storage_(geometry, cards, channels, content),
       geometry_(storage_.geometry()),
       cache_(storage_, memory, claims_, mutex_),
       readahead_(cache_.table().frameCount(), geometry.pageBytes(), geometry.pageCount()) {}

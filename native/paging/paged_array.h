@@ -53,7 +53,7 @@ class PagedArray : Immovable {
   };
 
   PagedArray(const Geometry& geometry, std::span<Card* const> cards, std::span<const u32> channels,
-             const CacheMemory& memory);
+             const CacheMemory& memory, Content content = Content::Zeros);
   ~PagedArray();
 
   u64 id() const { return id_; }
@@ -94,7 +94,7 @@ class PagedArray : Immovable {
   bool compareExchange(u64 index, ConstBytes expected, ConstBytes desired);
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<BriefMutex>;
 
   /// What an element access wants of the cache.
   struct Need {
@@ -117,7 +117,7 @@ class PagedArray : Immovable {
   const u64 id_;
   Storage storage_;
   const Geometry& geometry_;
-  std::mutex mutex_;
+  BriefMutex mutex_;
   ClaimQueue claims_;
   PageCache cache_;
   Readahead readahead_;

@@ -60,16 +60,16 @@ u64 Shard::neededBytes() const {
 }
 
 // Zeroing also makes the driver commit each slab now, so that a lack of VRAM shows now.
-void Shard::allocateZeroed(Stream& stream) {
+void Shard::allocate(Stream& stream, Content content) {
   for (u64 slab = 0; slab < slabCount(); ++slab) {
     allocations_.push_back(card_.allocate(paddedSize(slab)));
     buffers_.push_back(allocations_.back().get());
-    stream.zero(*buffers_.back(), paddedSize(slab));
+    stream.zero(*buffers_.back(), content == Content::Zeros ? paddedSize(slab) : kSlabPadding);
   }
 }
 
 Storage::Storage(const Geometry& geometry, std::span<Card* const> cards,
-                 std::span<const u32> channels)
+                 std::span<const u32> channels, Content content)
     : geometry_(checked(geometry)), placement_(channels) {
   require(cards.size() == channels.size(), "a channel count for each card");
   std::vector<Demand> demands;
@@ -88,7 +88,7 @@ Storage::Storage(const Geometry& geometry, std::span<Card* const> cards,
   for (Shard& shard : shards_) {
     if (shard.length() == 0) continue;
     operation->addTask({&shard.card().upload(),
-                        [&shard](Workbench& bench) { shard.allocateZeroed(bench.stream()); }});
+                        [&](Workbench& bench) { shard.allocate(bench.stream(), content); }});
   }
   operation->run();
 }

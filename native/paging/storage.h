@@ -27,6 +27,9 @@ struct Geometry {
   }
 };
 
+/// What new VRAM holds. It may be left as it is for a caller that is about to write all of it.
+enum class Content { Zeros, Undefined };
+
 /// One card's part of an array: its elements, dense and in index order, in slabs of at most 1 GiB.
 /// A slab holds whole elements, and whole pages where a page is no larger than a slab.
 class Shard : Immovable {
@@ -67,7 +70,7 @@ class Shard : Immovable {
   u64 slabCount() const { return divideUp(length_, elementsPerSlab_); }
   u64 paddedSize(u64 slab) const;
   u64 neededBytes() const;
-  void allocateZeroed(Stream& stream);
+  void allocate(Stream& stream, Content content);
 
   const u32 number_;
   Card& card_;
@@ -82,8 +85,8 @@ class Shard : Immovable {
 /// submitted through `PagedArray`.
 class Storage : Immovable {
  public:
-  /// Takes and zeroes all its memory, or throws and holds none.
-  Storage(const Geometry& geometry, std::span<Card* const> cards, std::span<const u32> channels);
+  /// Takes all its memory, or throws and holds none.
+  Storage(const Geometry& geometry, std::span<Card* const> cards, std::span<const u32> channels, Content content);
 
   const Geometry& geometry() const { return geometry_; }
   const Placement& placement() const { return placement_; }

@@ -10,7 +10,9 @@ export type Words = VirtualMultiArray<number>;
 /** Half of all words lie below it. */
 export const MIDDLE = 2 ** 31;
 
-const SAMPLES = 7;
+const SAMPLES = 9;
+/** A short call is made many times first, as in a program that has run for a while. */
+const WARM_UP = { millis: 100, calls: 200 };
 
 export function randomWords(length: number): Uint32Array {
   const words = new Uint32Array(length);
@@ -22,14 +24,18 @@ export function randomWords(length: number): Uint32Array {
 }
 
 /** The median seconds from a call to its promise, warm. `prepare` runs before each, untimed. */
-export function timeCall(
+export async function timeCall(
   call: () => Promise<unknown>,
   prepare?: () => Promise<unknown>,
 ): Promise<number> {
-  return medianOfAsync(SAMPLES, async () => {
+  const sample = async (): Promise<number> => {
     await prepare?.();
     return secondsOfAsync(call);
-  });
+  };
+  await sample(); // Compiles the kernels.
+  const deadline = performance.now() + WARM_UP.millis;
+  for (let calls = 0; calls < WARM_UP.calls && performance.now() < deadline; calls++) await sample();
+  return medianOfAsync(SAMPLES, sample);
 }
 
 async function forEachChunk(

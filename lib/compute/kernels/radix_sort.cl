@@ -77,7 +77,6 @@ KERNEL add_up_counts(global uint* counts, const uint segments) {
 // Masks are set and cleared by XOR, so the clearing needs no barrier before the next call.
 INLINE uint rank_in_team(const uint digit, local uint* masks, local uint* seen) {
   const uint own = 1U << (get_local_id(0) % TEAM);
-#if RANKING == 0
   atomic_xor(&masks[digit], own);
   SYNC();
   const uint peers = masks[digit];
@@ -87,29 +86,6 @@ INLINE uint rank_in_team(const uint digit, local uint* masks, local uint* seen) 
     atomic_xor(&masks[digit], peers);
     seen[digit] = earlier + popcount(peers);
   }
-#elif RANKING == 1
-  atomic_or(&masks[digit], own);
-  asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
-  const uint peers = masks[digit];
-  const uint earlier = seen[digit];
-  asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
-  if ((peers & (own - 1)) == 0) {
-    masks[digit] = 0;
-    seen[digit] = earlier + popcount(peers);
-  }
-  asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
-#else
-  uint peers = ~0U;
-  UNROLL for (uint bit = 1; bit < DIGITS; bit *= 2) {
-    uint same;
-    asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; @!p not.b32 %0, %0; }" : "=&r"(same) : "r"(digit), "r"(bit));
-    peers &= same;
-  }
-  const uint earlier = seen[digit];
-  asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
-  if ((peers & (own - 1)) == 0) seen[digit] = earlier + popcount(peers);
-  asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
-#endif
   return earlier + popcount(peers & (own - 1));
 }
 

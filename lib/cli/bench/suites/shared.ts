@@ -58,6 +58,7 @@ async function hitScaling(bench: Bench): Promise<Measurement> {
   const workers = 8;
   const task = taskOn(bench, 'hits', workers * HOT_LENGTH * f64.size, 4 * MiB);
   const team = new Team(bench);
+  await team.rate(workers, task); // Warms every thread's code.
   const together = await team.rate(workers, task);
   const alone = await team.rate(1, task);
   return { value: together / 1e6, reference: { name: 'one worker', value: alone / 1e6 } };
@@ -67,7 +68,8 @@ async function missRates(bench: Bench): Promise<{ bytes: number; rates: Record<n
   const bytes = bench.fit(4 * GiB);
   const task = taskOn(bench, 'get', bytes);
   const team = new Team(bench);
-  await team.rate(1, task); // Fills the cache and warms the code.
+  await team.rate(64, task); // Fills the cache.
+  await team.rate(64, task); // Warms every thread's code.
   const rates: Record<number, number> = {};
   for (const workers of [1, 8, 64]) rates[workers] = await team.rate(workers, task);
   return { bytes, rates };
