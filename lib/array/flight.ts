@@ -13,7 +13,7 @@ export interface Airspace {
   pump(): void;
 }
 
-const AWAKE_MILLIS = 2;
+const AWAKE_MILLIS = 8;
 let awakeFor: { wait: Wait; deadline: number } | undefined;
 
 /**

@@ -21,8 +21,8 @@ export const RECORD = Object.freeze({
   VERSION: 1,
   REFERENCED: 2,
   DIRTY: 3,
-  /** A value for the dirty word that says "referenced" too. */
-  WRITTEN: 3,
+  /** A value for either of those two words. In the dirty one, it says "referenced" too. */
+  USED: 3,
   /** The page, or -1. Pages from 2^31 on have no such tag, so only native code finds them. */
   TAG: 4,
   FIBONACCI: 0x9e3779b1 | 0,

@@ -30,40 +30,53 @@ export interface PrivateParts<V> extends HitParts<V> {
   sendSpill: (index: number) => void;
 }
 
-/** For an array of one thread, whose table changes only inside that thread's calls. */
+/**
+ * For an array of one thread, whose table changes only inside that thread's calls.
+ *
+ * V8 inlines some 900 bytes of bytecode into a caller, of which a struct's codec may take half. So
+ * `shortcut` has only the commonest case, and the constants are `var`, which needs no check at each
+ * use. Shifts, `imul` and `| 0` spare the overflow checks: a cache has less than 2^31 bytes.
+ */
 export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
-  const { view, pageSize, pageShift, elementBytes, offset, limits, hits, decode, store } = parts;
-  const { fault, spillOffset, sendSpill } = parts;
-  const { words, hints, hashShift } = parts.table;
-  const { SHIFT, REFERENCED, DIRTY, WRITTEN, TAG, FIBONACCI } = parts.record;
-  const shifts = pageShift >= 0;
+  /* eslint-disable no-var */
+  var { view, pageSize, pageShift, elementBytes, offset, limits, hits, decode, store } = parts;
+  var { fault, spillOffset, sendSpill } = parts;
+  var { words, hints, hashShift } = parts.table;
+  var { SHIFT, REFERENCED, USED, TAG, FIBONACCI } = parts.record;
+  var { imul } = Math;
 
-  // Shifts, `imul` and `| 0` spare V8 its overflow checks. A cache has less than 2^31 bytes.
-  const locate = (index: number, writes: boolean): number => {
-    if (
-      typeof index === 'number' &&
-      (shifts ? index >>> 0 === index : Number.isInteger(index) && index >= 0) &&
-      index < limits[writes ? 1 : 0]
-    ) {
-      const page = shifts ? index >>> pageShift : Math.floor(index / pageSize);
-      const slot = Math.imul(page, FIBONACCI) >>> hashShift;
-      let frame = hints[slot];
-      if (
-        words[(frame << SHIFT) | TAG] === page ||
-        words[((frame = hints[slot ^ 1]) << SHIFT) | TAG] === page
-      ) {
-        words[(frame << SHIFT) | (writes ? DIRTY : REFERENCED)] = writes ? WRITTEN : 1;
-        if ((hits[0] = (hits[0] + 1) | 0) === 0) hits[1]++;
-        const place = (Math.imul(frame - page, pageSize) + index) | 0;
-        return (Math.imul(place, elementBytes) + offset) | 0;
-      }
-    }
-    return fault(index, writes) | 0;
+  // `writes` is 0 or 1, and picks both the limit and the mark.
+  var visit = (frame: number, page: number, index: number, writes: number): number => {
+    words[(frame << SHIFT) | (REFERENCED + writes)] = USED;
+    if ((hits[0] = (hits[0] + 1) | 0) === 0) hits[1]++;
+    return (imul(imul(frame - page, pageSize) + index, elementBytes) + offset) | 0;
   };
-  const locateForWriting = (index: number): number => locate(index, true);
+
+  var search = (index: number, writes: number): number => {
+    if (Number.isInteger(index) && index >= 0 && index < limits[writes]) {
+      const page = Math.floor(index / pageSize);
+      const slot = imul(page, FIBONACCI) >>> hashShift;
+      const frame = hints[words[(hints[slot] << SHIFT) | TAG] === page ? slot : slot ^ 1];
+      if (words[(frame << SHIFT) | TAG] === page) return visit(frame, page, index, writes);
+    }
+    return fault(index, writes === 1) | 0;
+  };
+
+  var shortcut = (index: number, writes: number): number => {
+    if (typeof index === 'number' && index >>> 0 === index && index < limits[writes]) {
+      const page = index >>> pageShift;
+      const frame = hints[imul(page, FIBONACCI) >>> hashShift];
+      if (words[(frame << SHIFT) | TAG] === page) return visit(frame, page, index, writes);
+    }
+    return search(index, writes) | 0;
+  };
+
+  var locate = pageShift >= 0 ? shortcut : search;
+  var locateForWriting = (index: number): number => locate(index, 1);
+  /* eslint-enable no-var */
 
   return {
-    get: (index) => decode(view, locate(index, false)),
+    get: (index) => decode(view, locate(index, 0)),
     set: (index, value) => {
       if (store(view, locateForWriting, index, value) === spillOffset) sendSpill(index);
     },

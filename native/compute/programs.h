@@ -48,9 +48,4 @@ inline PieceArgument argumentOf(const Part& part, const Piece& piece) {
           static_cast<u32>(part.elementBytes())};
 }
 
-inline u64 knob(const char* name, u64 fallback) {
-  const char* text = std::getenv(name);
-  return text ? std::stoull(text) : fallback;
-}
-
 }  // namespace vma::compute

@@ -9,8 +9,10 @@ namespace {
 constexpr u64 kRounds = 4;
 constexpr u64 kVectorBytes = 16;
 
-/// Enough to keep the memory busy. More would only give the host more results to go through.
-constexpr u64 kSegmentsPerUnit = 6;
+/// Short segments let the compute units end at about the same time, but the host goes through every
+/// segment's result. So each of many slabs gets only enough to keep the memory busy.
+constexpr u64 kMostSegmentsPerUnit = 16;
+constexpr u64 kFewestSegmentsPerUnit = 4;
 constexpr u64 kMostSegmentsInLaunch = Desk::kSlots / 4;
 /// Elements so large that a tile of them exceeds this are shared out in less than tiles.
 constexpr u64 kMostGranuleBytes = 256 * kKiB;
@@ -83,9 +85,11 @@ u64 Sweep::granule() const {
 }
 
 Sweep::Plan Sweep::plan(Range local) const {
-  const u64 segments = knob("K_SEGMENTS", kSegmentsPerUnit) * part_.card().info().computeUnits;
+  const std::vector<Piece> pieces = part_.narrowedTo(local).pieces();
+  const u64 perUnit = pieces.size() > 2 ? kFewestSegmentsPerUnit : kMostSegmentsPerUnit;
+  const u64 segments = perUnit * part_.card().info().computeUnits;
   Plan plan;
-  for (const Piece& piece : part_.narrowedTo(local).pieces()) {
+  for (const Piece& piece : pieces) {
     const u64 origin = piece.begin - piece.begin % granule();
     const u64 size = divideUp(piece.begin + piece.count - origin, segments);
     append(plan, piece, origin, roundUp(size, granule()));

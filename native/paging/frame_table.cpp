@@ -146,8 +146,10 @@ void FrameTable::markReferenced(Frame frame) {
 
 bool FrameTable::takeReferenced(Frame frame) {
   Record& record = recordOf(frame);
-  const bool wasRead = record.referenced.exchange(0, kRelaxed) != 0;
-  const bool wasWritten = (record.dirty.fetch_and(kDirty, kRelaxed) & kReferenced) != 0;
+  const bool wasRead = record.referenced.load(kRelaxed) != 0;
+  const bool wasWritten = (record.dirty.load(kRelaxed) & kReferenced) != 0;
+  if (wasRead) record.referenced.store(0, kRelaxed);
+  if (wasWritten) record.dirty.fetch_and(kDirty, kRelaxed);
   return wasRead || wasWritten;
 }
 
