@@ -126,12 +126,12 @@ std::optional<u64> RiggedDevice::reportedFreeBytes() {
 }
 
 std::unique_ptr<Buffer> RiggedDevice::allocate(u64 size) {
-  if (shouldFail()) throwInjected(Code::OutOfMemory);
+  if (shouldFail()) throwInjected(allocationFailure());
   return real_->allocate(size);
 }
 
 std::unique_ptr<Pin> RiggedDevice::pin(Bytes memory) {
-  if (shouldFail()) throwInjected(Code::OutOfMemory);
+  if (shouldFail()) throwInjected(allocationFailure());
   return std::make_unique<CountedPin>(real_->pin(memory), livePins_);
 }
 
@@ -151,6 +151,12 @@ bool RiggedDevice::shouldFail() {
   const bool fails = failing_.contains(calls_++);
   if (fails) ++failures_;
   return fails;
+}
+
+// A lost card is not out of memory.
+Code RiggedDevice::allocationFailure() {
+  const std::lock_guard lock(mutex_);
+  return failing_.size() >= kForGood ? Code::Device : Code::OutOfMemory;
 }
 
 // Latencies overlap, as they do on a bus. The bytes take turns.

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/error.h"
 #include "device/device.h"
 
 namespace vma::test {
@@ -26,6 +27,9 @@ class RiggedDevice final : public Device {
 
   /// When a command's failure shows: drivers report some at once, and others at the wait.
   enum class Timing { AtOnce, AtTheWait };
+
+  /// A count of failures that stands for a lost card.
+  static constexpr u64 kForGood = u64{1} << 50;
 
   RiggedDevice(std::shared_ptr<Device> real, Rigging rigging);
 
@@ -49,6 +53,7 @@ class RiggedDevice final : public Device {
 
   /// Counts a call.
   bool shouldFail();
+  Code allocationFailure();
   /// When a copy that is issued now will have crossed the link.
   Clock::time_point cross(Clock::time_point& linkFreeAt, u64 bytes);
 
