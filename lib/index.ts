@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+/// <reference types="node" preserve="true" />
 export type { ErrorCode } from './errors';
 export type { ArrayOptions, Cancel, Range } from './array/options';
 export type { Indices } from './array/indices';

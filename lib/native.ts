@@ -1,4 +1,5 @@
 // The only door to C++: loads the addon, and types it. native/addon/ has the other side.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { codedError, type ErrorCode } from './errors';
 
@@ -164,14 +165,24 @@ export function substituteAddon(substitute: Addon): void {
   addon = prepare(substitute);
 }
 
+/** A build made here comes first, and then the one that the package brought along. */
 function requireAddon(): Addon {
-  try {
-    // eslint-disable-next-line @typescript-eslint/no-require-imports
-    return require(join(__dirname, '..', 'build', 'Release', 'vma.node'));
-  } catch (cause) {
-    const message = 'The native addon could not be loaded. Build it with `npm run build:native`.';
-    throw codedError('ERR_VMA_UNSUPPORTED', message, { cause });
+  const system = `${process.platform}-${process.arch}`;
+  const problems: string[] = [];
+  for (const folder of [join('build', 'Release'), join('prebuilds', system)]) {
+    const path = join(__dirname, '..', folder, 'vma.node');
+    try {
+      // eslint-disable-next-line @typescript-eslint/no-require-imports
+      if (existsSync(path)) return require(path);
+    } catch (error) {
+      problems.push((error as Error).message);
+    }
   }
+  const why = problems.join('; ') || `the package has none for ${system}, and none was built`;
+  const message =
+    `The native addon could not be loaded: ${why}. ` +
+    'Run `npx vma build`, which needs Python, make and a C++20 compiler.';
+  throw codedError('ERR_VMA_UNSUPPORTED', message);
 }
 
 function prepare(loaded: Addon): Addon {

@@ -79,7 +79,12 @@ export class ArrayCore<T> {
   }
 
   /** Without `zeroed`, the caller must write every element before a user gets the array. */
-  static create<T>(codec: Codec<T>, length: unknown, options?: ArrayOptions, { zeroed = true } = {}): ArrayCore<T> {
+  static create<T>(
+    codec: Codec<T>,
+    length: unknown,
+    options?: ArrayOptions,
+    { zeroed = true } = {},
+  ): ArrayCore<T> {
     const { size } = codec;
     const settings = resolveOptions(size, length, options);
     const { frameSize, frameCount, pageSize, shared } = settings;

@@ -1,12 +1,12 @@
 // Checks the arguments of `transform`, and hands its kernel to the cards.
 import { checkInteger, checkOptions } from '../checks';
 import { checkCodec, type Codec } from '../codec/codec';
-import type { ScalarName } from '../codec/layout';
+import { requireLayout, type ScalarName } from '../codec/layout';
 import { within } from '../codec/misfit';
 import { isRecords, Records } from '../codec/records';
 import { f16, f32 } from '../codec/scalars';
 import { computeAddon, type NativeTable, type Region } from '../compute/addon';
-import { requireLayout, scalarAt } from '../compute/fields';
+import { scalarAt } from '../compute/fields';
 import { type Operand, transformSource, worksInPlace } from '../compute/transform-source';
 import { codedError, invalidArgument, outOfRange } from '../errors';
 import { type ArrayCore, coreOf } from './core';
@@ -51,7 +51,7 @@ export async function transform<T>(
   const options = checkOptions('options', given, KEYS);
   const region = regionOf(core, options);
   const { as = 'x', prelude = '', workGroupSize } = options;
-  const target = { name: checkText('as', as), layout: requireLayout('the array', core.codec) };
+  const target = { name: checkText('as', as), layout: requireLayout(core.codec) };
   const inputs = entriesOf(options, 'inputs').map(([name, it]) => checkInput(name, it, region));
   const tables = entriesOf(options, 'tables').map(([name, it]) => checkTable(name, it, core.id));
   const params = entriesOf(options, 'params').map(([name, it]) => checkParam(name, it));
@@ -101,7 +101,7 @@ function checkInput(
   if (core.length < start + count) {
     throw outOfRange(`inputs.${name}.length`, `at least ${start + count}`, core.length);
   }
-  return { name, layout: requireLayout(`inputs.${name}`, core.codec), core };
+  return { name, layout: requireLayout(core.codec, `inputs.${name}`), core };
 }
 
 function checkTable(
@@ -112,7 +112,7 @@ function checkTable(
   const label = `tables.${name}`;
   if (isRecords(table)) {
     const native = { name, records: table.bytes.slice(), elementBytes: table.codec.size };
-    return { name, layout: requireLayout(label, table.codec), native };
+    return { name, layout: requireLayout(table.codec, label), native };
   }
   const core = coreOf(label, table);
   if (core.id === targetId) {
@@ -120,7 +120,7 @@ function checkTable(
     throw codedError('ERR_VMA_INVALID_ARG', message);
   }
   const native = { name, array: core.handle };
-  return { name, layout: requireLayout(label, core.codec), native, core };
+  return { name, layout: requireLayout(core.codec, label), native, core };
 }
 
 function checkParam(

@@ -2,6 +2,7 @@
 // The `vma` program: picks the command, and turns its outcome into an exit code.
 import { type Command, UsageError } from './command';
 import { bench } from './commands/bench';
+import { build } from './commands/build';
 import { demo } from './commands/demo';
 import { devices } from './commands/devices';
 import { doctor } from './commands/doctor';
@@ -10,7 +11,7 @@ import { tune } from './commands/tune';
 import { messageOf, table } from './format';
 import { packageVersion } from './system';
 
-const COMMANDS: readonly Command[] = [devices, doctor, demo, bench, tune, profile];
+const COMMANDS: readonly Command[] = [devices, doctor, demo, bench, tune, profile, build];
 
 function overview(): string {
   return [

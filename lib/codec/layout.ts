@@ -1,5 +1,6 @@
 // A codec as plain data, for those who read its bytes without it: kernels and file formats.
 import { createHash } from 'node:crypto';
+import { codedError, describe } from '../errors';
 import type { Codec } from './codec';
 import { type ScalarName, type Shape, shapeOf } from './definition';
 
@@ -42,6 +43,20 @@ export const layoutOf = memoized((codec): Layout | undefined => {
       return { ...extent, ...shape };
   }
 });
+
+/** For files and kernels. The refusal names the part of the codec that is a user's own. */
+export function requireLayout(codec: Codec<unknown>, owner = 'the array', path = ''): Layout {
+  const layout = layoutOf(codec);
+  if (layout) return layout;
+  const shape = shapeOf(codec);
+  if (shape?.kind === 'array') requireLayout(shape.element, owner, path);
+  for (const { name, codec: member } of shape?.kind === 'struct' ? shape.members : []) {
+    requireLayout(member, owner, path === '' ? name : `${path}.${name}`);
+  }
+  const part = path === '' ? 'the element' : `the field ${describe(path)}`;
+  const message = `This call needs a known layout, and ${part} of ${owner} has a custom codec`;
+  throw codedError('ERR_VMA_UNSUPPORTED', message);
+}
 
 /**
  * A short text that is equal for two codecs when they have the same names and types at the same

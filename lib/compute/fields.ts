@@ -1,6 +1,6 @@
 // The scalars that kernels work on.
 import type { Codec } from '../codec/codec';
-import { type Layout, layoutOf, type ScalarName } from '../codec/layout';
+import { layoutOf, requireLayout, type ScalarName } from '../codec/layout';
 import { resolvePath } from '../codec/path';
 import { codedError, describe } from '../errors';
 import { KINDS, type NativeField } from './addon';
@@ -23,13 +23,6 @@ const KIND_OF_PREFIX: Record<string, Kind> = { u: 'unsigned', i: 'signed', f: 'f
 
 const scratch = new DataView(new ArrayBuffer(8));
 
-export function requireLayout(name: string, codec: Codec<unknown>): Layout {
-  const layout = layoutOf(codec);
-  if (layout) return layout;
-  const message = `The codec of ${name} is or contains a custom one, whose layout kernels can't know`;
-  throw codedError('ERR_VMA_UNSUPPORTED', message);
-}
-
 export function scalarAt(codec: Codec<unknown>, offset: number): ScalarField | undefined {
   const layout = layoutOf(codec);
   if (layout?.kind !== 'scalar') return undefined;
@@ -45,13 +38,13 @@ export function chooseField(
   path: unknown,
   kinds: readonly Kind[],
 ): ScalarField {
-  requireLayout('the array', element);
+  requireLayout(element);
   const { codec, offset } = resolvePath(element, path, name);
   const field = scalarAt(codec, offset);
   if (field && kinds.includes(field.kind)) return field;
 
   const wanted = kinds === INTEGERS ? 'an integer' : kinds === NUMBERS ? 'a number' : 'a scalar';
-  const found = field?.name ?? requireLayout(name, codec).kind;
+  const found = field?.name ?? requireLayout(codec).kind;
   const message =
     path === undefined
       ? `Expected ${name} to name ${wanted} field, since the element's type is ${found}`

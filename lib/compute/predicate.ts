@@ -2,12 +2,13 @@
 // it holds and when it doesn't, and returns where it begins. Users' values stay data throughout.
 import type { Codec } from '../codec/codec';
 import { shapeOf } from '../codec/definition';
+import { requireLayout } from '../codec/layout';
 import { allocateBytes, kindOf, viewOf } from '../codec/memory';
 import { resolvePath } from '../codec/path';
 import { bool } from '../codec/scalars';
 import { codedError, describe, invalidArgument } from '../errors';
 import { ACCEPT, type Comparison, MODES, type Predicate, REJECT } from './addon';
-import { requireLayout, scalarAt, type ScalarField, type ScalarValue } from './fields';
+import { scalarAt, type ScalarField, type ScalarValue } from './fields';
 import { allKeys, type Inequality, keyOf, type KeyRange, keysWhere } from './keys';
 
 /** The element or one of its fields. `name` is its place in the user's argument, for messages. */
@@ -32,7 +33,7 @@ const INEQUALITIES = ['lt', 'lte', 'gt', 'gte'];
 export const EVERY_ELEMENT: Predicate = { tests: [], first: ACCEPT };
 
 export function compileWhere(codec: Codec<unknown>, where: unknown): Predicate {
-  requireLayout('the array', codec);
+  requireLayout(codec);
   const compiler = new Compiler();
   const subject = { name: 'where', codec, offset: 0, depth: 0 };
   const first = compiler.where(subject, where, { ifTrue: ACCEPT, ifFalse: REJECT });

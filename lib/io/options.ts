@@ -4,8 +4,8 @@ import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
 import { VirtualMultiArray } from '../array/virtual-multi-array';
 import { checkFunction, checkInteger, checkSignal } from '../checks';
 import { checkCodec, type Codec } from '../codec/codec';
+import { requireLayout } from '../codec/layout';
 import { invalidArgument } from '../errors';
-import { requireLayout } from './refusals';
 
 export interface Progress {
   signal?: AbortSignal;

@@ -1,7 +1,5 @@
 // The errors of the file formats. Those who find a fault don't know the file; `naming` adds it.
-import type { Codec } from '../codec/codec';
-import { shapeOf } from '../codec/definition';
-import { type Layout, layoutOf } from '../codec/layout';
+import type { Layout } from '../codec/layout';
 import { type CodedError, codedError, describe } from '../errors';
 
 export function malformed(cause: string): CodedError {
@@ -59,16 +57,4 @@ export function spell(layout: Layout): string {
     default:
       return `${layout.kind}(${layout.size})`;
   }
-}
-
-/** The layout of a codec, or an error that names the part of it which is a user's own. */
-export function requireLayout(codec: Codec<unknown>, path = ''): Layout {
-  const layout = layoutOf(codec);
-  if (layout) return layout;
-  const shape = shapeOf(codec);
-  if (shape?.kind === 'array') requireLayout(shape.element, path);
-  if (shape?.kind === 'struct') {
-    for (const member of shape.members) requireLayout(member.codec, joinPath(path, member.name));
-  }
-  throw unsupported(`Files need a known layout, and ${placeOf(path)} has a codec of your own`);
 }

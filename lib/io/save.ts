@@ -35,7 +35,6 @@ export function save<T>(
       await append(encoder.head);
       for await (const { records } of held.chunks({ start, count, chunkSize, signal })) {
         await append(encoder.body(records as Records<unknown>));
-        // If `close` took the chunk's memory away during the write, `bytes` throws.
         advance(records.bytes.length);
       }
       if (encoder.tail) await append(encoder.tail());

@@ -34,7 +34,8 @@ export async function timeCall(
   };
   await sample(); // Compiles the kernels.
   const deadline = performance.now() + WARM_UP.millis;
-  for (let calls = 0; calls < WARM_UP.calls && performance.now() < deadline; calls++) await sample();
+  for (let calls = 0; calls < WARM_UP.calls && performance.now() < deadline; calls++)
+    await sample();
   return medianOfAsync(SAMPLES, sample);
 }
 

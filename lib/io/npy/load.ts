@@ -1,6 +1,7 @@
 import type { VirtualMultiArray } from '../../array/virtual-multi-array';
 import { checkOptions } from '../../checks';
 import type { Codec } from '../../codec/codec';
+import { requireLayout } from '../../codec/layout';
 import { allocateBytes } from '../../codec/memory';
 import { InputFile } from '../input-file';
 import { type Block, type Decoder, load } from '../load';
@@ -13,7 +14,6 @@ import {
   type Progress,
   PROGRESS_OPTIONS,
 } from '../options';
-import { requireLayout } from '../refusals';
 import { inSlices, itemsIn, runsOf, shifted, strided } from '../strided';
 import { converterFor } from './convert';
 import { codecFor } from './dtype';

@@ -1,8 +1,8 @@
 import type { Range } from '../../array/options';
 import type { VirtualMultiArray } from '../../array/virtual-multi-array';
 import { checkOptions } from '../../checks';
+import { requireLayout } from '../../codec/layout';
 import { checkArray, checkPath, type Progress } from '../options';
-import { requireLayout } from '../refusals';
 import { save, SAVE_OPTIONS } from '../save';
 import { encodeHeader } from './header';
 

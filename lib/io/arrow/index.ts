@@ -1,0 +1,3 @@
+// The entry `virtual-multi-array/arrow`.
+export { fromArrow, loadArrow, type ArrowOptions } from './load';
+export { saveArrow, toArrow } from './save';

@@ -1,0 +1,4 @@
+import type * as Arrow from 'apache-arrow';
+import { requirePeer } from '../../peers';
+
+export const arrow = requirePeer<typeof Arrow>('apache-arrow', 'arrow');
