@@ -32,6 +32,8 @@ export class ArrayCore<T> {
   readonly cards: readonly Card[];
   /** Whether kernels leave the processor free. */
   readonly isOnGpus: boolean;
+  /** Whether none of it lies on the host card. */
+  readonly runsKernels: boolean;
   readonly memMult: readonly number[];
   /** For each channel, the position of its card in `cards`. */
   readonly cycle: readonly number[];
@@ -61,7 +63,9 @@ export class ArrayCore<T> {
     const memMult = cardIds.map(() => 0);
     for (const card of cycle) memMult[card]++;
     this.cards = Object.freeze(checkCards('cards', cards));
-    this.isOnGpus = this.cards.every((card) => card.kind === 'gpu');
+    const inUse = this.cards.filter((_, position) => memMult[position] > 0);
+    this.isOnGpus = inUse.every((card) => card.kind === 'gpu');
+    this.runsKernels = inUse.every((card) => card.kind !== 'host');
     this.memMult = Object.freeze(memMult);
     this.cycle = cycle;
     this.pageSize = pageSize;

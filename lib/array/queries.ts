@@ -123,6 +123,6 @@ function predicateOf<T>(core: ArrayCore<T>, { where }: AnyAggregate): Predicate 
   return where === undefined ? EVERY_ELEMENT : compileWhere(core.codec, where);
 }
 
-function rankedOf<V>(field: ScalarField, { indices, bits }: NativeRanked): Ranked<V>[] {
+export function rankedOf<V>(field: ScalarField, { indices, bits }: NativeRanked): Ranked<V>[] {
   return Array.from(indices, (index, i) => ({ index, value: valueOfBits(field, bits[i]) as V }));
 }

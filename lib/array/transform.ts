@@ -14,6 +14,9 @@ import type { Range } from './options';
 import { regionOf } from './queries';
 import { runExclusively } from './recompute';
 
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- Records are invariant in T.
+type AnyRecords = Records<any>;
+
 /** `A` stands for any VirtualMultiArray. */
 export interface TransformOptions<A> extends Range {
   /** The name of this array's element. Default: `x`. */
@@ -23,7 +26,7 @@ export interface TransformOptions<A> extends Range {
   /** Each gives its element at `i`, read-only, however it is placed. */
   inputs?: Record<string, A>;
   /** Each is read at any index, as `table(j)`. It is copied to every card that lacks it. */
-  tables?: Record<string, A | Records<unknown>>;
+  tables?: Record<string, A | AnyRecords>;
   /** A bare number is a float. */
   params?: Record<string, number | { type: Codec<unknown>; value: number | bigint | boolean }>;
   workGroupSize?: number;
@@ -66,7 +69,7 @@ export async function transform<T>(
     tables: tables.map((table) => table.native),
     parameters: params.map((param) => param.bytes),
   };
-  if (core.cards.some((card, i) => card.kind === 'host' && core.memMult[i] > 0)) {
+  if (!core.runsKernels) {
     const message = 'transform needs OpenCL, and the host card has none. Run `vma doctor`.';
     throw codedError('ERR_VMA_UNSUPPORTED', message);
   }

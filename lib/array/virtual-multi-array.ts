@@ -13,6 +13,7 @@ import { Elements } from './elements';
 import { filter, type FilterOptions } from './filter';
 import type { Indices } from './indices';
 import { map, mapAsync, mappingOf } from './mapping';
+import { nearest, type NearestOptions } from './nearest';
 import type { ArrayOptions, Cancel, Range } from './options';
 import type { Aggregate } from './queries';
 import * as queries from './queries';
@@ -273,6 +274,19 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     options?: Aggregate<T, P> & { smallest?: boolean },
   ): Promise<Ranked<At<T, P>>[]> {
     return queries.topK(this.#core, k, options);
+  }
+
+  /**
+   * The `k` vectors nearest to `query`, exactly, best first. `value` is the distance or similarity.
+   *
+   * @example
+   * await embeddings.nearest(query, { k: 10, metric: 'cosine' });
+   */
+  nearest(
+    query: Float32Array | readonly number[],
+    options?: NearestOptions<T>,
+  ): Promise<Ranked<number>[]> {
+    return nearest(this.#core, query, options);
   }
 
   /** The matches, in order, as a new array, which may be empty. By default it is on the same cards. */

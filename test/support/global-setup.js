@@ -16,6 +16,6 @@ module.exports = () => {
 
   if (onRig) throw new Error('test:rig needs a GPU, and none was found: run `vma doctor`');
   const advice = 'install PoCL, on Debian or Ubuntu with `apt-get install pocl-opencl-icd`';
-  if (process.env.VMA_REQUIRE_OPENCL === '1') throw new Error(`OpenCL is required: ${advice}`);
+  if (process.env.VMA_TEST_STRICT === '1') throw new Error(`OpenCL is required: ${advice}`);
   console.log(`\nThe OpenCL suites are skipped. To run them, ${advice}.`);
 };

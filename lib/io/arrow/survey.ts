@@ -1,62 +1,24 @@
 // Walks an IPC file's messages without their bodies. That gives the row count before any VRAM is
-// taken, and shows what apache-arrow would read wrongly without a word: another byte order.
+// taken, and finds what apache-arrow doesn't check: another byte order, which it would read wrongly,
+// and a damaged list's length, which it would count up to.
 import type { InputFile } from '../input-file';
 import { malformed, unsupported } from '../refusals';
+import { Table } from './flatbuffer';
 
 const FILE_MAGIC = 'ARROW1';
 const CONTINUATION = -1;
 const COMPRESSIONS = ['LZ4', 'ZSTD'];
 
 // The numbers of the fields and union members that are read, as in Arrow's .fbs files.
-const MESSAGE = { headerType: 1, header: 2, bodyLength: 3 };
+const MESSAGE = { headerType: 1, header: 2, bodyLength: 3, metadata: 4 };
 const HEADER_TYPE = { schema: 1, dictionary: 2, batch: 3 };
-const SCHEMA = { endianness: 0 };
+const SCHEMA = { endianness: 0, fields: 1, metadata: 2 };
+const FIELD = { children: 5, metadata: 6 };
 const DICTIONARY = { data: 1 };
-const BATCH = { length: 0, compression: 3 };
+const BATCH = { length: 0, nodes: 1, buffers: 2, compression: 3, variadicCounts: 4 };
 const COMPRESSION = { codec: 0 };
-const FOOTER = { schema: 1, dictionaries: 2, batches: 3 };
+const FOOTER = { schema: 1, dictionaries: 2, batches: 3, metadata: 4 };
 const BLOCK_BYTES = 24;
-
-/** A FlatBuffers table. A read outside the buffer throws a RangeError. */
-class Table {
-  readonly #bytes: Buffer;
-  readonly #start: number;
-
-  /** `pointer` is the position of the offset that leads to it. */
-  constructor(bytes: Buffer, pointer = 0) {
-    this.#bytes = bytes;
-    this.#start = pointer + bytes.readUInt32LE(pointer);
-  }
-
-  integer(field: number, width: 1 | 2 | 8): number {
-    const at = this.#find(field);
-    if (at === undefined) return 0;
-    return width === 8 ? Number(this.#bytes.readBigInt64LE(at)) : this.#bytes.readIntLE(at, width);
-  }
-
-  table(field: number): Table | undefined {
-    const at = this.#find(field);
-    return at === undefined ? undefined : new Table(this.#bytes, at);
-  }
-
-  /** Where a footer's list of blocks says that their messages begin. */
-  *blockStarts(field: number): Generator<number> {
-    const at = this.#find(field);
-    if (at === undefined) return;
-    const list = at + this.#bytes.readUInt32LE(at);
-    for (let block = 0; block < this.#bytes.readUInt32LE(list); block++) {
-      yield Number(this.#bytes.readBigInt64LE(list + 4 + block * BLOCK_BYTES));
-    }
-  }
-
-  #find(field: number): number | undefined {
-    const directory = this.#start - this.#bytes.readInt32LE(this.#start);
-    const entry = 4 + 2 * field;
-    if (entry >= this.#bytes.readUInt16LE(directory)) return undefined;
-    const offset = this.#bytes.readUInt16LE(directory + entry);
-    return offset === 0 ? undefined : this.#start + offset;
-  }
-}
 
 interface Message {
   type: number;
@@ -82,17 +44,26 @@ async function countInFile(file: InputFile): Promise<number> {
     throw malformed('it is cut short: it has no footer');
   const length = tail.readInt32LE(0);
   const footer = new Table(await file.read('the footer', tailStart - length, length));
-  checkByteOrder(footer.table(FOOTER.schema));
+  footer.tables(FOOTER.metadata);
+  checkSchema(footer.table(FOOTER.schema));
   let rows = 0;
-  for (const list of [FOOTER.dictionaries, FOOTER.batches]) {
-    for (const start of footer.blockStarts(list)) rows += rowsOf(await readMessage(file, start));
+  for (const [list, type] of [
+    [FOOTER.dictionaries, HEADER_TYPE.dictionary],
+    [FOOTER.batches, HEADER_TYPE.batch],
+  ]) {
+    for (const start of footer.firstWords(list, BLOCK_BYTES)) {
+      const message = await readMessage(file, start);
+      // apache-arrow would try such a block again for ever.
+      if (message?.type !== type) throw malformed('its footer points to where no batch is');
+      rows += rowsOf(message);
+    }
   }
   return rows;
 }
 
 async function countInStream(file: InputFile): Promise<number> {
   let message = await readMessage(file, 0);
-  checkByteOrder(message?.type === HEADER_TYPE.schema ? message.header : undefined);
+  checkSchema(message?.type === HEADER_TYPE.schema ? message.header : undefined);
   let rows = 0;
   while (message && message.end < file.size) {
     message = await readMessage(file, message.end);
@@ -112,6 +83,7 @@ async function readMessage(file: InputFile, position: number): Promise<Message |
     throw malformed('it is not Arrow IPC, or it is cut short within its schema');
   }
   const message = new Table(await file.read('a message', start, length));
+  message.tables(MESSAGE.metadata);
   const bodyLength = message.integer(MESSAGE.bodyLength, 8);
   if (bodyLength < 0) throw malformed('a message has a negative length');
   const end = start + length + bodyLength;
@@ -123,9 +95,16 @@ async function readMessage(file: InputFile, position: number): Promise<Message |
   };
 }
 
-function checkByteOrder(schema: Table | undefined): void {
+function checkSchema(schema: Table | undefined): void {
   if (!schema) throw malformed('it is not Arrow IPC: it has no schema');
   if (schema.integer(SCHEMA.endianness, 2) !== 0) throw unsupported('its byte order is big-endian');
+  schema.tables(SCHEMA.metadata);
+  schema.tables(SCHEMA.fields).forEach(checkField);
+}
+
+function checkField(field: Table): void {
+  field.tables(FIELD.metadata);
+  field.tables(FIELD.children).forEach(checkField);
 }
 
 /** Also refuses a compressed batch or dictionary. */
@@ -140,6 +119,9 @@ function rowsOf(message: Message | undefined): number {
   if (codec !== undefined) {
     throw unsupported(`it is compressed with ${COMPRESSIONS[codec] ?? 'an unknown method'}`);
   }
+  batch.list(BATCH.nodes, 16);
+  batch.list(BATCH.buffers, 16);
+  batch.list(BATCH.variadicCounts, 8);
   const rows = batch.integer(BATCH.length, 8);
   if (rows < 0) throw malformed('a batch has a negative length');
   return type === HEADER_TYPE.batch ? rows : 0;

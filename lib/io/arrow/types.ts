@@ -7,7 +7,7 @@ import { scalarNamed } from '../../codec/scalars';
 import { structOf } from '../../codec/struct';
 import { utf8 } from '../../codec/utf8';
 import { describe } from '../../errors';
-import { joinPath, representing, unsupported } from '../refusals';
+import { joinPath, malformed, representing, unsupported } from '../refusals';
 import { arrow } from './library';
 
 /** For each column of text, by its path, the bytes of its longest value. */
@@ -47,6 +47,7 @@ export function hasText(type: DataType): boolean {
 }
 
 export function structFor(fields: readonly Field[], widths: TextWidths, path = ''): Codec<unknown> {
+  if (fields.some(({ name }) => typeof name !== 'string')) throw malformed('a column has no name');
   const members = fields.map(
     ({ name, type }) => [name, codecFor(type, widths, joinPath(path, name))] as const,
   );
@@ -77,6 +78,9 @@ export function measureText(data: Data, path: string, widths: TextWidths): void 
     measureText(child, inner, widths);
   });
   if (!isText(type)) return;
+  if (data.length > 0 && data.length >= offsets.length) {
+    throw malformed(`${columnAt(path)} has damaged offsets`);
+  }
   let widest = widths.get(path) ?? 0;
   for (let row = 0; row < data.length; row++) {
     widest = Math.max(widest, Number(offsets[row + 1]) - Number(offsets[row]));

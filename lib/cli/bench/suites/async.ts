@@ -1,12 +1,11 @@
 // The calls that leave the event loop free.
-import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { f64, type Records } from '../../../index';
 import { formatBytes, GiB } from '../../format';
 import { median, medianOfAsync, secondsOfAsync } from '../../timing';
 import type { Bench } from '../bench';
 import { Features } from '../features';
 import type { Measurement, Suite } from '../harness';
+import { type Streamed, watchingTheLoop } from '../loop-delay';
 import { expectValue } from '../pattern';
 import { onePerPage, randomIndices } from '../random';
 
@@ -43,26 +42,6 @@ async function loneLookup(bench: Bench): Promise<Measurement> {
     expectValue(record.score, pattern.get(index).score);
   }
   return { value: median(micros), reference: bench.ceiling.pageRead(Features.size) };
-}
-
-interface Streamed {
-  bytes: number;
-  seconds: number;
-  p99Millis: number;
-}
-
-/** Node's histogram holds the time between the ticks of a 1 ms timer, so an idle loop shows 1 ms. */
-async function watchingTheLoop(bytes: number, work: () => Promise<void>): Promise<Streamed> {
-  const delays = monitorEventLoopDelay({ resolution: 1 });
-  delays.enable();
-  try {
-    await sleep(3); // A stall shows only between two ticks, so there is one before and one after.
-    const seconds = await secondsOfAsync(work);
-    await sleep(3);
-    return { bytes, seconds, p99Millis: delays.percentile(99) / 1e6 };
-  } finally {
-    delays.disable();
-  }
 }
 
 // One core can't compare bytes as fast as the link delivers them. So the timed passes touch both ends

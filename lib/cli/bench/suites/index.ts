@@ -7,6 +7,7 @@ import { cached } from './cached';
 import { capacity } from './capacity';
 import { filterLengths, scanLengths } from './crossover';
 import { elementSizes } from './element-sizes';
+import { files } from './files';
 import { kernels } from './kernels';
 import { misses } from './misses';
 import { pageSizes } from './page-sizes';
@@ -37,4 +38,5 @@ export const SUITES: readonly Suite[] = [
   scanLengths,
   filterLengths,
   tuning,
+  files,
 ];

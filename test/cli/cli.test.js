@@ -1,0 +1,107 @@
+const { createHash, randomBytes } = require('node:crypto');
+const fs = require('node:fs');
+const { runNode, temporaryFolder } = require('../support/helpers');
+const { mainCard, onRig } = require('../support/setups');
+
+const pathOf = temporaryFolder();
+const vma = (args, env) => runNode(['dist/cli/main.js', ...args], { env });
+
+async function json(args, env) {
+  const { code, stdout, stderr } = await vma([args[0], '--json', ...args.slice(1)], env);
+  expect({ code, problem: code === 0 ? '' : stderr + stdout }).toEqual({ code: 0, problem: '' });
+  return JSON.parse(stdout);
+}
+
+/** With these, the loader finds no driver. */
+const WITHOUT_OPENCL = { OCL_ICD_VENDORS: pathOf('none'), OCL_ICD_FILENAMES: '' };
+
+test('--help lists the commands, and each has its own', async () => {
+  expect((await vma(['--help'])).stdout).toMatch(/devices[^]*doctor[^]*demo[^]*bench[^]*build/);
+  expect((await vma(['bench', '--help'])).stdout).toMatch(/--report DIR/);
+});
+
+test.each([
+  [['dance'], 2, /Unknown command 'dance'/],
+  [['demo', '--fast'], 2, /--fast/],
+  [['demo', '--card', '99'], 2, /--card/],
+  [['bench', '--only', 'nothing'], 2, /'nothing'/],
+  [['tune', '--size', 'big'], 2, /--size/],
+  [['demo', 'no-such-file'], 1, /no-such-file/],
+])('vma %j fails with a message', async (args, code, message) => {
+  expect(await vma(args)).toMatchObject({ code, stderr: expect.stringMatching(message) });
+});
+
+describe('the choice of cards', () => {
+  const defaults = async (env) => (await json(['devices'], env)).filter((card) => card.default);
+
+  test('is the best kind, or the one that VMA_DEVICE forces', async () => {
+    expect((await defaults())[0].id).toBe(mainCard.id);
+    expect(await defaults({ VMA_DEVICE: 'host' })).toMatchObject([{ kind: 'host' }]);
+    const impossible = await vma(['devices'], { ...WITHOUT_OPENCL, VMA_DEVICE: 'gpu' });
+    expect(impossible).toMatchObject({ code: 1, stderr: expect.stringMatching(/NO_DEVICE/) });
+  });
+
+  test('falls back with one warning, unless that is forbidden', async () => {
+    const script = `
+      const depot = new (require('./dist').GraphicsCardSupplyDepot)();
+      console.log(depot.requestGpus()[0].kind, depot.requestGpus().length);
+      depot.requestGpus({ fallback: false });`;
+    const catcher = 'process.on("uncaughtException", (error) => console.log(error.code));';
+    const { stdout, stderr } = await runNode(['-e', catcher + script], { env: WITHOUT_OPENCL });
+    expect(stdout).toBe('host 1\nERR_VMA_NO_DEVICE\n');
+    expect(stderr.match(/VMA_NO_GPU/g)).toHaveLength(1);
+  });
+});
+
+test('doctor tries every card, and says how to get what is missing', async () => {
+  const { checks } = await json(['doctor']);
+  expect(checks.find(({ name }) => name === 'Card 0').message).toContain(mainCard.name);
+  const bare = await json(['doctor'], WITHOUT_OPENCL);
+  expect(bare.checks.find(({ name }) => name === 'OpenCL').advice).toMatch(/RAM/);
+});
+
+test.each([0, 3_000_001])('demo brings a file of %d bytes back whole', async (size) => {
+  const data = randomBytes(size);
+  fs.writeFileSync(pathOf('data'), data);
+  const { ok, file, particles } = await json(['demo', pathOf('data')]);
+  const digest = createHash('sha256').update(data).digest('hex');
+  expect([ok, file.sha256Out, particles.wrong]).toEqual([true, digest, 0]);
+});
+
+test('bench runs every row, and writes a report that needs no other file', async () => {
+  const { rows } = await json(['bench', '--quick', '--report', pathOf('report')]);
+  expect(rows.filter(({ value }) => value > 0).length).toBeGreaterThan(100);
+  const page = fs.readFileSync(pathOf('report/index.html'), 'utf8');
+  expect(page).toMatch(/<figure id="threads-large">/);
+  expect(page).not.toMatch(/<(script|link|img)[^>]* (src|href)=/);
+
+  const results = JSON.parse(fs.readFileSync(pathOf('report/results.json'), 'utf8'));
+  results.card.name = results.rows[0].title = '</script><b>';
+  fs.writeFileSync(pathOf('hostile.json'), JSON.stringify(results));
+  await json(['bench', '--from', pathOf('hostile.json'), '--report', pathOf('again')]);
+  expect(fs.readFileSync(pathOf('again/index.html'), 'utf8')).not.toContain('</script><b>');
+});
+
+test('tune prints options that are ready to paste', async () => {
+  const { stdout } = await vma(['tune', '--size', '2KiB', '--pattern', '7', '--card', '0']);
+  const library = require('../support/rig').vma;
+  const options = new Function('GraphicsCardSupplyDepot', `${stdout}; return options;`)(
+    library.GraphicsCardSupplyDepot,
+  );
+  const array = new library.VirtualMultiArray(library.f64, 256, options);
+  expect(array.cards).toEqual([mainCard]);
+  array.close();
+});
+
+test("profile runs a script with its arguments, and passes on the script's failure", async () => {
+  const script = `
+    const { VirtualMultiArray, u8 } = require(${JSON.stringify(require.resolve('../../dist'))});
+    new VirtualMultiArray(u8, 5000).read(0, Number(process.argv[2]));`;
+  fs.writeFileSync(pathOf('script.js'), script);
+  const args = ['profile', '--trace', pathOf('trace.json'), pathOf('script.js'), '--'];
+  const { cards } = await json([...args, '1234']);
+  expect(cards.reduce((total, card) => total + card.download.bytes, 0)).toBe(1234);
+  expect(cards[0].estAchievedOccupancy !== null).toBe(onRig && /NVIDIA/.test(mainCard.vendor));
+  expect(JSON.parse(fs.readFileSync(pathOf('trace.json'))).traceEvents.length).toBeGreaterThan(2);
+  expect(await vma([...args, '9999'])).toMatchObject({ code: 1 });
+});
