@@ -187,7 +187,8 @@ Times NaiveScan(const Words& words) {
     from = words.data().get();
     for (size_t pass = 0; (size_t{1} << pass) < length; ++pass) {
       uint32_t* to = sides[pass % 2].data().get();
-      AddFromBehind<<<(length + kBlock - 1) / kBlock, kBlock>>>(from, to, length, size_t{1} << pass);
+      AddFromBehind<<<(length + kBlock - 1) / kBlock, kBlock>>>(from, to, length,
+                                                                size_t{1} << pass);
       from = to;
     }
     Check(cudaGetLastError());
@@ -223,8 +224,8 @@ int main(int count, char** arguments) try {
   ChooseDevice(arguments[1]);
   for (int n = 2; n < count; ++n) {
     const Times times = Measure(arguments[n]);
-    std::cout << (n == 2 ? "{" : ",") << "\n  \"" << arguments[n] << "\": {\"device\": "
-              << times.device << ", \"wall\": " << times.wall << "}";
+    std::cout << (n == 2 ? "{" : ",") << "\n  \"" << arguments[n]
+              << "\": {\"device\": " << times.device << ", \"wall\": " << times.wall << "}";
   }
   std::cout << "\n}\n";
 } catch (const std::exception& error) {

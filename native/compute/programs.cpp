@@ -47,7 +47,7 @@ std::shared_ptr<Program> Source::build(Card& card, std::initializer_list<const c
   for (const char* file : files) {
     text += textOf(file);
   }
-  return card.device()->compile(text, "");
+  return card.device()->compile(text, kQuiet);
 }
 
 std::string unsignedType(u64 bytes) {

@@ -13,6 +13,9 @@ namespace vma::compute {
 /// From this many elements up, a job is worth a program that is built for its types alone.
 constexpr u64 kLongJob = u64{1} << 22;
 
+/// Build options. PoCL prints a count of its warnings on the process's stderr.
+constexpr const char* kQuiet = "-w";
+
 /// Takes each kernel file's text by its name. Calls after the first change nothing.
 void setKernelFiles(std::map<std::string, std::string> files);
 

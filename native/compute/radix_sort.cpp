@@ -61,8 +61,7 @@ RadixSorter::RadixSorter(Card& card, const Field& field, bool descending, bool w
 
 u64 RadixSorter::countsBytes(u64 length) {
   const u64 smallestTile = keysPerItem(8) * Desk::kGroup;
-  return (std::min(kMostSegments, divideUp(length, smallestTile)) + 1) *
-         kDigits * sizeof(u32);
+  return (std::min(kMostSegments, divideUp(length, smallestTile)) + 1) * kDigits * sizeof(u32);
 }
 
 void RadixSorter::sort(Desk& desk, Side& from, Side& to, Buffer& counts, u64 length,

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "compute/desk.h"
+#include "compute/programs.h"
 #include "compute/scratch.h"
 #include "compute/table_copies.h"
 
@@ -46,7 +47,7 @@ class Worker : Immovable {
         job_.groupSize > 0 ? "__attribute__((reqd_work_group_size(" + size + ", 1, 1)))" : "";
     const std::string definitions =
         "#define VMA_GROUP_SIZE " + attribute + "\n" + tables_.definitionsFor(card);
-    program_ = card.device()->compile(definitions + job_.source, "");
+    program_ = card.device()->compile(definitions + job_.source, kQuiet);
     groupSize_ = job_.groupSize > 0
                      ? job_.groupSize
                      : std::min(kUsualGroupSize, program_->maxWorkGroupSize(kKernel));

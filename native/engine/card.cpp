@@ -5,8 +5,8 @@
 namespace vma {
 namespace {
 
-/// Waking the threads whose misses have arrived takes longer than issuing their copies did. So while
-/// one thread does that, the next one already drives the link.
+/// Waking the threads whose misses have arrived takes longer than issuing their copies did. So
+/// while one thread does that, the next one already drives the link.
 constexpr u32 kDownloadThreads = 4;
 
 }  // namespace

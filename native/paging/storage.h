@@ -86,7 +86,8 @@ class Shard : Immovable {
 class Storage : Immovable {
  public:
   /// Takes all its memory, or throws and holds none.
-  Storage(const Geometry& geometry, std::span<Card* const> cards, std::span<const u32> channels, Content content);
+  Storage(const Geometry& geometry, std::span<Card* const> cards, std::span<const u32> channels,
+          Content content);
 
   const Geometry& geometry() const { return geometry_; }
   const Placement& placement() const { return placement_; }

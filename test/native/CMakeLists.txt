@@ -1,0 +1,11 @@
+# The engine without Node, for the sanitizers.
+add_executable(vma-native-tests
+  compute_test.cpp
+  declarations_check.cpp
+  discovery_test.cpp
+  paged_array_test.cpp
+  placement_test.cpp
+  rigged_device.cpp)
+target_link_libraries(vma-native-tests PRIVATE vma_engine GTest::gmock GTest::gtest_main)
+target_compile_options(vma-native-tests PRIVATE -Wno-missing-field-initializers)
+target_include_directories(vma-native-tests SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
