@@ -15,5 +15,7 @@ endif()
 
 # `vma bench` looks here. The empty generator expression keeps multi-configuration generators
 # from adding a subfolder.
-set_target_properties(vma-ceiling PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/../../out/bench$<0:>")
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  set_target_properties(vma-ceiling PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/../../out/bench$<0:>")
+endif()

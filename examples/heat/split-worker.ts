@@ -38,13 +38,14 @@ async function step(): Promise<void> {
   strip.swap();
 }
 
-async function obey(order: 'step' | 'deliver'): Promise<number | void> {
+async function obey(order: 'step' | 'deliver'): Promise<number | undefined> {
   if (order === 'step') {
     for (let n = 0; n < STEPS_PER_CHECK; n++) await step();
     return strip.residual();
   }
   using field = VirtualMultiArray.attach(f32, result);
   await field.copyFrom(strip.now, { start: size, count: rowCount * size, to: firstRow * size });
+  return undefined;
 }
 
 parentPort?.on('message', async (order) => parentPort?.postMessage(await obey(order)));

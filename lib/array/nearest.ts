@@ -47,6 +47,7 @@ export async function nearest<T>(
     const job = {
       source: vectors.scoringSource(field, metric),
       worksInPlace: false,
+      hasSmallElements: false,
       groupSize: vectors.SCORING_GROUP_SIZE,
       inputs: [core.handle],
       tables: [{ name: 'query', records: bytesOf('query', query), elementBytes: f32.size }],

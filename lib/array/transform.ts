@@ -7,7 +7,12 @@ import { isRecords, Records } from '../codec/records';
 import { f16, f32 } from '../codec/scalars';
 import { computeAddon, type NativeTable, type Region } from '../compute/addon';
 import { scalarAt } from '../compute/fields';
-import { type Operand, transformSource, worksInPlace } from '../compute/transform-source';
+import {
+  hasSmallElements,
+  type Operand,
+  transformSource,
+  worksInPlace,
+} from '../compute/transform-source';
 import { codedError, invalidArgument, outOfRange } from '../errors';
 import { type ArrayCore, coreOf } from './core';
 import type { Range } from './options';
@@ -60,8 +65,10 @@ export async function transform<T>(
   const params = entriesOf(options, 'params').map(([name, it]) => checkParam(name, it));
   const texts = { code: checkText('code', code), prelude: checkText('prelude', prelude) };
 
+  const shape = { ...texts, target, inputs, tables, params };
   const job = {
-    source: transformSource({ ...texts, target, inputs, tables, params }),
+    source: transformSource(shape),
+    hasSmallElements: hasSmallElements(shape),
     worksInPlace: worksInPlace(target.layout),
     groupSize:
       workGroupSize === undefined ? 0 : checkInteger('workGroupSize', workGroupSize, 1, 2 ** 16),

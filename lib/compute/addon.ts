@@ -53,6 +53,7 @@ export type NativeTable = { name: string } & (
 export interface NativeTransform {
   source: string;
   worksInPlace: boolean;
+  hasSmallElements: boolean;
   /** 0 leaves it to the library. */
   groupSize: number;
   inputs: ArrayHandle[];

@@ -52,11 +52,11 @@ export class CTypes {
     return type;
   }
 
-  /** A function that returns a struct whose `value` is the element: C can't return an array. */
+  /** A function that returns a struct whose `vma_value` is the element: C can't return an array. */
   loaderOf(layout: Layout, owner: string): { load: string; box: string } {
     const type = this.typeOf(layout, owner);
-    const box = this.#declare('box', (name) => `typedef struct { ${type} value; } ${name};`);
-    const moves = movesOf(layout, { value: 'box.value', at: 'at', isAligned: true }, load);
+    const box = this.#declare('box', (name) => `typedef struct { ${type} vma_value; } ${name};`);
+    const moves = movesOf(layout, { value: 'box.vma_value', at: 'at', isAligned: true }, load);
     const body = `${box} box; ${moves} return box;`;
     const define = (name: string): string =>
       `VMA_INLINE ${box} ${name}(global const uchar* at) { ${body} }`;

@@ -24,6 +24,14 @@ const MAX_PRIVATE_BYTES = 512;
 /** One that must be converted is copied anyway, and the card keeps room for every work-item's. */
 const MAX_CONVERTED_BYTES = 8192;
 
+/** Up to these sizes, a work-item of a long job takes several elements. */
+const SMALL = { targetBytes: 8, inputBytes: 32 };
+
+export function hasSmallElements({ target, inputs }: TransformShape): boolean {
+  const inputBytes = inputs.reduce((total, { layout }) => total + layout.size, 0);
+  return target.layout.size <= SMALL.targetBytes && inputBytes <= SMALL.inputBytes;
+}
+
 export function worksInPlace(layout: Layout): boolean {
   return layout.size > MAX_PRIVATE_BYTES && isVerbatim(layout);
 }
@@ -60,11 +68,14 @@ function writeSource(shape: TransformShape): string {
     ({ name, layout }) => `typedef ${types.typeOf(layout, name)} ${name}_t;`,
   );
   const parameters = [
-    'global uchar* vma_slab, const vma_span vma_own,',
-    'global const uint* vma_channels, global uint* vma_status',
     ...inputs.map((_, n) => `, global const uchar* vma_input${n}, const uint vma_first${n}`),
     ...tables.map((_, n) => `VMA_TABLE_PARAMETERS(${n})`),
     ...params.map(({ type }, n) => `, const ${argumentType(type)} vma_param${n}`),
+  ];
+  const passed = [
+    ...inputs.map((_, n) => `, vma_input${n}, vma_first${n}`),
+    ...tables.map((_, n) => `VMA_TABLE_ARGUMENTS(${n})`),
+    ...params.map((_, n) => `, vma_param${n}`),
   ];
   const bindings = [
     ...bindTarget(types, target),
@@ -72,29 +83,44 @@ function writeSource(shape: TransformShape): string {
     ...tables.map((table, n) => bindTable(types, table, n)),
     ...params.map(({ name, type }, n) => `const ${C_SCALARS[type]} ${name} = vma_param${n};`),
   ];
-  const writeBack = worksInPlace(target.layout)
-    ? ''
-    : `${types.storerOf(target.layout, target.name)}(vma_at, &${target.name});`;
+  const result = resultOf(types, target);
+  const macros = ['return', ...[target, ...inputs, ...tables].map(({ name }) => name)];
 
   return [
     kernelFile('transform.cl'),
     types.source,
     ...aliases,
     ...tables.map(({ layout }, n) => `VMA_DEFINE_TABLE(${n}, ${layout.size})`),
+    `typedef ${result.type} vma_result;`,
+    `#define VMA_STORE(at, result) ${result.store}`,
+    `#define VMA_PARAMETERS ${parameters.join(' ')}`,
+    `#define VMA_ARGUMENTS ${passed.join(' ')}`,
+    `#define VMA_ELEMENT_BYTES ${target.layout.size}`,
     ...usersLines('prelude', prelude),
-    `kernel VMA_GROUP_SIZE void vma_transform(${parameters.join(' ')}) {`,
-    'const uint vma_item = vma_work_item();',
-    'if (vma_item >= vma_own.count) return;',
-    'const long i = vma_index_of(vma_item, vma_own, vma_channels);',
-    `global uchar* const vma_at = vma_slab + (vma_own.first + vma_item) * ${target.layout.size};`,
+    'VMA_INLINE void vma_work(vma_result* vma_out, global uchar* vma_at, const uint vma_item,',
+    '    const long i, uint* vma_stray, global const uchar* vma_zeros VMA_PARAMETERS) {',
     ...bindings,
-    '#define return goto vma_write_back',
+    '#define return goto vma_end',
     '{',
     ...usersLines('code', code),
     '}',
-    `vma_write_back: ${writeBack};`,
+    `vma_end: ${result.keep};`,
     '}',
+    ...macros.map((name) => `#undef ${name}`),
+    kernelFile('transform_kernel.cl'),
   ].join('\n');
+}
+
+/** How the changed element gets from the user's variable to its place. */
+function resultOf(types: CTypes, target: Operand): Record<'type' | 'keep' | 'store', string> {
+  const { name, layout } = target;
+  if (worksInPlace(layout)) return { type: 'uchar', keep: '', store: '' };
+  const { box } = loaderOf(types, target);
+  return {
+    type: box,
+    keep: itemsOf(layout) ? `*vma_out = *(${box}*)${name}` : `vma_out->vma_value = ${name}`,
+    store: `${types.storerOf(layout, name)}(at, &(result)->vma_value)`,
+  };
 }
 
 /** The compiler then reports the user's own line numbers. The empty line ends a stray backslash. */
@@ -113,7 +139,9 @@ function bindTarget(types: CTypes, target: Operand): string[] {
   const { load, box } = loaderOf(types, target);
   return [
     `${name}_t ${name};`,
-    itemsOf(layout) ? `*(${box}*)${name} = ${load}(vma_at);` : `${name} = ${load}(vma_at).value;`,
+    itemsOf(layout)
+      ? `*(${box}*)${name} = ${load}(vma_at);`
+      : `${name} = ${load}(vma_at).vma_value;`,
   ];
 }
 
@@ -126,7 +154,7 @@ function bindInput(types: CTypes, input: Operand, n: number): string[] {
   const type = items ? `${types.typeOf(items.item, name)}* const` : `${name}_t`;
   return [
     `const ${box} vma_copy${n} = ${load}(${address});`,
-    `const ${type} ${name} = vma_copy${n}.value;`,
+    `const ${type} ${name} = vma_copy${n}.vma_value;`,
   ];
 }
 
@@ -149,7 +177,7 @@ function bindTable(types: CTypes, table: Operand, n: number): string {
   const address = `VMA_ELEMENT_OF_TABLE(${n}, vma_index)`;
   const element = isVerbatim(table.layout)
     ? `*(global const ${table.name}_t*)${address}`
-    : `${loaderOf(types, table).load}(${address}).value`;
+    : `${loaderOf(types, table).load}(${address}).vma_value`;
   return `#define ${table.name}(vma_index) (${element})`;
 }
 

@@ -104,6 +104,7 @@ compute::Transform toTransform(const Region& target, Napi::Value value,
   job.source = toText(member(value, "source"));
   job.target = target.slice();
   job.worksInPlace = toFlag(member(value, "worksInPlace"));
+  job.hasSmallElements = toFlag(member(value, "hasSmallElements"));
   job.groupSize = toCount(member(value, "groupSize"));
   for (const Napi::Value input : toList(member(value, "inputs"))) {
     const Region region{&Attachment::from(input).array(), target.elements};

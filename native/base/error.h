@@ -1,7 +1,7 @@
 #pragma once
 
 #include <exception>
-#include <stdexcept>
+#include <memory>
 #include <string>
 
 namespace vma {
@@ -18,19 +18,23 @@ enum class Code {
   Unsupported,
 };
 
-class Error : public std::runtime_error {
+/// Copies go to other threads. It is no std::runtime_error, whose count of copies TSan can't see.
+class Error : public std::exception {
  public:
-  Error(Code code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(Code code, const std::string& message)
+      : code_(code), message_(std::make_shared<const std::string>(message)) {}
 
   /// Gives any exception a code.
   static Error from(const std::exception_ptr& exception);
 
+  const char* what() const noexcept override { return message_->c_str(); }
   Code code() const { return code_; }
   /// The code as JavaScript sees it, such as "ERR_VMA_DEVICE".
   const char* codeName() const;
 
  private:
   Code code_;
+  std::shared_ptr<const std::string> message_;
 };
 
 /// Guards memory safety against a caller's mistake. Users' arguments get better messages earlier.

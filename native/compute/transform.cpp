@@ -13,6 +13,7 @@ namespace {
 
 constexpr const char* kKernel = "vma_transform";
 constexpr u64 kUsualGroupSize = 256;
+constexpr u64 kSmallElementsPerItem = 4;
 /// The status buffer holds a flag, and from here on the zeros that a stray lookup reads.
 constexpr u64 kZerosOffset = 16;
 
@@ -45,8 +46,9 @@ class Worker : Immovable {
     const std::string size = std::to_string(job_.groupSize);
     const std::string attribute =
         job_.groupSize > 0 ? "__attribute__((reqd_work_group_size(" + size + ", 1, 1)))" : "";
-    const std::string definitions =
-        "#define VMA_GROUP_SIZE " + attribute + "\n" + tables_.definitionsFor(card);
+    const std::string definitions = "#define VMA_GROUP_SIZE " + attribute + "\n#define VMA_ITEMS " +
+                                    std::to_string(elementsPerItem()) + "\n" +
+                                    tables_.definitionsFor(card);
     program_ = card.device()->compile(definitions + job_.source, kQuiet);
     groupSize_ = job_.groupSize > 0
                      ? job_.groupSize
@@ -126,6 +128,10 @@ class Worker : Immovable {
     return part_.storage->placement().channelsOf(part_.shard->number());
   }
 
+  u64 elementsPerItem() const {
+    return job_.hasSmallElements && part_.local.size() >= kLongJob ? kSmallElementsPerItem : 1;
+  }
+
   u64 statusBytes() const {
     const u64 largest =
         std::ranges::max_element(job_.tables, {}, &Table::elementBytes)->elementBytes;
@@ -156,7 +162,7 @@ class Worker : Immovable {
     for (const std::vector<std::byte>& parameter : job_.parameters) {
       arguments.emplace_back(ConstBytes(parameter));
     }
-    const Grid grid{divideUp(piece.count, groupSize_), groupSize_};
+    const Grid grid{divideUp(piece.count, groupSize_ * elementsPerItem()), groupSize_};
     desk_.stream().launch(*program_, kKernel, arguments, grid);
   }
 

@@ -27,6 +27,8 @@ struct Transform {
   std::vector<Storage*> inputs;
   /// The kernel changes the target's elements where they lie, so an input can't be that memory.
   bool worksInPlace = false;
+  /// In a long job, each work-item then takes several.
+  bool hasSmallElements = false;
   std::vector<Table> tables;
   std::vector<std::vector<std::byte>> parameters;
   /// 0 leaves the choice to the library.

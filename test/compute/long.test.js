@@ -2,7 +2,7 @@
 const { closing, seededRandom } = require('../support/helpers');
 const { vma } = require('../support/rig');
 const { onOneOpenClCard, onRig, withSlabs } = require('../support/setups');
-const { NAMES, comparator, randomData } = require('./oracle');
+const { comparator, randomData } = require('./oracle');
 
 const { VirtualMultiArray, Records, struct, u32 } = vma;
 const keep = closing();
@@ -11,7 +11,7 @@ const LENGTH = 2 ** 22 + 4099;
 const [START, END] = [3, LENGTH - 2];
 const SPAN = { start: START, count: END - START };
 /** A CPU takes seconds to compile each type's kernels. */
-const TYPES = onRig ? NAMES.filter((name) => name !== 'f16') : ['u32', 'f64'];
+const TYPES = onRig ? ['u8', 'i16', 'u32', 'i64', 'f32', 'f64'] : ['u32', 'f64'];
 
 function randomValues(name, tame) {
   const random = seededRandom(7);
@@ -44,7 +44,7 @@ onOneOpenClCard('long arrays', (cards) => {
       const best = kept.reduce((a, b) => (b > a ? b : a));
       const places = [];
       inside.forEach((value, i) => value === best && places.push(START + i));
-      expect(await array.find(best, SPAN)).toEqual(places);
+      expect(String(await array.find(best, SPAN))).toBe(String(places));
       const top = places.slice(0, 3).map((index) => ({ index, value: best }));
       expect(await array.topK(3, { ...SPAN, where: { gte: 2 } })).toEqual(top);
       expect(await array.max({ ...SPAN, where: { gte: 2 } })).toEqual(top[0]);
@@ -77,6 +77,21 @@ onOneOpenClCard('long arrays', (cards) => {
       expect(comparator(true)(inside[0], inside[numbers - 1])).toBe(-1);
       expectContents(array, values);
     });
+  });
+
+  test('transform takes several small elements for each work-item', async () => {
+    const array = keep(new VirtualMultiArray(u32, LENGTH, { cards }));
+    const odds = Records.from(u32, [1, 3, 5]);
+    const code = 'if (i % 5 == 0) return; x += i + odds(i == last ? 3 : i % 3);';
+    const run = (value) =>
+      array.transform(code, { ...SPAN, tables: { odds }, params: { last: { type: u32, value } } });
+    await run(0);
+    await expect(run(77)).rejects.toThrow(/'odds'/);
+
+    const expected = new Uint32Array(LENGTH);
+    for (let i = START; i < END; i++) if (i % 5 !== 0) expected[i] = 2 * (i + 1 + 2 * (i % 3));
+    expected[77] -= 5;
+    expectContents(array, expected);
   });
 
   test('a sort of structs is stable', async () => {

@@ -59,7 +59,7 @@ function randomData(name, shapeName, length, random, tame) {
   return { ...shape, name, records, elements, values: elements.map(shape.unwrap) };
 }
 
-/* eslint-disable eqeqeq -- A number and a bigint are compared by value. */
+// `==` compares a number and a bigint by value.
 const OPERATORS = {
   eq: (value, bound) => value == bound,
   ne: (value, bound) => value != bound,
@@ -69,7 +69,6 @@ const OPERATORS = {
   gte: (value, bound) => value >= bound,
   in: (value, list) => list.some((bound) => value == bound),
 };
-/* eslint-enable eqeqeq */
 
 const AWKWARD_BOUNDS = [2.5, 300, -300, 0.1, NaN, -0, Infinity, -Infinity, 2 ** 63, 1e300, 3n];
 

@@ -63,7 +63,9 @@ async function main() {
   for (const key of ['pins', 'threads', 'descriptors'])
     assert.strictEqual(after[key], before[key], key);
   assert(after.rss < before.rss + RSS_SLACK, 'RSS has grown');
-  if (real.kind === 'gpu') assert(after.freeBytes > before.freeBytes - 2 ** 24, 'VRAM has shrunk');
+  // The driver's count takes in other processes, such as other tests, so it is for the long run.
+  if (real.kind === 'gpu' && !values.arrays)
+    assert(after.freeBytes > before.freeBytes - 2 ** 24, 'VRAM has shrunk');
 }
 
 main();

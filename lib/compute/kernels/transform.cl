@@ -1,4 +1,5 @@
-// What every kernel of `transform` begins with. lib/compute/transform-source.ts writes the rest.
+// What every kernel of `transform` begins with. lib/compute/transform-source.ts writes the middle,
+// and transform_kernel.cl is the end.
 // Users' names can't begin with vma_ or VMA_.
 
 #ifdef cl_khr_fp64
@@ -16,10 +17,6 @@ typedef struct {
   uint own_channels;  // 0 where this card's indices are the array's own.
   uint all_channels;
 } vma_span;
-
-VMA_INLINE uint vma_work_item(void) {
-  return get_global_id(0);
-}
 
 VMA_INLINE long vma_index_of(const uint item, const vma_span span, global const uint* channels) {
   const ulong index = span.local_start + item;
@@ -59,19 +56,21 @@ VMA_INLINE void vma_store_half(global uchar* at, const bool is_aligned, const fl
   , const ulong vma_length##n, const ulong vma_per_slab##n,      \
       global const uchar* vma_first_slab##n VMA_MORE_SLABS_##n(VMA_SLAB_PARAMETER)
 
-// The address of a table's element. For an index outside the table it is the address of some zeros,
-// and the status names the table.
-#define VMA_ELEMENT_OF_TABLE(n, index)                                       \
-  vma_element_of_table##n((long)(index), vma_status, vma_length##n, vma_per_slab##n, \
-                          vma_first_slab##n VMA_MORE_SLABS_##n(VMA_SLAB_ARGUMENT))
+#define VMA_TABLE_ARGUMENTS(n) \
+  , vma_length##n, vma_per_slab##n, vma_first_slab##n VMA_MORE_SLABS_##n(VMA_SLAB_ARGUMENT)
 
-#define VMA_DEFINE_TABLE(n, element_bytes)                                              \
-  VMA_INLINE global const uchar* vma_element_of_table##n(                               \
-      ulong index, global uint* status, const ulong count, const ulong per_slab,        \
-      global const uchar* slab VMA_MORE_SLABS_##n(VMA_SLAB_PARAMETER)) {                \
-    if (index >= count) {                                                               \
-      *status = n + 1;                                                                  \
-      return (global const uchar*)(status + 4);                                         \
-    }                                                                                   \
-    VMA_MORE_SLABS_##n(VMA_SLAB_STEP) return slab + (uint)index * element_bytes;        \
+// The address of a table's element. For an index outside the table it is the address of some zeros,
+// and `stray` names the table. There is no branch, so that loads can be under way together.
+#define VMA_ELEMENT_OF_TABLE(n, index)                                                  \
+  vma_element_of_table##n((long)(index), vma_stray, vma_zeros, vma_length##n,           \
+                          vma_per_slab##n, vma_first_slab##n VMA_MORE_SLABS_##n(VMA_SLAB_ARGUMENT))
+
+#define VMA_DEFINE_TABLE(n, element_bytes)                                                 \
+  VMA_INLINE global const uchar* vma_element_of_table##n(                                  \
+      ulong index, uint* stray, global const uchar* zeros, const ulong count,              \
+      const ulong per_slab, global const uchar* slab VMA_MORE_SLABS_##n(VMA_SLAB_PARAMETER)) { \
+    const bool is_inside = index < count;                                                  \
+    *stray = is_inside ? *stray : n + 1;                                                   \
+    VMA_MORE_SLABS_##n(VMA_SLAB_STEP)                                                      \
+    return is_inside ? slab + (uint)index * element_bytes : zeros;                         \
   }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/platform.h"
+#include "device/opencl/build_log.h"
 
 namespace vma::cl {
 
@@ -16,7 +17,9 @@ OpenClCode::OpenClCode(ContextId context, DeviceId device, std::string source, s
   program_ = create("clCreateProgramWithSource", api().CreateProgramWithSource, context, 1, &text,
                     &length);
   const Int status = api().BuildProgram(id(), 1, &device, options_.c_str(), nullptr, nullptr);
-  if (status == BUILD_PROGRAM_FAILURE) throw Error(Code::KernelBuild, log());
+  if (status == BUILD_PROGRAM_FAILURE) {
+    throw Error(Code::KernelBuild, withOwnLineNumbers(log(), source_));
+  }
   check(status, "clBuildProgram");
 }
 
