@@ -1,4 +1,8 @@
 // Keeps one thread's calls in order until the engine has them. From there on, its claims do.
+//
+// Each array has a queue, and a call on several arrays stands in all of theirs. All queues follow one
+// order, so no two calls can wait for each other. A call that a user's callback makes belongs to the
+// step that runs the callback: it ranks right behind that step, ahead of all that came later.
 import { codedError } from '../errors';
 
 /** An async call, or a batch of them, that the engine doesn't have yet. */
@@ -24,162 +28,199 @@ export const WRITES: Effect = { writes: true, accepted: true };
 
 interface Entry {
   readonly step: Step;
-  /** A call on several arrays stands in all their queues, and goes when it heads them all. */
-  readonly queues: readonly CallQueue[];
+  /** Compared like words in a dictionary. A callback's calls extend their step's. */
+  readonly rank: readonly number[];
+  /** The effect concerns the first one's array. The others are only read. */
+  readonly places: Place[];
   effect: Effect;
-  isRunning: boolean;
+  state: 'waiting' | 'advancing' | 'in callback' | 'gone';
+}
+
+/** An entry's link in one queue. */
+interface Place {
+  readonly entry: Entry;
+  readonly queue: CallQueue;
+  previous: Place | undefined;
+  next: Place | undefined;
+}
+
+/** The steps that are advancing, innermost last, and the one whose callback is running. */
+const advancing: Entry[] = [];
+let caller: Entry | undefined;
+let callCount = 0;
+let callbackEdges = 0;
+/** Queues whose next step must wait until a callback has returned. */
+const postponed = new Set<CallQueue>();
+
+/** Negative if `a` is the earlier, and 0 if either is the beginning of the other. */
+function compare(a: readonly number[], b: readonly number[]): number {
+  for (let i = 0; i < a.length && i < b.length; i++) if (a[i] !== b[i]) return a[i] - b[i];
+  return 0;
+}
+
+/** Whether it comes before a call that is made now. */
+function isDue(entry: Entry): boolean {
+  return !caller || compare(entry.rank, caller.rank) <= 0;
+}
+
+export function isInCallback(): boolean {
+  return caller !== undefined;
+}
+
+/** Runs a user's callback from within the step that is advancing. */
+export function runCallback<R>(callback: () => R): R {
+  const outer = caller;
+  const entry = (caller = advancing.at(-1) as Entry);
+  entry.state = 'in callback';
+  callbackEdges++;
+  try {
+    return callback();
+  } finally {
+    callbackEdges++;
+    entry.state = 'advancing';
+    caller = outer;
+  }
 }
 
 export class CallQueue {
   readonly #onChange: () => void;
-  #entries: (Entry | undefined)[] = [];
-  #first = 0;
-  /** These two include the steps that are set aside. */
-  #size = 0;
+  #first: Place | undefined;
+  #last: Place | undefined;
+  #newest: Entry | undefined;
+  #added = 0;
   #writers = 0;
-  #depth = 0;
-  #tailNumber = 0;
 
   constructor(onChange: () => void) {
     this.#onChange = onChange;
   }
 
   static add(step: Step, queues: readonly CallQueue[], effect: Effect): void {
-    const entry = { step, queues, effect, isRunning: false };
-    for (const queue of queues) {
-      queue.#entries.push(entry);
-      queue.#tailNumber++;
-      queue.#count(entry, 1);
-    }
+    const rank = caller ? [...caller.rank, callCount++] : [callCount++];
+    const entry: Entry = { step, rank, places: [], effect, state: 'waiting' };
+    for (const queue of queues) queue.#insert(entry);
     for (const queue of queues) queue.pump();
   }
 
   get isEmpty(): boolean {
-    return this.#size === 0;
+    return this.#first === undefined;
   }
 
   get hasWriters(): boolean {
     return this.#writers > 0;
   }
 
-  /** Whether a step's callback is running. */
-  get isNested(): boolean {
-    return this.#depth > 0;
-  }
-
   /** Goes up by one whenever the place for new steps moves: a step is last while it doesn't. */
   get tailNumber(): number {
-    return this.#tailNumber;
+    return this.#added + callbackEdges;
   }
 
   /** The last step has taken on a write. */
   markLastAsWriter(): void {
-    const entry = this.#entries.at(-1) as Entry;
-    this.#count(entry, -1);
-    entry.effect = WRITES;
-    this.#count(entry, 1);
+    (this.#newest as Entry).effect = WRITES;
+    this.#writers++;
+    this.#onChange();
   }
 
   /** Advances all that can go without blocking, here and in the queues that this frees. */
   pump(): void {
     const queues = new Set<CallQueue>([this]);
     for (const queue of queues) {
-      for (let head = queue.#head; head && CallQueue.#tryToAdvance(head); head = queue.#head) {
-        for (const other of head.queues) if (other !== queue) queues.add(other);
+      for (let head = queue.#head; head; head = queue.#head) {
+        if (!isDue(head)) postponed.add(queue);
+        if (!isDue(head) || !CallQueue.#tryToAdvance(head)) break;
+        for (const place of head.places) if (place.queue !== queue) queues.add(place.queue);
       }
       queues.delete(queue);
+      if (caller) continue;
+      for (const other of postponed) queues.add(other);
+      postponed.clear();
     }
   }
 
-  /** Advances every step, for a sync call that comes after them. */
-  drain(): void {
-    for (let head = this.#head; head; head = this.#head) {
-      if (!this.#force(head)) {
-        const message = 'This call would have to wait for an async one: await that first';
-        throw codedError('ERR_VMA_BUSY', message);
-      }
+  /** Advances every step that comes before a sync call, or with `writes` false, every writer. */
+  drain(writes: boolean): void {
+    for (let head = this.#head; head && isDue(head); head = this.#head) {
+      if (!writes && !this.hasWriters) break;
+      if (CallQueue.#force(head)) continue;
+      const message = 'This call would have to wait for an async one: await that first';
+      throw codedError('ERR_VMA_BUSY', message);
     }
+    this.pump();
   }
 
-  /** Advances the accepted writes, and rejects every other step. */
+  /** Advances the accepted writes, and rejects every other step. Not for use in a callback. */
   close(makeError: () => Error): void {
-    for (let head = this.#head; head && !head.isRunning; head = this.#head) {
-      if (head.effect.accepted && this.#force(head)) continue;
+    for (let head = this.#head; head; head = this.#head) {
+      if (head.effect.accepted && CallQueue.#force(head)) continue;
       CallQueue.#remove(head);
       head.step.reject(makeError());
-      for (const other of head.queues) if (other !== this) other.pump();
+      for (const { queue } of head.places) if (queue !== this) queue.pump();
     }
+    this.pump();
   }
 
-  /**
-   * Runs a user's callback from within a step. The calls that it makes belong to that step, so they
-   * go ahead of all that are waiting.
-   */
-  nest<R>(callback: () => R): R {
-    const [running, ...waiting] = this.#entries.slice(this.#first);
-    this.#restart([]);
-    this.#depth++;
-    this.#tailNumber++;
-    try {
-      return callback();
-    } finally {
-      this.#depth--;
-      this.#tailNumber++;
-      this.#restart([running, ...this.#entries.slice(this.#first), ...waiting]);
-    }
-  }
-
+  /** A step whose callback is running is not in the way of that callback's own calls. */
   get #head(): Entry | undefined {
-    return this.#entries[this.#first];
-  }
-
-  #restart(entries: (Entry | undefined)[]): void {
-    this.#entries = entries;
-    this.#first = 0;
+    let place = this.#first;
+    while (place?.entry.state === 'in callback') place = place.next;
+    return place?.entry;
   }
 
   /** Advances a step, and first whatever is ahead of it in other queues. */
-  #force(entry: Entry): boolean {
-    for (const queue of entry.queues) {
-      while (this.#head === entry && queue.#head !== entry) {
-        const ahead = queue.#head;
-        if (!ahead || !queue.#force(ahead)) return false;
+  static #force(entry: Entry): boolean {
+    for (const { queue } of entry.places) {
+      while (entry.state === 'waiting' && queue.#head !== entry) {
+        if (!CallQueue.#force(queue.#head as Entry)) return false;
       }
     }
-    if (this.#head !== entry) return true;
-    if (!CallQueue.#tryToAdvance(entry, true)) return false;
-    for (const other of entry.queues) if (other !== this) other.pump();
+    if (entry.state !== 'gone' && !CallQueue.#tryToAdvance(entry, true)) return false;
+    for (const { queue } of entry.places) postponed.add(queue);
     return true;
   }
 
   static #tryToAdvance(entry: Entry, now = false): boolean {
-    if (entry.isRunning || entry.queues.some((queue) => queue.#head !== entry)) return false;
-    entry.isRunning = true;
+    if (entry.state !== 'waiting') return false;
+    if (entry.places.some(({ queue }) => queue.#head !== entry)) return false;
+    entry.state = 'advancing';
+    advancing.push(entry);
     try {
       if (!entry.step.advance(now)) return false;
     } catch (error) {
       entry.step.reject(error);
     } finally {
-      entry.isRunning = false;
+      advancing.pop();
+      entry.state = 'waiting';
     }
     CallQueue.#remove(entry);
     return true;
   }
 
-  static #remove(entry: Entry): void {
-    for (const queue of entry.queues) {
-      if (queue.#head === entry) queue.#entries[queue.#first++] = undefined;
-      else queue.#entries = queue.#entries.filter((other) => other !== entry);
-      if (queue.#first * 2 >= queue.#entries.length) {
-        queue.#restart(queue.#entries.slice(queue.#first));
-      }
-      queue.#count(entry, -1);
-    }
+  #insert(entry: Entry): void {
+    let next = caller && this.#first;
+    while (next && isDue(next.entry)) next = next.next;
+    const place: Place = { entry, queue: this, previous: next ? next.previous : this.#last, next };
+    this.#link(place.previous, place);
+    this.#link(place, next);
+    if (entry.places.push(place) === 1 && entry.effect.writes) this.#writers++;
+    this.#newest = entry;
+    this.#added++;
+    this.#onChange();
   }
 
-  #count(entry: Entry, change: 1 | -1): void {
-    this.#size += change;
-    if (entry.effect.writes) this.#writers += change;
-    this.#onChange();
+  static #remove(entry: Entry): void {
+    entry.state = 'gone';
+    entry.places.forEach(({ queue, previous, next }, position) => {
+      queue.#link(previous, next);
+      if (position === 0 && entry.effect.writes) queue.#writers--;
+      if (queue.#newest === entry) queue.#newest = undefined;
+      queue.#onChange();
+    });
+  }
+
+  #link(earlier: Place | undefined, later: Place | undefined): void {
+    if (earlier) earlier.next = later;
+    else this.#first = later;
+    if (later) later.previous = earlier;
+    else this.#last = earlier;
   }
 }

@@ -1,6 +1,6 @@
 // Calls on single elements that travel together: a gather and a scatter for each card.
 import { allocateBytes, copyBytes, viewOf } from '../codec/memory';
-import { READS, WRITES } from './call-queue';
+import { READS, runCallback, WRITES } from './call-queue';
 import { type Call, type Plan, runCall } from './calls';
 import type { ArrayCore } from './core';
 import { decoderOf, type Elements } from './elements';
@@ -61,8 +61,8 @@ export class ElementBatch<T> implements Wait {
   /** Whether the call can join without overtaking one that it must follow. */
   takes(kind: RequestKind, index: number): boolean {
     if (this.isOver || this.#room < 1) return false;
-    if (kind === 'get') return this.#written.size === 0 || !this.#written.has(index);
-    return kind === 'update' || this.#updates.length === 0;
+    if (this.#updates.length > 0) return kind === 'update'; // A callback may write any element.
+    return kind !== 'get' || this.#written.size === 0 || !this.#written.has(index);
   }
 
   addGet(request: Request<T>): void {
@@ -174,16 +174,19 @@ export class ElementBatch<T> implements Wait {
 
   /** An update is atomic only in the cache, so the pages are fetched first, a cacheful at a time. */
   *#update(call: Call): Plan<void> {
-    const { addon, handle, order, table } = this.#core;
+    const { addon, handle, table } = this.#core;
     const perRound = Math.ceil(table.frameCount / 4);
     for (let first = 0; first < this.#updates.length; first += perRound) {
       const requests = this.#updates.slice(first, first + perRound);
       const indices = indicesOf(requests);
-      // If a page can't be fetched, its own update tries again and reports that.
-      yield call.launch((done) => addon.warm(handle, indices, done), READS);
+      try {
+        yield call.launch((done) => addon.warm(handle, indices, done), READS);
+      } catch {
+        // Each update tries for its own page again, and reports its own failure.
+      }
       for (const { index, change, resolve, reject } of requests) {
         try {
-          resolve(order.queue.nest(() => this.#elements.update(index, change)));
+          resolve(runCallback(() => this.#elements.update(index, change)));
         } catch (error) {
           reject(error);
         }

@@ -1,10 +1,10 @@
 // Access to single elements and fields: the hit paths, joined to their native slow paths.
 import type { Codec } from '../codec/codec';
-import { atOffset } from '../codec/definition';
+import { atOffset, shapeOf } from '../codec/definition';
 import { layoutOf } from '../codec/layout';
 import { allocateBytes, bytesAt, viewOf } from '../codec/memory';
 import { type Field, resolvePath } from '../codec/path';
-import { storerOf } from '../codec/store';
+import { type Storer, storerOf, throughScratch, writerOf } from '../codec/store';
 import type { ArrayCore } from './core';
 import { RECORD } from './frame-table';
 import { type Cells, type HitParts, privateHitPath, sharedHitPath } from './hit-paths';
@@ -65,9 +65,22 @@ export class Elements<T> {
   update(index: number, change: (value: T) => T): T {
     this.#core.admitElement(index, true);
     if (this.#core.shared) return this.#exchange(index, change);
-    const next = change(this.cached.get(index));
+    const next = this.#guarding(index, change, this.cached.get(index));
     this.cached.set(index, next);
     return this.cached.get(index);
+  }
+
+  /** A write to the element from inside `change` would be lost, or make it run for ever. */
+  #guarding(index: number, change: (value: T) => T, old: T): T {
+    const { order } = this.#core;
+    const guard = order.windows.guard({ start: index, count: 1 });
+    try {
+      const next = change(old);
+      order.admit(true);
+      return next;
+    } finally {
+      order.windows.close(guard);
+    }
   }
 
   // `change` may call `update` too, and then finds no spare buffers and makes its own.
@@ -79,8 +92,8 @@ export class Elements<T> {
     const decode = decoderOf(codec);
     do {
       addon.load(handle, index, 0, old, true);
-      storerOf(codec)(viewOf(next), atOffset, 0, change(decode(viewOf(old), 0)));
-      this.#core.admitElement(index, true);
+      const changed = this.#guarding(index, change, decode(viewOf(old), 0));
+      storerOf(codec)(viewOf(next), atOffset, 0, changed);
     } while (!addon.compareExchange(handle, index, old, next));
     const stored = decode(viewOf(next), 0);
     this.#spare = buffers;
@@ -96,6 +109,19 @@ export function decoderOf<V>(codec: Codec<V>): Codec<V>['decode'] {
   if (layoutOf(codec)) return codec.decode;
   const { size } = codec;
   return (view, offset) => codec.decode(viewOf(bytesAt(view, offset, size).slice()), 0);
+}
+
+/**
+ * The storers of arrays and bytes copy from the caller's memory after the element is located. That
+ * may run earlier calls' callbacks, which could change it, so then it is copied first.
+ */
+function patientStorerOf<T, V>({ order }: ArrayCore<T>, codec: Codec<V>): Storer<V> {
+  const direct = storerOf(codec);
+  const kind = shapeOf(codec)?.kind;
+  if (kind !== 'array' && kind !== 'bytes') return direct;
+  const copying = throughScratch(codec.size, writerOf(codec));
+  return (view, locate, index, value) =>
+    (order.isClear(true) ? direct : copying)(view, locate, index, value);
 }
 
 function cachedAccess<T, V>(core: ArrayCore<T>, place: Place<V>): Field<V> {
@@ -115,16 +141,17 @@ function hitParts<T, V>(core: ArrayCore<T>, { codec, offset }: Place<V>): HitPar
     elementBytes: core.elementBytes,
     offset,
     limits: core.order.limits,
+    shortLimits: core.order.shortLimits,
     hits: core.hits,
     decode: decoderOf(codec),
-    store: storerOf(codec),
+    store: patientStorerOf(core, codec),
   };
 }
 
 function pageShiftOf<T>({ frameSize, length }: ArrayCore<T>): number {
   const shift = Math.ceil(Math.log2(frameSize));
   const isWhole = 2 ** shift === frameSize || length <= frameSize;
-  return isWhole && length <= 2 ** 32 ? shift : -1;
+  return isWhole && length <= 2 ** 31 ? shift : -1;
 }
 
 function privateAccess<T, V>(core: ArrayCore<T>, place: Place<V>): Field<V> {
@@ -173,7 +200,7 @@ function nativeAccess<T, V>(core: ArrayCore<T>, place: Place<V>, cached: boolean
   const scratch = allocateBytes(codec.size);
   const view = viewOf(scratch);
   const decode = decoderOf(codec);
-  const store = storerOf(codec);
+  const store = patientStorerOf(core, codec);
   const admitWrite = (index: number): number => {
     core.admitElement(index, true);
     return 0;

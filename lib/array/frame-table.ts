@@ -39,6 +39,10 @@ export function allocateCache(frames: number, frameBytes: number, spillBytes: nu
 export class FrameTable {
   readonly frameCount: number;
   readonly words: Int32Array;
+  /** Views of `words` from one field on. Being of one length, they share V8's bounds check. */
+  readonly tags: Int32Array;
+  readonly readMarks: Int32Array;
+  readonly writeMarks: Int32Array;
   readonly hints: Int32Array;
   readonly hashShift: number;
 
@@ -46,6 +50,11 @@ export class FrameTable {
     const recordBytes = frameCount * RECORD_BYTES;
     this.frameCount = frameCount;
     this.words = new Int32Array(buffer, byteOffset, recordBytes / 4);
+    const from = (word: number): Int32Array =>
+      this.words.subarray(word, this.words.length - RECORD.TAG + word);
+    this.tags = from(RECORD.TAG);
+    this.readMarks = from(RECORD.REFERENCED);
+    this.writeMarks = from(RECORD.DIRTY);
     this.hints = new Int32Array(buffer, byteOffset + recordBytes, (length - recordBytes) / 4);
     this.hashShift = Math.clz32(this.hints.length) + 1;
   }
@@ -57,6 +66,6 @@ export class FrameTable {
   }
 
   #tagAt(slot: number): number {
-    return this.words[(this.hints[slot] << RECORD.SHIFT) | RECORD.TAG];
+    return this.tags[this.hints[slot] << RECORD.SHIFT];
   }
 }

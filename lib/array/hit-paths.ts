@@ -9,13 +9,14 @@ export interface HitParts<V> {
   table: FrameTable;
   view: DataView;
   pageSize: number;
-  /** log2 of `pageSize` where that is whole and every index fits 32 bits, else -1. */
+  /** log2 of `pageSize` where that is whole and every index fits 31 bits, else -1. */
   pageShift: number;
   elementBytes: number;
   /** Of the field within its element. */
   offset: number;
   /** Reads may take the hit path below index `limits[0]`, and writes below `limits[1]`. */
   limits: Float64Array;
+  shortLimits: Int32Array;
   /** A 64-bit count, low word first. Adding to a double would be the slowest step of a hit. */
   hits: Int32Array;
   decode: (view: DataView, offset: number) => V;
@@ -40,14 +41,14 @@ export interface PrivateParts<V> extends HitParts<V> {
 export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
   /* eslint-disable no-var */
   var { view, pageSize, pageShift, elementBytes, offset, limits, hits, decode, store } = parts;
-  var { fault, spillOffset, sendSpill } = parts;
-  var { words, hints, hashShift } = parts.table;
-  var { SHIFT, REFERENCED, USED, TAG, FIBONACCI } = parts.record;
+  var { shortLimits, fault, spillOffset, sendSpill } = parts;
+  var { tags, readMarks, writeMarks, hints, hashShift } = parts.table;
+  var { SHIFT, USED, FIBONACCI } = parts.record;
   var { imul } = Math;
 
-  // `writes` is 0 or 1, and picks both the limit and the mark.
+  // `writes` is 0 or 1.
   var visit = (frame: number, page: number, index: number, writes: number): number => {
-    words[(frame << SHIFT) | (REFERENCED + writes)] = USED;
+    (writes ? writeMarks : readMarks)[frame << SHIFT] = USED;
     if ((hits[0] = (hits[0] + 1) | 0) === 0) hits[1]++;
     return (imul(imul(frame - page, pageSize) + index, elementBytes) + offset) | 0;
   };
@@ -56,17 +57,17 @@ export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
     if (Number.isInteger(index) && index >= 0 && index < limits[writes]) {
       const page = Math.floor(index / pageSize);
       const slot = imul(page, FIBONACCI) >>> hashShift;
-      const frame = hints[words[(hints[slot] << SHIFT) | TAG] === page ? slot : slot ^ 1];
-      if (words[(frame << SHIFT) | TAG] === page) return visit(frame, page, index, writes);
+      const frame = hints[tags[hints[slot] << SHIFT] === page ? slot : slot ^ 1];
+      if (tags[frame << SHIFT] === page) return visit(frame, page, index, writes);
     }
     return fault(index, writes === 1) | 0;
   };
 
   var shortcut = (index: number, writes: number): number => {
-    if (typeof index === 'number' && index >>> 0 === index && index < limits[writes]) {
+    if (typeof index === 'number' && index >>> 0 === index && index < shortLimits[writes]) {
       const page = index >>> pageShift;
       const frame = hints[imul(page, FIBONACCI) >>> hashShift];
-      if (words[(frame << SHIFT) | TAG] === page) return visit(frame, page, index, writes);
+      if (tags[frame << SHIFT] === page) return visit(frame, page, index, writes);
     }
     return search(index, writes) | 0;
   };

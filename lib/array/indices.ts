@@ -33,7 +33,7 @@ export class IndexList {
     }
   }
 
-  /** Call it before an async call returns: from then on the caller may change its own list. */
+  /** Call it before any of the user's code can run, and change its own list. */
   detach(): void {
     if (this.#isBorrowed) this.#values = this.#values.slice();
     this.#isBorrowed = false;

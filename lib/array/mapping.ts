@@ -1,7 +1,7 @@
 import { checkFunction, checkOptions, checkSpan } from '../checks';
 import type { Records } from '../codec/records';
 import { codedError } from '../errors';
-import { type Effect, READS } from './call-queue';
+import { type Effect, runCallback } from './call-queue';
 import { landing, runCall } from './calls';
 import type { ArrayCore } from './core';
 import { checkMode, type MapOptions, type Mode, View } from './view';
@@ -50,7 +50,7 @@ export function map<T, R>(core: ArrayCore<T>, { view, mode, visit }: Mapping<T, 
 /** The visitor runs in the call's place in the order, up to its first `await`. */
 export async function mapAsync<T, R>(
   { order }: ArrayCore<T>,
-  { view, mode, visit }: Mapping<T, R | PromiseLike<R>>,
+  { view, visit }: Mapping<T, R | PromiseLike<R>>,
 ): Promise<R> {
   async function visitAndWriteBack(): Promise<R> {
     try {
@@ -63,11 +63,11 @@ export async function mapAsync<T, R>(
     }
   }
 
-  const effect = mode === 'read' ? READS : WILL_WRITE;
+  // Also a visitor in mode 'read' may write, through the array.
   try {
-    return await runCall({ reads: [order], effect }, function* (call) {
+    return await runCall({ reads: [order], effect: WILL_WRITE }, function* (call) {
       if (!view.isFresh) yield* landing(call.launch((done) => view.fetch(done)));
-      return order.queue.nest(visitAndWriteBack);
+      return runCallback(visitAndWriteBack);
     });
   } finally {
     view.release();

@@ -58,7 +58,7 @@ const MAX_CACHE_BYTES = 2 ** 31 - 2 ** 27;
 const MAX_FRAMES = 2 ** 20;
 
 /** A miss on such a page takes hardly longer than one on eight bytes. */
-const DEFAULT_PAGE_BYTES = 32 * 1024;
+const DEFAULT_PAGE_BYTES = 16 * 1024;
 const DEFAULT_CACHE_BYTES = 64 * 2 ** 20;
 /** A frame costs some 200 bytes of bookkeeping, which matters where pages are tiny. */
 const MAX_DEFAULT_FRAMES = 2 ** 16;

@@ -1,6 +1,6 @@
 // What one thread has going on one array, and so whether a new call may go ahead.
 import { codedError } from '../errors';
-import { CallQueue } from './call-queue';
+import { CallQueue, isInCallback } from './call-queue';
 import type { Airspace, Flight } from './flight';
 import { Windows } from './windows';
 
@@ -11,6 +11,8 @@ export function closedError(): Error {
 export class Order implements Airspace {
   /** The hit paths serve reads below index `limits[0]`, and writes below `limits[1]`. */
   readonly limits = new Float64Array(new ArrayBuffer(16));
+  /** The same, up to 2^31 - 1, for a quicker comparison. */
+  readonly shortLimits = new Int32Array(new ArrayBuffer(8));
   readonly queue = new CallQueue(() => this.#setLimits());
   /** For the reads of a save, which a sort at the head of `queue` may be waiting for. */
   readonly sideQueue = new CallQueue(() => {});
@@ -40,19 +42,24 @@ export class Order implements Airspace {
   /** While the array is closing, only the callbacks of calls that came earlier may use it. */
   checkOpen(): void {
     if (this.#state === 'open') return;
-    if (this.isClosed || !(this.queue.isNested || this.#asyncVisits > 0)) throw closedError();
+    if (this.isClosed || !(isInCallback() || this.#asyncVisits > 0)) throw closedError();
   }
 
   /** Gives a sync call its turn: the engine gets all the async calls that it must follow. */
   admit(writes: boolean): void {
     this.checkOpen();
-    if (this.#exclusiveCalls > 0 && !this.queue.isNested) {
+    if (this.#exclusiveCalls > 0 && !isInCallback()) {
       const message = 'A sort, scan or transform is pending on this array: await it first';
       throw codedError('ERR_VMA_BUSY', message);
     }
-    if (writes ? this.queue.isEmpty : !this.queue.hasWriters) return;
-    this.queue.drain();
+    if (this.isClear(writes)) return;
+    this.queue.drain(writes);
     this.checkOpen(); // Their callbacks have run.
+  }
+
+  /** Whether `admit` would run no other call, and so no user's callback. */
+  isClear(writes: boolean): boolean {
+    return writes ? this.queue.isEmpty : !this.queue.hasWriters;
   }
 
   pump(): void {
@@ -84,6 +91,8 @@ export class Order implements Airspace {
   close(): void {
     if (this.isClosed) return;
     this.#setState('closing');
+    // The accepted writes that came later than a callback's step can land only when it has returned.
+    if (isInCallback() && !this.queue.isEmpty) return queueMicrotask(() => this.close());
     this.sideQueue.close(closedError);
     this.queue.close(closedError);
     if (this.isClosed) return; // A callback has done it.
@@ -119,5 +128,6 @@ export class Order implements Airspace {
     const mayWrite = mayRead && this.queue.isEmpty;
     this.limits[0] = mayRead ? this.#length : 0;
     this.limits[1] = mayWrite ? Math.min(this.#length, this.windows.lowestIndex) : 0;
+    for (const n of [0, 1]) this.shortLimits[n] = Math.min(this.limits[n], 2 ** 31 - 1);
   }
 }

@@ -97,16 +97,27 @@ export function fill<T>(core: ArrayCore<T>, value: T, range: Range | undefined):
   core.addon.fill(core.handle, span.start, span.count, element);
 }
 
-export function download<T>(core: ArrayCore<T>, { count, into, send }: Download<T>): Records<T> {
+// The calls ahead of a sync one may have callbacks, which could change the caller's memory.
+
+export function download<T>(
+  core: ArrayCore<T>,
+  { count, into, indices, send }: Download<T>,
+): Records<T> {
+  if (!core.order.isClear(false)) indices?.detach();
   core.order.admit(false);
   const records = into ?? new Records(core.codec, count);
   send(records.bytes);
   return records;
 }
 
-export function upload<T>(core: ArrayCore<T>, { source, send }: Upload): void {
+export function upload<T>(core: ArrayCore<T>, { source, indices, send }: Upload): void {
+  let bytes = intactBytes(core, source);
+  if (!core.order.isClear(true)) {
+    indices?.detach();
+    if (source.borrowed) bytes = bytes.slice();
+  }
   core.order.admit(true);
-  send(intactBytes(core, source));
+  send(bytes);
 }
 
 /** The engine fills the caller's memory only if that is shared: any other could be taken away. */

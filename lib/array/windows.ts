@@ -66,7 +66,7 @@ export class Windows {
 function touch(window: Window): void {
   if (window.isGuarded) {
     const range = `${window.start} to ${window.start + window.count - 1}`;
-    const message = `Elements ${range} are mapped and will be written back: write to the view`;
+    const message = `Elements ${range} are mapped or being updated: this write would be lost`;
     throw codedError('ERR_VMA_BUSY', message);
   }
   window.isStale = true;

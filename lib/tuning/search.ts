@@ -16,7 +16,7 @@ export interface Timed {
 }
 
 const FINALISTS = 3;
-const FINAL_ROUNDS = 2;
+const FINAL_ROUNDS = 6;
 
 /** Tries `first` whatever the time, and begins no other trial once `timeIsUp`. */
 export async function search(
@@ -40,8 +40,14 @@ export async function search(
     tried.sort(byTime);
   };
   const { pageSizes, cacheSizes, memMults } = space;
-  const withPages = (sizes: readonly number[]): Promise<void> =>
-    vary(sizes.map((pageSize) => ({ pageSize })));
+  // Where the leader's cache would hold too many or too few such pages, they get the largest that suits.
+  const withPage = (pageSize: number): Partial<Setting> => {
+    const leader = tried[0].setting;
+    const suits = (cacheBytes: number): boolean =>
+      space.allows({ ...leader, pageSize, cacheBytes });
+    return { pageSize, cacheBytes: [leader.cacheBytes, ...cacheSizes].find(suits) ?? 0 };
+  };
+  const withPages = (sizes: readonly number[]): Promise<void> => vary(sizes.map(withPage));
 
   await withPages(pageSizes.filter((_, rank) => rank % 2 === 0));
   await vary(memMults.map((memMult) => ({ memMult })));

@@ -40,7 +40,7 @@ void ClaimQueue::release(const Operation& operation) {
       claim->blocker = findBlocker(claim);
       if (claim->blocker == nullptr) granted.push_back(claim->operation);
     }
-    if (claims_.empty()) emptied_.notify_all();
+    if (claims_.empty() && isAwaited_) emptied_.notify_all();
   }
   // From here on the queue may be gone.
   for (const auto& next : granted) {
@@ -50,6 +50,7 @@ void ClaimQueue::release(const Operation& operation) {
 
 void ClaimQueue::waitUntilEmpty() {
   std::unique_lock lock(mutex_);
+  isAwaited_ = true;
   emptied_.wait(lock, [this] { return claims_.empty(); });
 }
 

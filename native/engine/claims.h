@@ -57,6 +57,7 @@ class ClaimQueue : Immovable {
 
   BriefMutex mutex_;
   std::condition_variable_any emptied_;
+  bool isAwaited_ = false;
   std::list<Claim> claims_;
 };
 

@@ -154,12 +154,12 @@ OperationPtr planParts(Storage& storage, const std::shared_ptr<IndexBatch>& batc
 
 void gatherPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
                  std::byte* frames) {
-  Transfer(bench, shard, pages, false, pageSize).gather(frames);
+  Transfer(bench, shard, pages, true, pageSize).gather(frames);
 }
 
 void scatterPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
                   const std::byte* frames) {
-  Transfer(bench, shard, pages, false, pageSize).scatter(frames);
+  Transfer(bench, shard, pages, true, pageSize).scatter(frames);
 }
 
 OperationPtr planGather(Storage& storage, const std::shared_ptr<IndexBatch>& batch, Bytes target) {

@@ -13,8 +13,9 @@ OperationPtr planGather(Storage& storage, const std::shared_ptr<IndexBatch>& bat
 OperationPtr planScatter(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
                          ConstBytes source);
 
-/// For a task: the same with whole pages for elements, and frame numbers for positions. The shard's
-/// slabs must hold whole pages.
+/// For a task: the same with whole pages for elements, and frame numbers for positions, or none
+/// where the frames lie in order from `frames` on. They are pinned. The shard's slabs must hold
+/// whole pages.
 void gatherPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
                  std::byte* frames);
 void scatterPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,

@@ -95,9 +95,8 @@ FrameTable::FrameTable(const CacheMemory& memory, u64 pageBytes)
   require(slots >= 2 && slots <= u64{1} << 31 && std::has_single_bit(slots), "2^n hints");
   hints_ = reinterpret_cast<u32*>(memory.table.data() + recordBytes);
   hashShift_ = 32 - std::countr_zero(slots);
-  for (Frame frame = 0; frame < frameCount_; ++frame) {
-    recordOf(frame).setTag(kNoPage);
-  }
+  // The zeroed hints lead here. No other record is reached before it has been published.
+  recordOf(0).setTag(kNoPage);
 }
 
 std::optional<FrameTable::Guard> FrameTable::lockPage(u64 page) {

@@ -1,6 +1,7 @@
 #include "paging/page_cache.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/platform.h"
@@ -9,7 +10,7 @@
 namespace vma {
 namespace {
 
-constexpr u64 kMostCooling = 256;
+constexpr u64 kMostCooling = 512;
 /// The first page of a transfer is usable only when its last has arrived.
 constexpr u64 kLongestTransfer = 4 * kMiB;
 
@@ -26,12 +27,7 @@ PageCache::PageCache(Storage& storage, const CacheMemory& memory, ClaimQueue& cl
       mutex_(mutex),
       memory_(memory.frames),
       table_(memory, storage.geometry().pageBytes()),
-      slots_(table_.frameCount()),
-      coolingTarget_(coolingTargetOf(slots_.size(), storage.geometry().pageCount())) {
-  for (Frame frame = table_.frameCount(); frame > 0; --frame) {
-    free_.push_back(frame - 1);
-  }
-}
+      coolingTarget_(coolingTargetOf(table_.frameCount(), storage.geometry().pageCount())) {}
 
 // The memory itself lasts until JavaScript collects it, which may take long.
 PageCache::~PageCache() {
@@ -55,7 +51,7 @@ FrameTable::Guard PageCache::publish(Frame frame) {
 }
 
 PageCache::Offer PageCache::findRoom() {
-  if (!pin_) pin_ = PinnedRegion::pin(storage_.cardsInUse(), memory_);
+  if (!pin_) open();
   // In batches, so that neighbouring dirty pages share a copy and the engine wakes less often.
   if (free_.size() + cooling_.size() + coolingTarget_ / 4 <= coolingTarget_) coolMore();
 
@@ -137,6 +133,13 @@ void PageCache::standAside(std::span<const Frame> frames, const OperationPtr& op
   startTransfers(std::move(toWrite));
 }
 
+void PageCache::open() {
+  slots_.resize(table_.frameCount());
+  free_.resize(slots_.size());
+  std::iota(free_.rbegin(), free_.rend(), 0);
+  pin_ = PinnedRegion::pin(storage_.cardsInUse(), memory_);
+}
+
 void PageCache::occupy(Frame frame, u64 page, State state) {
   frameOfPage_.emplace(page, frame);
   free_.pop_back();
@@ -196,9 +199,8 @@ OperationPtr PageCache::anyTransfer() const {
 
 void PageCache::startTransfers(std::vector<Frame> frames) {
   const auto shardOf = [this](Frame frame) { return storage_.shardOfPage(pageOf(frame)).number(); };
-  std::sort(frames.begin(), frames.end(), [&](Frame a, Frame b) {
-    return std::pair(shardOf(a), pageOf(a)) < std::pair(shardOf(b), pageOf(b));
-  });
+  std::sort(frames.begin(), frames.end(),
+            [&](Frame a, Frame b) { return std::pair(shardOf(a), a) < std::pair(shardOf(b), b); });
   const u64 mostPages = std::max<u64>(kLongestTransfer / storage_.geometry().pageBytes(), 1);
   for (u64 begin = 0; begin < frames.size();) {
     u64 end = begin + 1;
@@ -218,6 +220,7 @@ OperationPtr PageCache::claimTransfer(std::span<const Frame> frames) {
     moves.push_back({pageOf(frame), frame});
     pages.push_back(pageOf(frame));
   }
+  std::sort(pages.begin(), pages.end());
   const bool fetches = slots_[frames.front()].state == State::Fetching;
   Shard& shard = storage_.shardOfPage(pages.front());
   const Direction direction = fetches ? Direction::Fetch : Direction::WriteBack;

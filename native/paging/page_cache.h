@@ -81,6 +81,8 @@ class PageCache : Immovable {
     std::vector<OperationPtr> dependents;
   };
 
+  /// Takes what the cache needs at the first miss, since many arrays never have one.
+  void open();
   void occupy(Frame frame, u64 page, State state);
   void release(Frame frame);
   void park(Frame frame);
@@ -98,7 +100,6 @@ class PageCache : Immovable {
   BriefMutex& mutex_;
   const Bytes memory_;
   FrameTable table_;
-  /// Made at the first miss, since many arrays never have one.
   std::shared_ptr<PinnedRegion> pin_;
 
   std::vector<Slot> slots_;

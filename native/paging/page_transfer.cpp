@@ -55,6 +55,11 @@ Task batchTask(Lane& lane, const Storage& storage, Shard& shard, Direction direc
     pages.push_back(storage.placement().homeOf(move.page).localPage);
     places.push_back(move.frame);
   }
+  // Frames that lie side by side, as CLOCK's victims mostly do, need no staging.
+  if (places.back() - places.front() + 1 == places.size()) {
+    frames += places.front() * storage.geometry().pageBytes();
+    places.clear();
+  }
   return {&lane, [=, &shard, pageSize = storage.geometry().pageSize](Workbench& bench) {
             if (direction == Direction::Fetch) {
               gatherPages(bench, shard, pageSize, {pages, places}, frames);
@@ -66,8 +71,11 @@ Task batchTask(Lane& lane, const Storage& storage, Shard& shard, Direction direc
 
 bool suitsBatch(const Geometry& geometry, const Shard& shard, std::span<const PageMove> moves,
                 u64 copies) {
+  const auto isWhole = [&](const PageMove& move) {
+    return geometry.elementsOf(move.page).size() == geometry.pageSize;
+  };
   const bool arePagesWhole = shard.slabs().elementsPerSlab % geometry.pageSize == 0 &&
-                             geometry.elementsOf(moves.back().page).size() == geometry.pageSize;
+                             std::all_of(moves.begin(), moves.end(), isWhole);
   return copies >= kFewestBatchedCopies && arePagesWhole &&
          moves.size() * geometry.pageBytes() <= copies * kLongestBatchedCopy &&
          shard.card().info().kind != DeviceKind::Host;

@@ -16,7 +16,7 @@ struct PageMove {
 
 enum class Direction { Fetch, WriteBack };
 
-/// Makes an operation without claims. The pages ascend, and `frames` is pinned.
+/// Makes an operation without claims. The moves' frames ascend, and `frames` is pinned.
 OperationPtr planPageMoves(const Storage& storage, Shard& shard, Direction direction,
                            std::span<const PageMove> moves, std::byte* frames);
 

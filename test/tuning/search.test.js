@@ -20,14 +20,14 @@ function costAround(best) {
     Math.abs(memMult[1] - best.memMult[1]);
 }
 
-test('finds the lowest point wherever it lies, in half the trials of a sweep', async () => {
+test('finds the lowest point wherever it lies, and tries at most 20 settings', async () => {
   for (const pageSize of space.pageSizes) {
     for (const cacheBytes of space.cacheSizes) {
       const setting = { pageSize, cacheBytes, memMult: [1, 2] };
       if (!space.allows(setting)) continue;
       const trial = jest.fn(costAround(setting));
       expect((await search(space, first, trial, () => false)).best).toEqual({ setting, nanos: 10 });
-      expect(trial.mock.calls.length).toBeLessThan(30);
+      expect(new Set(trial.mock.calls.map(([tried]) => tried)).size).toBeLessThanOrEqual(20);
       expect(trial.mock.calls.every(([tried]) => space.allows(tried))).toBe(true);
     }
   }

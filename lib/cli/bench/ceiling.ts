@@ -17,7 +17,7 @@ const RATE_NAMES = {
 };
 
 /** Timed in the program's first run, since every run costs a new OpenCL context. */
-const USUAL_PAGE_BYTES = [8, 64, 512, 4 * KiB, 32 * KiB, 128 * KiB, 512 * KiB];
+const USUAL_PAGE_BYTES = [8, 64, 512, 4 * KiB, 16 * KiB, 32 * KiB, 128 * KiB, 512 * KiB];
 
 type Rate = keyof typeof RATE_NAMES;
 type Figures = Record<Rate, number> & { pageReadMicros: Record<number, number | undefined> };

@@ -56,7 +56,8 @@ struct Connection {
         reading(context.get(), device.id),
         writing(context.get(), device.id),
         pinning(makeQueue(context.get(), device.id)),
-        storage(context.get(), device.id, kStorageSource, ""),
+        narrow(context.get(), device.id, kStorageSource, "-DNARROW"),
+        wide(context.get(), device.id, kStorageSource, ""),
         programs(context.get(), device.id),
         freeMemory(device) {}
 
@@ -65,7 +66,8 @@ struct Connection {
   SharedQueue writing;
   /// Apart from the others, so that pinning never waits behind a long copy or kernel.
   Handle<QueueId> pinning;
-  OpenClProgram storage;
+  OpenClProgram narrow;
+  OpenClProgram wide;
   ProgramCache programs;
   FreeMemoryGauge freeMemory;
 };
@@ -93,7 +95,8 @@ class OpenClDevice final : public Device {
   std::unique_ptr<Stream> openStream(StreamRole role) override {
     Connection& connection = connect();
     SharedQueue& queue = role == StreamRole::Reading ? connection.reading : connection.writing;
-    return std::make_unique<OpenClStream>(queue, connection.storage, info());
+    return std::make_unique<OpenClStream>(
+        queue, StoragePrograms{connection.narrow, connection.wide}, info());
   }
 
   std::shared_ptr<Program> compile(const std::string& source, const std::string& options) override {

@@ -107,8 +107,13 @@ kernel void zero(global uint4* target, uint words) {
     }                                                                                          \
   }
 
+// It is built as two programs, since NVIDIA's account of a program's registers, which the profiler
+// reads, is cut off after thirteen kernels.
+#ifdef NARROW
 DEFINE_KERNELS(uchar, 1)
 DEFINE_KERNELS(ushort, 2)
+#else
 DEFINE_KERNELS(uint, 4)
 DEFINE_KERNELS(uint2, 8)
 DEFINE_KERNELS(uint4, 16)
+#endif

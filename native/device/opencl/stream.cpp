@@ -29,7 +29,7 @@ u64 wordBytesOf(u64 elementBytes) {
 
 }  // namespace
 
-OpenClStream::OpenClStream(SharedQueue& queue, Program& storage, const DeviceInfo& info)
+OpenClStream::OpenClStream(SharedQueue& queue, StoragePrograms storage, const DeviceInfo& info)
     : queue_(queue),
       info_(info),
       storage_(storage),
@@ -107,13 +107,14 @@ void OpenClStream::fill(Buffer& target, Range bytes, const Buffer& pattern, u64 
   const auto period = static_cast<u32>(patternBytes / wordBytes);
   const std::array<KernelArgument, 5> arguments{&target, byValue(first), byValue(words), &pattern,
                                                 byValue(period)};
-  launchStorage("fill_" + std::to_string(wordBytes), arguments, words);
+  launchStorage(storage_.of(wordBytes), "fill_" + std::to_string(wordBytes), arguments, words);
 }
 
 // A kernel, because clEnqueueFillBuffer hangs or fails on large buffers under NVIDIA's driver.
 void OpenClStream::zero(Buffer& target, u64 size) {
   const auto words = static_cast<u32>(size / 16);
-  launchStorage("zero", std::array<KernelArgument, 2>{&target, byValue(words)}, words);
+  launchStorage(storage_.wide, "zero", std::array<KernelArgument, 2>{&target, byValue(words)},
+                words);
 }
 
 void OpenClStream::gather(const Slabs& source, const DeviceBatch& batch) {
@@ -126,7 +127,7 @@ void OpenClStream::scatter(const Slabs& target, const DeviceBatch& batch, Buffer
   zero(workspace, slots * sizeof(u32));
   const std::array<KernelArgument, 4> arguments{batch.indices, byValue(batch.count), &workspace,
                                                 byValue(mask)};
-  launchStorage("elect_last", arguments, batch.count);
+  launchStorage(storage_.wide, "elect_last", arguments, batch.count);
   launchBatch("scatter_", target, batch, &workspace, mask);
 }
 
@@ -144,14 +145,15 @@ void OpenClStream::launchBatch(const char* kernel, const Slabs& slabs, const Dev
     }
     arguments.insert(arguments.end(), {byValue(parameters), batch.indices, batch.values});
     if (table != nullptr) arguments.emplace_back(table);
-    launchStorage(kernel + std::to_string(wordBytes), arguments, parameters.batchWords);
+    launchStorage(storage_.of(wordBytes), kernel + std::to_string(wordBytes), arguments,
+                  parameters.batchWords);
   }
 }
 
 // The group size is always the same, since PoCL compiles a kernel anew for each size.
-void OpenClStream::launchStorage(const std::string& kernel,
+void OpenClStream::launchStorage(Program& program, const std::string& kernel,
                                  std::span<const KernelArgument> arguments, u64 workItems) {
-  launch(storage_, kernel, arguments, {divideUp(workItems, groupSize_), groupSize_});
+  launch(program, kernel, arguments, {divideUp(workItems, groupSize_), groupSize_});
 }
 
 void OpenClStream::launch(Program& program, const std::string& kernel,

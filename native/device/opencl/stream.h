@@ -9,11 +9,19 @@
 
 namespace vma::cl {
 
+/// The two builds of storage.cl.
+struct StoragePrograms {
+  Program& narrow;
+  Program& wide;
+
+  Program& of(u64 wordBytes) const { return wordBytes < 4 ? narrow : wide; }
+};
+
 /// Keeps an event for every command, since only its event tells that a command failed.
 class OpenClStream final : public Stream {
  public:
   /// `storage` is storage.cl, built for the queue's device.
-  OpenClStream(SharedQueue& queue, Program& storage, const DeviceInfo& info);
+  OpenClStream(SharedQueue& queue, StoragePrograms storage, const DeviceInfo& info);
   ~OpenClStream() override { abandon(); }
 
   void read(const Buffer& source, u64 offset, std::byte* target, const Rows& rows) override;
@@ -49,14 +57,14 @@ class OpenClStream final : public Stream {
   template <typename Function, typename... Arguments>
   void enqueue(trace::Engine engine, u64 bytes, const char* call, Function function,
                Arguments... arguments);
-  void launchStorage(const std::string& kernel, std::span<const KernelArgument> arguments,
-                     u64 workItems);
+  void launchStorage(Program& program, const std::string& kernel,
+                     std::span<const KernelArgument> arguments, u64 workItems);
   void launchBatch(const char* kernel, const Slabs& slabs, const DeviceBatch& batch,
                    const Buffer* table, u32 tableMask);
 
   SharedQueue& queue_;
   const DeviceInfo& info_;
-  Program& storage_;
+  StoragePrograms storage_;
   u64 groupSize_;
   std::deque<Running> running_;
   Mark finished_ = 0;

@@ -4,7 +4,7 @@ import { formatBytes, KiB, MiB } from '../../format';
 import { type Row, Skip, type Suite } from '../harness';
 import { randomGet, randomSet, sequentialGet, sequentialSet, type Walk } from '../walks';
 
-const PAGE_BYTES = [64, 512, 4 * KiB, 32 * KiB, 256 * KiB, 2 * MiB];
+const PAGE_BYTES = [64, 256, 2 * KiB, 16 * KiB, 128 * KiB, MiB];
 
 const WALKS: Record<string, Walk> = {
   'random get': randomGet,

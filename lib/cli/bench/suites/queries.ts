@@ -130,10 +130,15 @@ async function filter(bench: Bench, clock: 'call' | 'kernels'): Promise<Measurem
   const array = await wordsOnCard(bench);
   let kept: Words | undefined;
   const run = async (): Promise<unknown> => (kept = await array.filter({ lt: MIDDLE }));
-  const drop = async (): Promise<void> => kept?.close();
-  bench.defer(drop);
+  bench.defer(() => kept?.close());
 
-  // Zeroing the new array is part of its allocation.
+  // The driver wipes freed memory behind our back. The next call is timed when that has passed.
+  async function drop(): Promise<void> {
+    kept?.close();
+    await array.count({ lt: MIDDLE });
+  }
+
+  // Touching the new array is part of its allocation.
   async function kernelSeconds(): Promise<number> {
     await drop();
     const kernels = (await profile(run)).kernels.filter(({ name }) => name !== 'zero');
