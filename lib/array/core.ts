@@ -6,7 +6,7 @@ import { invalidArgument } from '../errors';
 import { type Addon, type ArrayHandle, loadAddon } from '../native';
 import { BufferPool } from './buffer-pool';
 import { allocateCache, type CacheMemory, FrameTable } from './frame-table';
-import { hitCounterFor } from './lookups';
+import { gaugesFor } from './lookups';
 import { type ArrayOptions, resolveOptions } from './options';
 import { Order } from './order';
 
@@ -45,7 +45,7 @@ export class ArrayCore<T> {
   readonly table: FrameTable;
   /** This thread's number in the frames' lock words. */
   readonly owner: number;
-  readonly hits = hitCounterFor(this);
+  readonly gauges = gaugesFor(this);
 
   readonly order: Order;
   readonly pool: BufferPool;
@@ -76,7 +76,7 @@ export class ArrayCore<T> {
     this.owner = owner;
 
     this.pool = new BufferPool(handle);
-    this.order = new Order(length, () => {
+    this.order = new Order(length, this.gauges, () => {
       this.pool.close();
       this.addon.closeArray(handle);
     });

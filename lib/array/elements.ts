@@ -141,8 +141,7 @@ function hitParts<T, V>(core: ArrayCore<T>, { codec, offset }: Place<V>): HitPar
     elementBytes: core.elementBytes,
     offset,
     limits: core.order.limits,
-    shortLimits: core.order.shortLimits,
-    hits: core.hits,
+    gauges: core.gauges,
     decode: decoderOf(codec),
     store: patientStorerOf(core, codec),
   };

@@ -16,9 +16,8 @@ export interface HitParts<V> {
   offset: number;
   /** Reads may take the hit path below index `limits[0]`, and writes below `limits[1]`. */
   limits: Float64Array;
-  shortLimits: Int32Array;
-  /** A 64-bit count, low word first. Adding to a double would be the slowest step of a hit. */
-  hits: Int32Array;
+  /** The same limits in 31 bits, and then the count of hits: see `gaugesFor`. */
+  gauges: Int32Array;
   decode: (view: DataView, offset: number) => V;
   store: Storer<V>;
 }
@@ -40,8 +39,8 @@ export interface PrivateParts<V> extends HitParts<V> {
  */
 export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
   /* eslint-disable no-var */
-  var { view, pageSize, pageShift, elementBytes, offset, limits, hits, decode, store } = parts;
-  var { shortLimits, fault, spillOffset, sendSpill } = parts;
+  var { view, pageSize, pageShift, elementBytes, offset, limits, gauges, decode, store } = parts;
+  var { fault, spillOffset, sendSpill } = parts;
   var { tags, readMarks, writeMarks, hints, hashShift } = parts.table;
   var { SHIFT, USED, FIBONACCI } = parts.record;
   var { imul } = Math;
@@ -49,7 +48,7 @@ export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
   // `writes` is 0 or 1.
   var visit = (frame: number, page: number, index: number, writes: number): number => {
     (writes ? writeMarks : readMarks)[frame << SHIFT] = USED;
-    if ((hits[0] = (hits[0] + 1) | 0) === 0) hits[1]++;
+    if ((gauges[2] = (gauges[2] + 1) | 0) === 0) gauges[3]++;
     return (imul(imul(frame - page, pageSize) + index, elementBytes) + offset) | 0;
   };
 
@@ -64,7 +63,7 @@ export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
   };
 
   var shortcut = (index: number, writes: number): number => {
-    if (typeof index === 'number' && index >>> 0 === index && index < shortLimits[writes]) {
+    if (typeof index === 'number' && index >>> 0 === index && index < gauges[writes]) {
       const page = index >>> pageShift;
       const frame = hints[imul(page, FIBONACCI) >>> hashShift];
       if (tags[frame << SHIFT] === page) return visit(frame, page, index, writes);
@@ -105,7 +104,7 @@ export interface SharedParts<V> extends HitParts<V> {
 
 /** For an array of many threads: reads validate the frame's version, and writes lock the frame. */
 export function sharedHitPath<V>(parts: SharedParts<V>): Field<V> {
-  const { view, pageSize, elementBytes, offset, limits, hits, decode, store } = parts;
+  const { view, pageSize, elementBytes, offset, limits, gauges, decode, store } = parts;
   const { owner, scratch, scratchCells, cells, ordersLoads } = parts;
   const { admitWrite, getNatively, setNatively } = parts;
   const { words, hints, hashShift } = parts.table;
@@ -123,7 +122,7 @@ export function sharedHitPath<V>(parts: SharedParts<V>): Field<V> {
   // The mark is read first, so that readers of one page don't fight over its cache line.
   const noteHit = (record: number): void => {
     if (words[record + REFERENCED] === 0) words[record + REFERENCED] = 1;
-    if ((hits[0] = (hits[0] + 1) | 0) === 0) hits[1]++;
+    if ((gauges[2] = (gauges[2] + 1) | 0) === 0) gauges[3]++;
   };
   const admit = (index: number): number => {
     if (!(Number.isInteger(index) && index >= 0 && index < limits[1])) admitWrite(index);

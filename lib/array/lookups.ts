@@ -1,24 +1,27 @@
 // Counts of cache hits and misses.
 import { loadAddon } from '../native';
 
-const liveCounters = new Set<Int32Array>();
+const liveGauges = new Set<Int32Array>();
 let hitsOfCollectedArrays = 0;
 
-const collected = new FinalizationRegistry<Int32Array>((counter) => {
-  hitsOfCollectedArrays += hitsIn(counter);
-  liveCounters.delete(counter);
+const collected = new FinalizationRegistry<Int32Array>((gauges) => {
+  hitsOfCollectedArrays += hitsIn(gauges);
+  liveGauges.delete(gauges);
 });
 
-/** A 64-bit count for an array's hit paths, low word first. */
-export function hitCounterFor(owner: object): Int32Array {
-  const counter = new Int32Array(new ArrayBuffer(8)); // Off the heap, where its address is fixed.
-  liveCounters.add(counter);
-  collected.register(owner, counter);
-  return counter;
+/**
+ * What a hit touches beside the cache, in one array because each costs V8 two instructions. Words 0
+ * and 1 are the order's limits, cut to 31 bits. Words 2 and 3 count the hits, low word first.
+ */
+export function gaugesFor(owner: object): Int32Array {
+  const gauges = new Int32Array(new ArrayBuffer(16)); // Off the heap, where its address is fixed.
+  liveGauges.add(gauges);
+  collected.register(owner, gauges);
+  return gauges;
 }
 
-export function hitsIn(counter: Int32Array): number {
-  return (counter[0] >>> 0) + counter[1] * 2 ** 32;
+export function hitsIn(gauges: Int32Array): number {
+  return (gauges[2] >>> 0) + gauges[3] * 2 ** 32;
 }
 
 export function hitRatioOf(hits: number, misses: number): number {
@@ -29,6 +32,6 @@ export function hitRatioOf(hits: number, misses: number): number {
 export function threadLookups(): { hits: number; misses: number } {
   const { hits, misses } = loadAddon().threadLookups();
   let total = hits + hitsOfCollectedArrays;
-  for (const counter of liveCounters) total += hitsIn(counter);
+  for (const gauges of liveGauges) total += hitsIn(gauges);
   return { hits: total, misses };
 }

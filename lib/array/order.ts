@@ -11,14 +11,13 @@ export function closedError(): Error {
 export class Order implements Airspace {
   /** The hit paths serve reads below index `limits[0]`, and writes below `limits[1]`. */
   readonly limits = new Float64Array(new ArrayBuffer(16));
-  /** The same, up to 2^31 - 1, for a quicker comparison. */
-  readonly shortLimits = new Int32Array(new ArrayBuffer(8));
   readonly queue = new CallQueue(() => this.#setLimits());
   /** For the reads of a save, which a sort at the head of `queue` may be waiting for. */
   readonly sideQueue = new CallQueue(() => {});
   readonly windows = new Windows(() => this.#setLimits());
   readonly flights = new Set<Flight<unknown>>();
 
+  readonly #gauges: Int32Array;
   readonly #length: number;
   readonly #release: () => void;
   #state: 'open' | 'closing' | 'closed' = 'open';
@@ -29,7 +28,8 @@ export class Order implements Airspace {
   #onClosed: (() => void) | undefined;
 
   /** `release` gives up what the array holds, once nothing of this thread's uses it. */
-  constructor(length: number, release: () => void) {
+  constructor(length: number, gauges: Int32Array, release: () => void) {
+    this.#gauges = gauges;
     this.#length = length;
     this.#release = release;
     this.#setLimits();
@@ -128,6 +128,6 @@ export class Order implements Airspace {
     const mayWrite = mayRead && this.queue.isEmpty;
     this.limits[0] = mayRead ? this.#length : 0;
     this.limits[1] = mayWrite ? Math.min(this.#length, this.windows.lowestIndex) : 0;
-    for (const n of [0, 1]) this.shortLimits[n] = Math.min(this.limits[n], 2 ** 31 - 1);
+    for (const n of [0, 1]) this.#gauges[n] = Math.min(this.limits[n], 2 ** 31 - 1);
   }
 }

@@ -17,7 +17,7 @@ export interface Stats {
 export function statsOf<T>(core: ArrayCore<T>): Stats {
   core.order.checkOpen();
   const { misses, evictions, shards, ...native } = core.addon.counters(core.handle);
-  const hits = native.hits + hitsIn(core.hits);
+  const hits = native.hits + hitsIn(core.gauges);
   return {
     hits,
     misses,

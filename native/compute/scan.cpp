@@ -1,5 +1,6 @@
-// The cards add up each segment, the host turns those sums into carries, and the cards scan each
-// segment from its carry. Where pages interleave across cards, a segment is a page.
+// The cards add up each segment, those sums become carries, and the cards scan each segment from
+// its carry. Where pages interleave across cards, a segment is a page, and the host finds the
+// carries.
 #include "compute/scan.h"
 
 #include <deque>
@@ -29,6 +30,27 @@ void scanOnHost(const Slice& slice, const Field& field, bool inclusive) {
     }
     slice.narrowedTo(elements).write(block);
   }
+}
+
+/// Returns false, and has done nothing, if the board has no room for all the segments.
+bool scanOnOneCard(const Query& query, const Part& part, u32 inclusive) {
+  using Kernels = Sweep::Kernels;
+  Sweep sweep(query, part);
+  Sweep::Plan plan = sweep.plan(part.local);
+  const auto segments = static_cast<u32>(plan.back().before + plan.back().segments);
+  if (segments > Desk::kSlots) return false;
+  for (Sweep::Launch& launch : plan) {
+    launch.cut.firstSlot = static_cast<u32>(launch.before);
+    sweep.start(Kernels::Reduce, "sum_matches", launch, {});
+  }
+  sweep.desk().stream().mark();
+  sweep.start(Kernels::Scan, "add_up_segments", {plan[0].slab, plan[0].cut, 1, 0},
+              {byValue(segments)});
+  for (const Sweep::Launch& launch : plan) {
+    sweep.start(Kernels::Scan, "scan_segments", launch, {byValue(inclusive)});
+  }
+  sweep.desk().finish();
+  return true;
 }
 
 /// One part's two passes. Between them, its slots change from sums into carries.
@@ -100,6 +122,9 @@ void scan(const Slice& slice, const Field& field, bool inclusive) {
 
   Query query;
   query.field = field;
+  query.slice = slice;
+  if (parts.size() == 1 && scanOnOneCard(query, parts[0], inclusive ? 1 : 0)) return;
+
   u64 carry = 0;
   const u64 step = parts.size() == 1 ? slice.size() : kMostPagesInStep * pageSize;
   for (const Range elements : cutInto(slice.elements, step)) {

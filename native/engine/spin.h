@@ -13,22 +13,29 @@ namespace vma {
 template <typename Predicate>
 bool spinUntil(Predicate isReady);
 
-/// For a lock that is held for a microsecond or so. A thread that finds it taken tries again for a
-/// while, since going to sleep would cost both it and the owner many times that.
+/// For a lock that is held for microseconds. Its waiters poll, ever more slowly, and so its owner
+/// never has to wake one: with many threads, those wake-ups would take longer than the work.
 class BriefMutex {
  public:
   void lock() {
-    if (mutex_.try_lock()) return;
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(10);
-    while (std::chrono::steady_clock::now() < deadline) {
-      if (mutex_.try_lock()) return;
+    if (tryLock()) return;
+    using namespace std::chrono;
+    const auto start = steady_clock::now();
+    while (isLocked_.load(std::memory_order_relaxed) || !tryLock()) {
+      const auto waited = steady_clock::now() - start;
+      if (waited > milliseconds(1)) {
+        std::this_thread::sleep_for(microseconds(100));
+      } else if (waited > microseconds(2)) {
+        std::this_thread::yield();
+      }
     }
-    mutex_.lock();
   }
-  void unlock() { mutex_.unlock(); }
+  void unlock() { isLocked_.store(false, std::memory_order_release); }
 
  private:
-  std::mutex mutex_;
+  bool tryLock() { return !isLocked_.exchange(true, std::memory_order_acquire); }
+
+  std::atomic<bool> isLocked_ = false;
 };
 
 namespace detail {

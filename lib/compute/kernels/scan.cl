@@ -61,3 +61,23 @@ KERNEL scan_segments(SWEEP_PARAMETERS, const uint inclusive) {
     carry = add_terms(carry, total, floats);
   }
 }
+
+// Between the passes, where one card has all the segments: one group turns their sums into carries.
+KERNEL add_up_segments(SWEEP_PARAMETERS, const uint segments) {
+  local Sum space[SCAN_SPACE(ROUNDS)];
+  const bool floats = segment_of(query, cut).query.shape.value.kind == FLOAT;
+  Sum carry = 0;
+  for (uint first = 0; first < segments; first += ROUNDS * GROUP) {
+    Sum sums[ROUNDS];
+    FOR_EACH_ROUND {
+      const uint slot = first + round * GROUP + get_local_id(0);
+      sums[round] = slot < segments ? board[slot].x + (board[slot].y << 32) : 0;
+    }
+    const Sum total = scan_group(sums, ROUNDS, floats, space);
+    FOR_EACH_ROUND {
+      const uint slot = first + round * GROUP + get_local_id(0);
+      if (slot < segments) board[slot].x = add_terms(carry, sums[round], floats);
+    }
+    carry = add_terms(carry, total, floats);
+  }
+}
