@@ -12,7 +12,7 @@ const FLAGS = [
   '--disable-background-networking',
   '--disable-component-update',
   '--hide-scrollbars',
-  '--window-size=820,600',
+  '--window-size=820,420',
 ];
 
 for (const id of ids) {

@@ -24,7 +24,7 @@ function configOf({ title, axis, labels, series }: Chart): object {
     data: { labels, datasets },
     options: {
       animation: false,
-      aspectRatio: 1.75,
+      aspectRatio: 2,
       plugins: { title: named(title), legend: { position: 'bottom' } },
       scales: { x: { title: named(axis) }, y },
     },

@@ -13,6 +13,8 @@ import { specialize } from './specialize';
 /** A longer read of a shared frame would too often be spoilt by a write, so it takes the lock. */
 const MAX_OPTIMISTIC_BYTES = 4096;
 
+const MIN_LENGTH_FOR_OWN_CODE = 2 ** 14;
+
 const CELL_TYPES = { 1: Uint8Array, 2: Uint16Array, 4: Uint32Array, 8: BigUint64Array } as const;
 
 const ITERATION_END = Object.freeze({ done: true, value: undefined });
@@ -147,6 +149,11 @@ function hitParts<T, V>(core: ArrayCore<T>, { codec, offset }: Place<V>): HitPar
   };
 }
 
+/** Code of its own must be compiled and warmed up, so short arrays share their codec's. */
+function codeOwnerOf<T, V>(core: ArrayCore<T>, place: Place<V>): object {
+  return core.length >= MIN_LENGTH_FOR_OWN_CODE ? place : place.codec;
+}
+
 function pageShiftOf<T>({ frameSize, length }: ArrayCore<T>): number {
   const shift = Math.ceil(Math.log2(frameSize));
   const isWhole = 2 ** shift === frameSize || length <= frameSize;
@@ -159,7 +166,7 @@ function privateAccess<T, V>(core: ArrayCore<T>, place: Place<V>): Field<V> {
   const { size } = place.codec;
   const spillOffset = memory.frames.length - core.elementBytes;
   const spill = memory.frames.subarray(spillOffset, spillOffset + size);
-  return specialize(privateHitPath<V>, place.codec, {
+  return specialize(privateHitPath<V>, codeOwnerOf(core, place), {
     ...hitParts(core, place),
     fault(index, writes) {
       core.admitElement(index, writes);
@@ -180,7 +187,7 @@ function sharedAccess<T, V>(core: ArrayCore<T>, place: Place<V>): Field<V> {
     const Type = CELL_TYPES[isAligned ? (size as keyof typeof CELL_TYPES) : 1];
     return new Type(buffer as ArrayBuffer, byteOffset, length / Type.BYTES_PER_ELEMENT);
   };
-  return specialize(sharedHitPath<V>, place.codec, {
+  return specialize(sharedHitPath<V>, codeOwnerOf(core, place), {
     ...hitParts(core, place),
     owner: (core.owner << 1) | 1,
     scratch: viewOf(scratch),

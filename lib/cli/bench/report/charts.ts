@@ -30,7 +30,9 @@ export function chartsOf({ rows, links }: Results): Chart[] {
   const linkRows = compared.filter(
     ({ unit, reference }) => unit === 'GB/s' && /^raw (?!device)/.test(reference?.name ?? ''),
   );
-  const cubRows = compared.filter(({ reference }) => reference?.name.startsWith('CUB'));
+  const cubRows = compared.filter(
+    ({ id, reference }) => reference?.name.startsWith('CUB') && !id.endsWith('-large'),
+  );
   return [
     beside('ceiling', "Bulk transfers beside the driver's ceiling", linkRows, 'raw OpenCL'),
     beside(
