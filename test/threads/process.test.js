@@ -15,6 +15,7 @@ test.each([
   ['idle', 'an idle array uses no CPU, and lets the process end'],
   ['pending', 'a pending call keeps the process alive'],
   ['children', 'a child process finds the same cards'],
+  ['sameKernelEverywhere', 'all the cards run one kernel at once, on grids of many sizes'],
   ['creatorExitsFirst', 'a shared array outlives the worker that made it'],
   ['onlyInWorkers', 'the addon is loaded only in workers, which end in every way'],
 ])('%s: %s', async (name) => {

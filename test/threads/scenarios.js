@@ -105,6 +105,16 @@ const SCENARIOS = {
     ok();
   },
 
+  sameKernelEverywhere() {
+    const cards = new (library().GraphicsCardSupplyDepot)().list();
+    for (let step = 1; step < 200; step++) {
+      const array = make(step * 30_000 + 4096 * (step % 3), { cards });
+      assert.strictEqual(array.get(array.length - 1), 0);
+      array.close();
+    }
+    ok();
+  },
+
   async creatorExitsFirst() {
     const creator = inWorker('create');
     const [handle] = await once(creator, 'message');

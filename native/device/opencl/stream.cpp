@@ -159,6 +159,20 @@ void OpenClStream::launchStorage(Program& program, const std::string& kernel,
 void OpenClStream::launch(Program& program, const std::string& kernel,
                           std::span<const KernelArgument> arguments, Grid grid) {
   auto& built = static_cast<OpenClProgram&>(program);
+  if (info_.kind == DeviceKind::Gpu) {
+    enqueueKernel(built, kernel, arguments, grid);
+    return;
+  }
+  // PoCL 3.1 miscounts its uses of a kernel that runs in two queues at once, and aborts. A kernel
+  // on a CPU device takes every core anyway, so those run one at a time.
+  static std::mutex cores;
+  const std::lock_guard alone(cores);
+  enqueueKernel(built, kernel, arguments, grid);
+  wait(mark());
+}
+
+void OpenClStream::enqueueKernel(OpenClProgram& built, const std::string& kernel,
+                                 std::span<const KernelArgument> arguments, Grid grid) {
   const SharedQueue::Turn turn = queue_.take();
   auto label = labelFor(turn, Engine::Kernel, 0);
   if (label) {

@@ -57,6 +57,8 @@ class OpenClStream final : public Stream {
   template <typename Function, typename... Arguments>
   void enqueue(trace::Engine engine, u64 bytes, const char* call, Function function,
                Arguments... arguments);
+  void enqueueKernel(OpenClProgram& built, const std::string& kernel,
+                     std::span<const KernelArgument> arguments, Grid grid);
   void launchStorage(Program& program, const std::string& kernel,
                      std::span<const KernelArgument> arguments, u64 workItems);
   void launchBatch(const char* kernel, const Slabs& slabs, const DeviceBatch& batch,
