@@ -1,4 +1,4 @@
-// Sums a log up. docs/profiling.md defines each figure.
+// Sums a log up. docs/tuning.md defines each figure.
 import type { CardLog, Command, Engine } from './log';
 
 export interface EngineProfile {
