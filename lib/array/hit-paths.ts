@@ -45,9 +45,10 @@ export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
   var { SHIFT, USED, FIBONACCI } = parts.record;
   var { imul } = Math;
 
-  // `writes` is 0 or 1.
+  // `writes` is 0 or 1. V8 knows each view's address only where a store names that view alone.
   var visit = (frame: number, page: number, index: number, writes: number): number => {
-    (writes ? writeMarks : readMarks)[frame << SHIFT] = USED;
+    if (writes) writeMarks[frame << SHIFT] = USED;
+    else readMarks[frame << SHIFT] = USED;
     if ((gauges[2] = (gauges[2] + 1) | 0) === 0) gauges[3]++;
     return (imul(imul(frame - page, pageSize) + index, elementBytes) + offset) | 0;
   };
