@@ -9,11 +9,13 @@ import { QUERY_KEYS, regionOf } from './queries';
 
 export type FilterOptions = Range & Cancel & ArrayOptions;
 
-export async function filter<T>(
+/** `present` makes the public array. It compiles code, so it runs while the card is copying. */
+export async function filter<T, A>(
   core: ArrayCore<T>,
   where: unknown,
   given: FilterOptions | undefined,
-): Promise<ArrayCore<T>> {
+  present: (result: ArrayCore<T>) => A,
+): Promise<A> {
   const options = checkOptions('options', given, [...QUERY_KEYS, ...ARRAY_OPTION_KEYS]);
   const source = regionOf(core, options);
   const signal = checkSignal(options.signal);
@@ -29,30 +31,33 @@ export async function filter<T>(
 
   // This thread's writes wait for the whole plan. Another thread's may come between the passes, but
   // the second pass counts too, and is one instant: it only needs room enough.
-  function* plan(call: Call): Plan<void> {
+  function* plan(call: Call): Plan<A> {
     const tally = yield* landing(
       call.launch<Tally>((done) => addon.count(source, predicate, done)),
     );
     let target = make(tally.total);
     while (target.count > 0) {
-      const found = yield* landing(
-        call.launch<number>((done) =>
-          addon.copyMatches(source, predicate, target, tally.segments, done),
-        ),
+      const copying = call.launch<number>((done) =>
+        addon.copyMatches(source, predicate, target, tally.segments, done),
       );
-      if (found === target.count) return;
+      const result = present(made[0]);
+      const found = yield* landing(copying);
+      if (found === target.count) return result;
       if (found < target.count) {
         const matches = { ...target, count: found };
-        return yield* landing(call.launch((done) => addon.copy(matches, make(found), done)));
+        yield* landing(call.launch((done) => addon.copy(matches, make(found), done)));
+        break;
       }
       made.pop()?.order.close();
       target = make(Math.min(2 * found, source.count));
     }
+    return present(made[0]);
   }
 
   try {
-    await runCall({ reads: [core.order], signal, staysAwake: core.isOnGpus }, plan);
-    return made.shift() as ArrayCore<T>;
+    const result = await runCall({ reads: [core.order], signal, staysAwake: core.isOnGpus }, plan);
+    made.shift();
+    return result;
   } finally {
     for (const spare of made) spare.order.close();
   }

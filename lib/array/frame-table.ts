@@ -1,5 +1,5 @@
 // The cache as JavaScript sees it. native/paging/frame_table.h has the same layout, and the rules.
-import { allocateShared } from './shared-memory';
+import { allocateShared, roundUpToPage } from './shared-memory';
 
 /** Both are shared memory, so they survive `postMessage`. */
 export interface CacheMemory {
@@ -30,9 +30,11 @@ export const RECORD = Object.freeze({
 
 export function allocateCache(frames: number, frameBytes: number, spillBytes: number): CacheMemory {
   const hints = 2 ** Math.ceil(Math.log2(frames * HINTS_PER_FRAME));
+  const tableStart = roundUpToPage(frames * frameBytes + spillBytes);
+  const whole = allocateShared(tableStart + frames * RECORD_BYTES + hints * 4);
   return {
-    frames: allocateShared(frames * frameBytes + spillBytes),
-    table: allocateShared(frames * RECORD_BYTES + hints * 4),
+    frames: whole.subarray(0, frames * frameBytes + spillBytes),
+    table: whole.subarray(tableStart),
   };
 }
 

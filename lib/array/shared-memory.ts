@@ -15,6 +15,10 @@ export function allocateShared(size: number): Uint8Array {
   return whole.subarray(gap, gap + size);
 }
 
+export function roundUpToPage(size: number): number {
+  return Math.ceil(size / ALIGNMENT) * ALIGNMENT;
+}
+
 export function allocateUnaligned(size: number): Uint8Array {
   try {
     return new Uint8Array(new SharedArrayBuffer(size));

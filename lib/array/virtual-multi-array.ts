@@ -290,8 +290,8 @@ export class VirtualMultiArray<T> implements Iterable<T> {
   }
 
   /** The matches, in order, as a new array, which may be empty. By default it is on the same cards. */
-  async filter(where: Where<T>, options?: FilterOptions): Promise<VirtualMultiArray<T>> {
-    return new VirtualMultiArray(await filter(this.#core, where, options));
+  filter(where: Where<T>, options?: FilterOptions): Promise<VirtualMultiArray<T>> {
+    return filter(this.#core, where, options, (core) => new VirtualMultiArray(core));
   }
 
   /** Prefix sum in place, exclusive by default. Integers wrap, as in a typed array. */
