@@ -14,6 +14,8 @@ const real = depot.list().find(({ id }) => id === values.card) ?? depot.requestG
 const card = rig(real);
 const random = seededRandom(1);
 const RSS_SLACK = 48 * 2 ** 20;
+/** Otherwise RSS follows the young generation, which V8 grows by up to 100 MiB as it sees fit. */
+const COLLECT_EVERY = 250;
 
 /** Most arrays are only touched. One in a hundred works hard, and is left to the collector. */
 async function useArray(n) {
@@ -51,7 +53,10 @@ async function main() {
   async function run(share) {
     const [arrays, millis] = [values.arrays ?? Infinity, (values.seconds ?? 600) * 1000];
     const [most, deadline] = [made + share * arrays, performance.now() + share * millis];
-    while (made < most && performance.now() < deadline) await useArray(made++);
+    while (made < most && performance.now() < deadline) {
+      await useArray(made++);
+      if (made % COLLECT_EVERY === 0) global.gc();
+    }
     const usage = await measure();
     console.log(JSON.stringify({ card: real.name, made, ...usage }));
     return usage;
