@@ -143,6 +143,8 @@ export interface Addon {
   read: Operation<[start: number, target: Uint8Array]>;
   write: Operation<[start: number, source: Uint8Array]>;
   gather: Operation<[indices: NativeIndices, target: Uint8Array]>;
+  /** Wakes the threads that will run a gather, while it is still being put together. */
+  expectGather(array: ArrayHandle): void;
   scatter: Operation<[indices: NativeIndices, source: Uint8Array]>;
   fill: Operation<[start: number, count: number, element: Uint8Array]>;
   /** Brings the elements' pages into the cache, as far as there is room. */

@@ -4,7 +4,7 @@ import { READS, runCallback, WRITES } from './call-queue';
 import { type Call, type Plan, runCall } from './calls';
 import type { ArrayCore } from './core';
 import { decoderOf, type Elements } from './elements';
-import type { Wait } from './flight';
+import { keepLoopAwake, type Wait } from './flight';
 
 export type RequestKind = 'get' | 'set' | 'update';
 
@@ -27,6 +27,11 @@ interface SetGroup {
 /** These bound how long the answers to one batch keep the event loop. */
 const MAX_BYTES = 4 * 2 ** 20;
 const MAX_REQUESTS = 4096;
+/**
+ * Waking the engine's thread, and then the event loop, takes longer than a gather. A batch of this
+ * many gets is worth keeping both awake for, and each further lot renews its notice to the engine.
+ */
+const MANY_GETS = 128;
 
 /**
  * Its gets take effect first, then its sets, then its updates. It leaves at the end of the event
@@ -41,6 +46,7 @@ export class ElementBatch<T> implements Wait {
   readonly #updates: UpdateRequest<T>[] = [];
   readonly #written = new Set<number>();
   #room: number;
+  #getCount = 0;
   #tailNumber: number | undefined;
   #isDue = false;
 
@@ -67,6 +73,7 @@ export class ElementBatch<T> implements Wait {
 
   addGet(request: Request<T>): void {
     (this.#gets[this.#cardOf(request.index)] ??= []).push(request);
+    if (++this.#getCount % MANY_GETS === 0) this.#core.addon.expectGather(this.#core.handle);
     this.#noteRequest();
   }
 
@@ -122,12 +129,14 @@ export class ElementBatch<T> implements Wait {
   }
 
   async #gather(call: Call, requests: Request<T>[]): Promise<void> {
-    const { addon, handle, codec, elementBytes } = this.#core;
+    const { addon, handle, codec, elementBytes, isOnGpus } = this.#core;
     let view: DataView;
     try {
       const bytes = allocateBytes(requests.length * elementBytes);
       const indices = indicesOf(requests);
-      await call.launch((done) => addon.gather(handle, indices, bytes, done), READS).result();
+      const flight = call.launch((done) => addon.gather(handle, indices, bytes, done), READS);
+      if (isOnGpus && this.#getCount >= MANY_GETS) keepLoopAwake(flight);
+      await flight.result();
       view = viewOf(bytes);
     } catch (error) {
       return rejectAll(requests, error);

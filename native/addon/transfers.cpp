@@ -30,6 +30,14 @@ Napi::Value moveBatch(const Call& call) {
   return runOrStart(operation, call[3], {call[2]});
 }
 
+/// (array). Only a hint, and no operation.
+Napi::Value expectGather(const Call& call) {
+  for (Card* card : Attachment::from(call[0]).array().storage().cardsInUse()) {
+    card->download().expectJob();
+  }
+  return {};
+}
+
 /// (array, start, count, element, callback?)
 Napi::Value fill(const Call& call) {
   PagedArray& array = Attachment::from(call[0]).array();
@@ -62,6 +70,7 @@ void registerTransfers(Napi::Object exports) {
   exportFunction(exports, "read", moveRange<planRead, Access::Read>);
   exportFunction(exports, "write", moveRange<planWrite, Access::Write>);
   exportFunction(exports, "gather", moveBatch<planGather, Access::Read>);
+  exportFunction(exports, "expectGather", expectGather);
   exportFunction(exports, "scatter", moveBatch<planScatter, Access::Write>);
   exportFunction(exports, "fill", fill);
   exportFunction(exports, "warm", warm);

@@ -1,6 +1,7 @@
 #include "engine/lane.h"
 
 #include <thread>
+#include <utility>
 
 #include "engine/operation.h"
 #include "engine/spin.h"
@@ -30,6 +31,13 @@ void Lane::post(Job job) {
   if (!inUse_) announceWork(lock);
 }
 
+void Lane::expectJob() {
+  std::unique_lock lock(mutex_);
+  const bool isNoticed = std::exchange(expectsJob_, true) || spinning_ > 0;
+  lock.unlock();
+  if (!isNoticed) wake_.notify_one();
+}
+
 bool Lane::tryRunHere(const Job& job) {
   {
     const std::lock_guard lock(mutex_);
@@ -47,13 +55,20 @@ void Lane::serve() {
   }
 }
 
+std::unique_lock<BriefMutex> Lane::awaitWork() {
+  for (;;) {
+    ++spinning_;
+    spinUntil([this] { return hasWork_.load(); });
+    std::unique_lock lock(mutex_);
+    --spinning_;
+    wake_.wait(lock, [this] { return hasWork_ || expectsJob_; });
+    expectsJob_ = false;
+    if (hasWork_) return lock;
+  }
+}
+
 std::vector<Lane::Job> Lane::takeJobs() {
-  const auto hasWork = [this] { return hasWork_.load(); };
-  ++spinning_;
-  spinUntil(hasWork);
-  std::unique_lock lock(mutex_);
-  --spinning_;
-  wake_.wait(lock, hasWork);
+  const std::unique_lock lock = awaitWork();
   inUse_ = true;
   hasWork_ = false;
 

@@ -29,11 +29,14 @@ class Lane : Immovable {
   /// Starts the threads. It is called before any job is posted, so that posting can't fail.
   void open();
   void post(Job job);
+  /// A job is about to come, so one thread stays awake for a moment, or wakes now.
+  void expectJob();
   /// If the lane is idle, runs the job on the calling thread, which saves two wake-ups.
   bool tryRunHere(const Job& job);
 
  private:
   [[noreturn]] void serve();
+  std::unique_lock<BriefMutex> awaitWork();
   std::vector<Job> takeJobs();
   void run(std::span<const Job> jobs);
   void leave();
@@ -47,6 +50,7 @@ class Lane : Immovable {
   std::deque<Job> waiting_;
   u32 started_ = 0;
   bool inUse_ = false;
+  bool expectsJob_ = false;
   /// Jobs are waiting and the workbench is free. It is atomic for the thread's spin.
   std::atomic<bool> hasWork_ = false;
   /// Threads that will look for work again before they sleep.

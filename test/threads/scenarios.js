@@ -78,6 +78,8 @@ const SCENARIOS = {
       array.count(1, { count: 9 }),
       array.mappedReadWriteAsync(0, 1e6, () => {}),
     ]);
+    const step = Math.floor(array.length / 1000);
+    await Promise.all(Array.from({ length: 1000 }, (_, i) => array.getAsync(i * step)));
     await sleep(300);
     const before = process.cpuUsage();
     await sleep(500);
