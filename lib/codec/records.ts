@@ -56,6 +56,7 @@ export class Records<T> implements Iterable<T> {
     if (typeof values?.[Symbol.iterator] !== 'function') {
       throw invalidArgument('values', 'an iterable', values);
     }
+    if (ArrayBuffer.isView(values)) bytesOf('values', values); // Throws if they were transferred.
     const bytes = Array.isArray(values)
       ? encodeAll('values', codec, values)
       : encodeEach('values', codec, values);

@@ -84,6 +84,12 @@ describe('Records', () => {
     expect(thrown(() => records.bytes)).toEqual(coded('INVALID_ARG', 'transferred'));
   });
 
+  test('are not made from values that have been transferred', () => {
+    const values = new Uint8Array(4);
+    structuredClone(values.buffer, { transfer: [values.buffer] });
+    expect(thrown(() => Records.from(u8, values))).toEqual(coded('INVALID_ARG', 'transferred'));
+  });
+
   test('once revoked, they and all taken from them throw', () => {
     const { records, revoke } = revocableRecords(point, new Uint8Array(12), 'Too late');
     const [part, id, iterator] = [
