@@ -49,7 +49,7 @@ const advancing: Entry[] = [];
 let caller: Entry | undefined;
 let callCount = 0;
 let callbackEdges = 0;
-/** Queues whose next step must wait until a callback has returned. */
+/** Queues whose next step must wait until a callback, or another step, has returned. */
 const postponed = new Set<CallQueue>();
 
 /** Negative if `a` is the earlier, and 0 if either is the beginning of the other. */
@@ -123,6 +123,11 @@ export class CallQueue {
 
   /** Advances all that can go without blocking, here and in the queues that this frees. */
   pump(): void {
+    // A callback that ran now could not wait for the step that is blocking.
+    if (advancing.at(-1)?.state === 'advancing') {
+      postponed.add(this);
+      return;
+    }
     const queues = new Set<CallQueue>([this]);
     for (const queue of queues) {
       for (let head = queue.#head; head; head = queue.#head) {
@@ -166,12 +171,17 @@ export class CallQueue {
     return place?.entry;
   }
 
-  /** Advances a step, and first whatever is ahead of it in other queues. */
+  /** The head of a queue in which a waiting step is not the first. */
+  static #aheadOf(entry: Entry): Entry | undefined {
+    if (entry.state !== 'waiting') return undefined;
+    const blocked = entry.places.find(({ queue }) => queue.#head !== entry);
+    return blocked && blocked.queue.#head;
+  }
+
+  /** Advances a step, and first whatever is ahead of it, or gets there meanwhile from a callback. */
   static #force(entry: Entry): boolean {
-    for (const { queue } of entry.places) {
-      while (entry.state === 'waiting' && queue.#head !== entry) {
-        if (!CallQueue.#force(queue.#head as Entry)) return false;
-      }
+    for (let ahead = CallQueue.#aheadOf(entry); ahead; ahead = CallQueue.#aheadOf(entry)) {
+      if (!CallQueue.#force(ahead)) return false;
     }
     if (entry.state !== 'gone' && !CallQueue.#tryToAdvance(entry, true)) return false;
     for (const { queue } of entry.places) postponed.add(queue);
@@ -179,8 +189,7 @@ export class CallQueue {
   }
 
   static #tryToAdvance(entry: Entry, now = false): boolean {
-    if (entry.state !== 'waiting') return false;
-    if (entry.places.some(({ queue }) => queue.#head !== entry)) return false;
+    if (entry.state !== 'waiting' || CallQueue.#aheadOf(entry)) return false;
     entry.state = 'advancing';
     advancing.push(entry);
     try {

@@ -64,12 +64,15 @@ export class Fetcher<T> {
     return this.#ahead.length === 0 && this.#nextStart === this.#plan.start + this.#plan.count;
   }
 
-  /** Fetches ahead, and gives the next view once it has every write made so far. */
-  *next(call: Call): Plan<View<T>> {
+  /**
+   * Fetches ahead, and gives the next view once it has every write made so far. A held reader needs
+   * only the writes before its hold, and holds up no later ones, so it could chase them for ever.
+   */
+  *next(call: Call, isHeld: boolean): Plan<View<T>> {
     this.#fetchAhead(call);
     const head = this.#ahead[0];
     if (head.flight) yield* landing(head.flight);
-    if (!head.view.isFresh) {
+    while (!isHeld && !head.view.isFresh) {
       head.flight = call.launch((done) => head.view.fetch(done));
       yield* landing(head.flight);
     }
@@ -120,7 +123,7 @@ export async function* streamChunks<T>(
   }
 
   function* lendNext(call: Call): Plan<Chunk<T>> {
-    const view = yield* fetcher.next(call);
+    const view = yield* fetcher.next(call, isHeld);
     try {
       const records = view.open();
       lent = view;

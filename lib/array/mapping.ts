@@ -66,7 +66,8 @@ export async function mapAsync<T, R>(
   // Also a visitor in mode 'read' may write, through the array.
   try {
     return await runCall({ reads: [order], effect: WILL_WRITE }, function* (call) {
-      if (!view.isFresh) yield* landing(call.launch((done) => view.fetch(done)));
+      // An earlier call's callback, on any array, may write to the range during a fetch.
+      while (!view.isFresh) yield* landing(call.launch((done) => view.fetch(done)));
       return runCallback(visitAndWriteBack);
     });
   } finally {

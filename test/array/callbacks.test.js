@@ -38,6 +38,51 @@ test("later reads see a callback's writes, cached or not", async () => {
   expect(array.get(22)).toBe(8);
 });
 
+test("a view that is being fetched gets the write of another array's callback", async () => {
+  const [a, b] = [make(), make()];
+  const calls = [
+    b.mappedReadWriteAsync(0, 4, () => a.set(0, 7)),
+    a.mappedReadWriteAsync(0, 4, (view) => view.set(1, view.get(0))),
+  ];
+  b.get(0); // Runs the first visitor now.
+  await Promise.all(calls);
+  expect([...a.read(0, 2)]).toEqual([7, 7]);
+});
+
+test('a chunk is fetched again as often as callbacks write to it', async () => {
+  const [a, b] = [make(), make()];
+  const writes = range(8, (i) => b.mappedReadWriteAsync(0, 4, () => a.set(i, 100)));
+  const chunks = a.chunks({ mode: 'readwrite' });
+  const first = chunks.next();
+  await Promise.allSettled([...writes, first]);
+  await chunks.return();
+  const outcomes = await Promise.allSettled(writes);
+  const expected = outcomes.map(({ status }, i) => (status === 'fulfilled' ? 100 : i));
+  expect([...a.read(0, 8)]).toEqual(expected);
+});
+
+test('no callback runs while a sync call waits for an earlier step', async () => {
+  const [a, b] = [make(), make()];
+  const calls = [
+    a.mappedReadWriteAsync(0, 4, () => {}),
+    a.copyFrom(b, { count: 4 }),
+    a.mappedReadWriteAsync(0, 4, () => {}),
+    b.mappedReadWriteAsync(0, 4, () => a.get(30), { mode: 'overwrite' }),
+  ];
+  a.get(0);
+  expect((await Promise.all(calls))[3]).toBe(30);
+});
+
+test('a sync call also waits for what earlier callbacks put ahead of it', async () => {
+  const [a, b] = [make(), make()];
+  const calls = [
+    b.mappedReadWriteAsync(0, 4, () => void calls.push(a.setAsync(30, 7))),
+    a.copyFrom(b, { count: 4 }),
+  ];
+  expect(a.get(30)).toBe(7);
+  await Promise.all(calls);
+});
+
 test.each(['its own array', 'the source of a later copy'])(
   'a callback that closes %s lets the accepted writes land',
   async (which) => {
@@ -93,31 +138,44 @@ test('an update tries again where its batch could not fetch the pages', async ()
 });
 
 test('calls and their callbacks on three arrays all end, and every increment counts', async () => {
+  const KINDS = 'update updateNow map mapNow look chunk copy get read sort'.split(' ');
   const spot = fc.record({ array: fc.nat(2), other: fc.nat(2), index: fc.nat(19) });
   const { call } = fc.letrec((tie) => ({
     call: fc.record({
-      kind: fc.constantFrom('update', 'map', 'copy', 'get', 'read', 'sort'),
+      kind: fc.constantFrom(...KINDS),
       at: spot,
       inner: fc.oneof({ maxDepth: 2 }, fc.constant([]), fc.array(tie('call'), { maxLength: 3 })),
     }),
   }));
 
-  // Only updates change the first 20 elements.
+  // Only increments change the first 20 elements.
   async function play(calls) {
     const arrays = range(3, () => new VirtualMultiArray(u32, 40, OPTIONS));
     const pending = [];
     function begin({ kind, at, inner }) {
       const array = arrays[at.array];
       const callback = (value) => inner.forEach(begin) ?? value + 1;
+      const start = at.index - (at.index % 10);
+      const visit = (view) => view.set(at.index - start, callback(view.get(at.index - start))) ?? 1;
       const promise = {
         update: () => array.updateAsync(at.index, callback).then(() => 1),
-        map: () => array.mappedReadWriteAsync(20, 5, () => callback(0) && 0, { mode: 'read' }),
+        updateNow: async () => array.update(at.index, callback) && 1,
+        map: () => array.mappedReadWriteAsync(start, 10, visit),
+        mapNow: async () => array.mappedReadWrite(start, 10, visit),
+        look: () => array.mappedReadWriteAsync(20, 5, () => callback(0) && 0, { mode: 'read' }),
+        async chunk() {
+          const chunks = array.chunks({ start, count: 10, mode: 'readwrite' });
+          for await (const { records } of chunks) visit(records);
+          return 1;
+        },
         copy: () => array.copyFrom(arrays[at.other], { start: 20, to: 20 }),
         get: () => array.getAsync(at.index).then(() => 0),
         read: async () => array.read(at.index, 1) && 0,
         sort: () => array.sort({ start: 20 }),
       }[kind]();
-      pending.push(promise.catch((error) => expect(error).toEqual(coded('BUSY'))));
+      pending.push(
+        promise.catch((error) => expect(error).toEqual(coded('BUSY', /would be lost|is pending/))),
+      );
     }
     calls.forEach(begin);
     let increments = 0;
@@ -127,5 +185,9 @@ test('calls and their callbacks on three arrays all end, and every increment cou
     expect(sums.reduce((a, b) => a + b)).toBe(increments);
   }
   const property = fc.asyncProperty(fc.array(call, { maxLength: 12 }), play);
-  await fc.assert(property, { seed: 9, numRuns: 500, timeout: 5000 });
+  await fc.assert(property, {
+    seed: 9,
+    numRuns: Number(process.env.MODEL_RUNS ?? 500),
+    timeout: 5000,
+  });
 });

@@ -59,6 +59,17 @@ describe('a save', () => {
     expect([loaded.get(LONG - 1), Buffer.compare(bytesOf(loaded), before)]).toEqual([7, 0]);
   });
 
+  test('fetches each byte once, however often it is written meanwhile', async () => {
+    const array = randomArray(LONG);
+    const saved = saveNpy(array, pathOf('busy.npy'));
+    for (let turn = 0; turn < 20; turn++) {
+      array.setUncached(0, turn);
+      await new Promise(setImmediate);
+    }
+    await saved;
+    expect(array.stats().bytesFromCards).toBe(array.byteLength);
+  });
+
   describe('that fails leaves the old file whole', () => {
     let path;
     beforeEach(() => {
