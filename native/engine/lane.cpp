@@ -88,7 +88,7 @@ void Lane::run(std::span<const Job> jobs) {
     for (const Job& job : jobs) {
       job.operation->runTask(job.task, workbench_);
     }
-    workbench_.stream().finish();
+    workbench_.finish();
   } catch (...) {
     workbench_.abandon();
     const Error error = Error::from(std::current_exception());

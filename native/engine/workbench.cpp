@@ -19,6 +19,10 @@ Stream& Workbench::stream() {
   return *stream_;
 }
 
+void Workbench::finish() {
+  if (stream_) stream_->finish();
+}
+
 void Workbench::abandon() noexcept {
   if (stream_) stream_->abandon();
 }

@@ -17,7 +17,9 @@ class Workbench : Immovable {
   Workbench(Device& device, StreamRole role);
 
   Stream& stream();
-  /// Waits for the stream's commands, if it has any, whatever becomes of them.
+  /// Waits for the stream's commands, if it has any: a job may have used only other cards.
+  void finish();
+  /// The same, whatever becomes of them.
   void abandon() noexcept;
 
   /// The size of one staging slot.

@@ -119,9 +119,53 @@ void download(Workbench& bench, Shard& shard, Range bytes, Unpack unpack) {
       [&](u64 chunk, Bytes slot) { unpack(chunks[chunk], slot.data()); });
 }
 
+/// VRAM for one element: the workbench's own where that is large enough.
+class ElementRoom {
+ public:
+  ElementRoom(Workbench& bench, Shard& shard) {
+    const u64 size = shard.slabs().elementBytes;
+    if (size > bench.scratchBytes(Scratch::Values)) oversized_ = shard.card().allocate(size);
+    buffer_ = oversized_ ? oversized_.get() : &bench.scratch(Scratch::Values);
+  }
+
+  Buffer& buffer() const { return *buffer_; }
+
+ private:
+  using Scratch = Workbench::Scratch;
+
+  Card::Allocation oversized_;
+  Buffer* buffer_ = nullptr;
+};
+
+/// An element that takes several chunks is put together on the card, so that no failure tears it.
+template <typename Pack>
+void uploadInPieces(Workbench& bench, Shard& shard, Range bytes, Pack pack) {
+  const u64 elementBytes = shard.slabs().elementBytes;
+  const ElementRoom room(bench, shard);
+  for (u64 begin = bytes.begin; begin < bytes.end; begin += elementBytes) {
+    const Range element{begin, std::min(begin + elementBytes, bytes.end)};
+    const Chunks chunks(bench, shard, element);
+    const auto issue = [&](u64 number, Bytes slot) {
+      const Range chunk = chunks[number];
+      pack(chunk, slot.data());
+      bench.stream().write(room.buffer(), chunk.begin - begin, slot.data(), {chunk.size()});
+    };
+    bench.pipeline(chunks.count(), issue, [](u64 /*chunk*/, Bytes /*slot*/) {});
+    shard.bytesTo += element.size();
+    shard.forEachSlab(element, [&](Buffer& slab, Range part, u64 /*before*/) {
+      bench.stream().copy(room.buffer(), {0, part.size()}, slab, part.begin);
+    });
+    bench.finish();
+  }
+}
+
 /// `pack(chunk, slot)` puts each chunk's bytes into its slot.
 template <typename Pack>
 void upload(Workbench& bench, Shard& shard, Range bytes, Pack pack) {
+  if (std::min(bytes.size(), shard.slabs().elementBytes) > bench.slotBytes()) {
+    uploadInPieces(bench, shard, bytes, pack);
+    return;
+  }
   const Chunks chunks(bench, shard, bytes);
   const auto issue = [&](u64 chunk, Bytes slot) {
     pack(chunks[chunk], slot.data());
@@ -162,11 +206,8 @@ void writeShare(Workbench& bench, const Share& share, const std::byte* source, b
 
 void fillShare(Workbench& bench, const Share& share, ConstBytes element) {
   Shard& shard = share.shard();
-  Card::Allocation oversized;
-  if (element.size() > bench.scratchBytes(Workbench::Scratch::Values)) {
-    oversized = shard.card().allocate(element.size());
-  }
-  Buffer& pattern = oversized ? *oversized : bench.scratch(Workbench::Scratch::Values);
+  const ElementRoom room(bench, shard);
+  Buffer& pattern = room.buffer();
   bench.stream().write(pattern, 0, element.data(), {element.size()});
   shard.bytesTo += element.size();
   shard.forEachSlab(share.bytes(), [&](Buffer& slab, Range part, u64 /*before*/) {

@@ -4,7 +4,7 @@ const { closing, coded, range } = require('../support/helpers');
 const { failCalls, inspectCard, lose, mend, rig, vma } = require('../support/rig');
 const { host, mainCard } = require('../support/setups');
 
-const { VirtualMultiArray, u32 } = vma;
+const { VirtualMultiArray, bytes, u32 } = vma;
 const keep = closing();
 const LENGTH = 96;
 const DEVICE_FAILURE = expect.objectContaining({
@@ -106,6 +106,39 @@ test("a new card's first calls fail in turn", async () => {
   for (let after = 0; after < 45; after += 2) {
     expect(await survive(rig(host, { maxBufferBytes: 4096 }), false, { after })).toBe(true);
   }
+});
+
+test.each([false, true])('a failed write tears no huge element (at the wait: %s)', async (late) => {
+  const SIZE = 9 * 2 ** 20; // More than a staging slot holds.
+  const card = rig(mainCard);
+  const array = keep(new VirtualMultiArray(bytes(SIZE), 2, { cards: [card], activePages: 1 }));
+  const [old, next] = [1, 2].map((seed) => Buffer.alloc(SIZE, String(seed).repeat(6) + 'x'));
+  const stateOf = (value) => [old, next].findIndex((whole) => whole.equals(value));
+  const calls = [
+    () => array.setUncached(1, next),
+    () => array.setMany([1], [next]),
+    () => array.write(0, [next, next]),
+  ];
+  for (const call of calls) {
+    for (let after = 0, isDone = false; !isDone; after++) {
+      array.fill(old);
+      failCalls(card, { after, atTheWait: late });
+      isDone = await succeeds(call);
+      mend(card);
+      const states = Array.from(array.read(0, 2), stateOf);
+      expect(states).not.toContain(-1);
+      if (isDone) expect(states[1]).toBe(1);
+    }
+  }
+});
+
+test('queries work on the other cards when the first is lost before any query', async () => {
+  const [bad, good] = [rig(mainCard), rig(mainCard)];
+  const options = { cards: [bad, good], memMult: [1, 1], pageSize: 100 };
+  const array = keep(VirtualMultiArray.from(u32, range(200), options));
+  lose(bad);
+  await array.scan({ start: 100, count: 3, inclusive: true });
+  expect(await array.sum({ start: 100, count: 3 })).toBe(100 + 201 + 303);
 });
 
 test('a page that could not be written behind stays dirty, and is reported', () => {
