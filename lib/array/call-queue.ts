@@ -63,6 +63,18 @@ function isDue(entry: Entry): boolean {
   return !caller || compare(entry.rank, caller.rank) <= 0;
 }
 
+/** Whether the running callback is this step's, or that of a call made from one of its own. */
+function isAncestor({ rank }: Entry): boolean {
+  return (
+    caller !== undefined && rank.length <= caller.rank.length && compare(rank, caller.rank) === 0
+  );
+}
+
+/** Whether a step is in mid-advance. A callback that ran now could not wait for it. */
+function isBlocked(): boolean {
+  return advancing.at(-1)?.state === 'advancing';
+}
+
 export function isInCallback(): boolean {
   return caller !== undefined;
 }
@@ -86,7 +98,7 @@ export class CallQueue {
   readonly #onChange: () => void;
   #first: Place | undefined;
   #last: Place | undefined;
-  #newest: Entry | undefined;
+  #newest: Place | undefined;
   #added = 0;
   #writers = 0;
 
@@ -105,6 +117,10 @@ export class CallQueue {
     return this.#first === undefined;
   }
 
+  get holdsUpNewSteps(): boolean {
+    return !this.isEmpty || isBlocked();
+  }
+
   get hasWriters(): boolean {
     return this.#writers > 0;
   }
@@ -116,15 +132,14 @@ export class CallQueue {
 
   /** The last step has taken on a write. */
   markLastAsWriter(): void {
-    (this.#newest as Entry).effect = WRITES;
+    (this.#newest as Place).entry.effect = WRITES;
     this.#writers++;
     this.#onChange();
   }
 
   /** Advances all that can go without blocking, here and in the queues that this frees. */
   pump(): void {
-    // A callback that ran now could not wait for the step that is blocking.
-    if (advancing.at(-1)?.state === 'advancing') {
+    if (isBlocked()) {
       postponed.add(this);
       return;
     }
@@ -164,10 +179,11 @@ export class CallQueue {
     this.pump();
   }
 
-  /** A step whose callback is running is not in the way of that callback's own calls. */
+  /** A step is not in the way of its callbacks' calls, even where it has more callbacks to run. */
   get #head(): Entry | undefined {
     let place = this.#first;
-    while (place?.entry.state === 'in callback') place = place.next;
+    while (place && (place.entry.state === 'in callback' || isAncestor(place.entry)))
+      place = place.next;
     return place?.entry;
   }
 
@@ -205,13 +221,14 @@ export class CallQueue {
   }
 
   #insert(entry: Entry): void {
-    let next = caller && this.#first;
+    // A callback's calls mostly follow one another, so the search for the place starts at the last.
+    let next = caller && (this.#newest && isDue(this.#newest.entry) ? this.#newest : this.#first);
     while (next && isDue(next.entry)) next = next.next;
     const place: Place = { entry, queue: this, previous: next ? next.previous : this.#last, next };
     this.#link(place.previous, place);
     this.#link(place, next);
     if (entry.places.push(place) === 1 && entry.effect.writes) this.#writers++;
-    this.#newest = entry;
+    this.#newest = place;
     this.#added++;
     this.#onChange();
   }
@@ -221,7 +238,7 @@ export class CallQueue {
     entry.places.forEach(({ queue, previous, next }, position) => {
       queue.#link(previous, next);
       if (position === 0 && entry.effect.writes) queue.#writers--;
-      if (queue.#newest === entry) queue.#newest = undefined;
+      if (queue.#newest?.entry === entry) queue.#newest = undefined;
       queue.#onChange();
     });
   }

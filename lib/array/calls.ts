@@ -27,6 +27,14 @@ const MAX_FLIGHTS = 64;
 /** Another thread's hold ends without a signal, so a call that it keeps away asks again. */
 const RETRY_MILLIS = 5;
 
+/**
+ * Whether a call on this array alone would have to wait. Making it may then run earlier calls'
+ * callbacks, so it must first copy what it has borrowed.
+ */
+export function wouldWait({ queue, flights }: Order): boolean {
+  return queue.holdsUpNewSteps || flights.size >= MAX_FLIGHTS;
+}
+
 /** The usual call, of one operation. `start` runs at the call's turn. */
 export function runOperation<R = void>(
   options: CallOptions,

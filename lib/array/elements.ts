@@ -96,6 +96,7 @@ export class Elements<T> {
       addon.load(handle, index, 0, old, true);
       const changed = this.#guarding(index, change, decode(viewOf(old), 0));
       storerOf(codec)(viewOf(next), atOffset, 0, changed);
+      this.#core.admitElement(index, true); // The user's code may have fetched a copy meanwhile.
     } while (!addon.compareExchange(handle, index, old, next));
     const stored = decode(viewOf(next), 0);
     this.#spare = buffers;

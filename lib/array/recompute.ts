@@ -6,7 +6,7 @@ import { computeAddon, type Region } from '../compute/addon';
 import { ANY_SCALAR, chooseField, INTEGERS, NUMBERS, type ScalarField } from '../compute/fields';
 import { codedError, invalidArgument, outOfRange } from '../errors';
 import type { Done, Ticket } from '../native';
-import { runOperation } from './calls';
+import { runOperation, wouldWait } from './calls';
 import { type ArrayCore, coreOf } from './core';
 import { IndexList } from './indices';
 import type { Range } from './options';
@@ -70,17 +70,16 @@ export async function addMany<T>(
   }
   const indices = new IndexList(list, core.length);
   let deltas = checkDeltas(field, givenDeltas, indices.length);
-  let isSent = false;
-  const ended = runOperation({ writes: order }, (done) =>
+  if (wouldWait(order)) {
+    indices.detach();
+    if (typeof deltas !== 'bigint') deltas = deltas.slice();
+  }
+  return runOperation({ writes: order }, (done) =>
     indices.submit((values) => {
-      isSent = true;
       order.windows.admitWrites(values);
       return computeAddon().addMany(handle, field.native, values, deltas, done);
     }),
   );
-  indices.detach();
-  if (!isSent && typeof deltas !== 'bigint') deltas = deltas.slice();
-  return ended;
 }
 
 /** Sums wrap, so a delta of the field's width may be signed or not. */

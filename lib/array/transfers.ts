@@ -8,7 +8,7 @@ import { storerOf } from '../codec/store';
 import { outOfRange } from '../errors';
 import type { Done, Ticket } from '../native';
 import { borrow, type Loan } from './buffer-pool';
-import { runOperation } from './calls';
+import { runOperation, wouldWait } from './calls';
 import type { ArrayCore } from './core';
 import { IndexList } from './indices';
 import type { Range } from './options';
@@ -127,9 +127,8 @@ export async function downloadAsync<T>(core: ArrayCore<T>, call: Download<T>): P
   const isDirect = !into || isShared(into.bytes);
   const loan = isDirect ? borrow(records.bytes) : core.pool.take(records.bytes.length);
   try {
-    const ended = runOperation({ reads: [core.order] }, (done) => send(loan.bytes, done));
-    indices?.detach();
-    await ended;
+    if (wouldWait(core.order)) indices?.detach();
+    await runOperation({ reads: [core.order] }, (done) => send(loan.bytes, done));
     if (!isDirect) records.bytes.set(loan.bytes);
     return records;
   } finally {
@@ -141,9 +140,8 @@ export async function uploadAsync<T>(core: ArrayCore<T>, call: Upload): Promise<
   const { source, indices, send } = call;
   const loan = steadyBytes(core, source);
   try {
-    const ended = runOperation({ writes: core.order }, (done) => send(loan.bytes, done));
-    indices?.detach();
-    await ended;
+    if (wouldWait(core.order)) indices?.detach();
+    await runOperation({ writes: core.order }, (done) => send(loan.bytes, done));
   } finally {
     loan.release();
   }

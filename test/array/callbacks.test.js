@@ -83,6 +83,35 @@ test('a sync call also waits for what earlier callbacks put ahead of it', async 
   await Promise.all(calls);
 });
 
+test("a batch's later updates wait for the visitor of an earlier one", async () => {
+  const [a, b] = [make(), make()];
+  const visit = (view) => view.set(0, a.get(30));
+  const calls = [
+    a.updateAsync(0, (it) => calls.push(b.mappedReadWriteAsync(0, 4, visit)) && it),
+    ...[8, 12, 20].map((index) => a.updateAsync(index, () => b.get(0))),
+  ];
+  expect((await Promise.all(calls))[3]).toBe(30);
+});
+
+test.each([
+  ['setManyAsync', (array, list) => array.setManyAsync(list, [40])],
+  ['addMany', (array, list) => array.addMany(list, list)],
+  [
+    'getManyAsync',
+    async (array, list) => array.set(20, 2 * (await array.getManyAsync(list)).get(0)),
+  ],
+])('%s takes its arguments before earlier callbacks run', async (_, call) => {
+  const [a, b, list] = [make(), make(), new Uint32Array(1)];
+  const options = { mode: 'overwrite' };
+  await Promise.all([
+    a.mappedReadWriteAsync(0, 4, () => {}),
+    a.copyFrom(b, { count: 1 }),
+    b.mappedReadWriteAsync(0, 1, () => list.fill(9), options),
+    a.mappedReadWriteAsync(0, 1, () => call(b, list.fill(20)), options),
+  ]);
+  expect([b.get(9), b.get(20)]).toEqual([9, 40]);
+});
+
 test.each(['its own array', 'the source of a later copy'])(
   'a callback that closes %s lets the accepted writes land',
   async (which) => {
@@ -120,6 +149,17 @@ describe.each([false, true])('with shared: %s', (shared) => {
     expect(array.getMany(indices.fill(50)).get(0)[0]).toBe(13);
   });
 
+  test('a chunk that is fetched during an update gets its result', async () => {
+    const array = make({ shared });
+    const chunks = array.chunks({ mode: 'readwrite', chunkSize: 4 });
+    let first;
+    array.update(5, () => (first ??= chunks.next()) && 500);
+    await first;
+    expect((await chunks.next()).value.records.get(1)).toBe(500);
+    await chunks.return();
+    expect(array.get(5)).toBe(500);
+  });
+
   test('a write to the element from inside its own update is refused', async () => {
     const array = make({ shared });
     const nested = () => array.update(3, () => array.update(3, (it) => it + 1));
@@ -149,8 +189,8 @@ test('calls and their callbacks on three arrays all end, and every increment cou
   }));
 
   // Only increments change the first 20 elements.
-  async function play(calls) {
-    const arrays = range(3, () => new VirtualMultiArray(u32, 40, OPTIONS));
+  async function play(calls, shared) {
+    const arrays = range(3, () => new VirtualMultiArray(u32, 40, { ...OPTIONS, shared }));
     const pending = [];
     function begin({ kind, at, inner }) {
       const array = arrays[at.array];
@@ -184,7 +224,7 @@ test('calls and their callbacks on three arrays all end, and every increment cou
     await Promise.all(arrays.map((array) => array.closeAsync()));
     expect(sums.reduce((a, b) => a + b)).toBe(increments);
   }
-  const property = fc.asyncProperty(fc.array(call, { maxLength: 12 }), play);
+  const property = fc.asyncProperty(fc.array(call, { maxLength: 12 }), fc.boolean(), play);
   await fc.assert(property, {
     seed: 9,
     numRuns: Number(process.env.MODEL_RUNS ?? 500),
