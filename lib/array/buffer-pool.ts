@@ -2,6 +2,7 @@
 // transfer that it speeds up, so pinned buffers are used again.
 import { allocateBytes } from '../codec/memory';
 import { type ArrayHandle, loadAddon, type PinHandle } from '../native';
+import { roundUp } from '../round-up';
 import { allocateShared, allocateUnaligned } from './shared-memory';
 
 /** Below this, a copy through the engine's staging memory costs next to nothing. */
@@ -102,5 +103,5 @@ function isWorthPinning(size: number): boolean {
 /** At most an eighth more. */
 function capacityFor(size: number): number {
   const step = 2 ** (Math.floor(Math.log2(size)) - 3);
-  return Math.ceil(size / step) * step;
+  return roundUp(size, step);
 }

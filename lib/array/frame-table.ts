@@ -1,5 +1,6 @@
 // The cache as JavaScript sees it. native/paging/frame_table.h has the same layout, and the rules.
-import { allocateShared, roundUpToPage } from './shared-memory';
+import { roundUp } from '../round-up';
+import { ALIGNMENT, allocateShared } from './shared-memory';
 
 /** Both are shared memory, so they survive `postMessage`. */
 export interface CacheMemory {
@@ -30,10 +31,11 @@ export const RECORD = Object.freeze({
 
 export function allocateCache(frames: number, frameBytes: number, spillBytes: number): CacheMemory {
   const hints = 2 ** Math.ceil(Math.log2(frames * HINTS_PER_FRAME));
-  const tableStart = roundUpToPage(frames * frameBytes + spillBytes);
+  const dataBytes = frames * frameBytes + spillBytes;
+  const tableStart = roundUp(dataBytes, ALIGNMENT);
   const whole = allocateShared(tableStart + frames * RECORD_BYTES + hints * 4);
   return {
-    frames: whole.subarray(0, frames * frameBytes + spillBytes),
+    frames: whole.subarray(0, dataBytes),
     table: whole.subarray(tableStart),
   };
 }

@@ -3,7 +3,7 @@ import { codedError } from '../errors';
 import { loadAddon } from '../native';
 
 /** `kPageAlignment` in native/base/platform.h. */
-const ALIGNMENT = 16 * 1024;
+export const ALIGNMENT = 16 * 1024;
 
 /**
  * Zeroed, page-aligned memory that native code may use after a call returns: nobody can transfer or
@@ -13,10 +13,6 @@ export function allocateShared(size: number): Uint8Array {
   const whole = allocateUnaligned(size + ALIGNMENT);
   const gap = loadAddon().alignmentGap(whole);
   return whole.subarray(gap, gap + size);
-}
-
-export function roundUpToPage(size: number): number {
-  return Math.ceil(size / ALIGNMENT) * ALIGNMENT;
 }
 
 export function allocateUnaligned(size: number): Uint8Array {

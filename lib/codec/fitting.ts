@@ -1,6 +1,7 @@
 // Finds the structs that have a layout which someone else describes by offsets.
+import { roundUp } from '../round-up';
 import type { Codec } from './codec';
-import { roundUp, structOf } from './struct';
+import { structOf } from './struct';
 
 export interface PlacedField {
   readonly name: string;

@@ -1,5 +1,6 @@
 import { checkBoolean, checkOptions } from '../checks';
 import { codedError, describe, invalidArgument } from '../errors';
+import { roundUp } from '../round-up';
 import { checkCodec, type Codec, type Infer } from './codec';
 import {
   checkElementSize,
@@ -67,10 +68,6 @@ export function structOf(
     },
   };
   return define(codec, { shape: { kind: 'struct', packed, members }, depth, write, store });
-}
-
-export function roundUp(offset: number, boundary: number): number {
-  return Math.ceil(offset / boundary) * boundary;
 }
 
 /** The fields in the order written. Refuses what an object literal silently loses or reorders. */

@@ -1,4 +1,5 @@
 // How many work-items of a kernel one SM of an NVIDIA card holds at a time.
+import { roundUp } from '../round-up';
 import type { Resources } from './nvidia-code';
 
 export interface SmLimits {
@@ -63,8 +64,4 @@ export function theoreticalOccupancy(sm: SmLimits, kernel: Resources, groupSize:
     ),
   );
   return (groups * warpsPerGroup * WARP) / sm.workItems;
-}
-
-function roundUp(value: number, unit: number): number {
-  return Math.ceil(value / unit) * unit;
 }

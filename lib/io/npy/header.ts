@@ -1,7 +1,7 @@
 // The start of a .npy file: a magic string, a version, a length, and a Python dict.
 import { isAscii, isUtf8 } from 'node:buffer';
 import type { Layout } from '../../codec/layout';
-import { roundUp } from '../../codec/struct';
+import { roundUp } from '../../round-up';
 import type { InputFile } from '../input-file';
 import { malformed, unsupported } from '../refusals';
 import { type Dtype, parseDtype, parseShape, TYPE_CODES } from './dtype';
