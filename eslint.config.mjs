@@ -31,7 +31,7 @@ const layerRules = LAYERS.slice(1).map((folders, above) => ({
 }));
 
 export default defineConfig(
-  globalIgnores(['build', 'dist', 'out', '.*/']),
+  globalIgnores(['build', 'dist', 'out', '.*/', 'test/compat/0.1.0']),
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   { files: ['test/**/*.js'], languageOptions: { globals: globals.jest } },
