@@ -2,8 +2,6 @@
 
 #include <array>
 #include <cstdlib>
-#include <fstream>
-#include <limits>
 #include <new>
 
 #ifdef _WIN32
@@ -35,17 +33,22 @@ Bytes innerPages(Bytes memory) {
 
 namespace {
 
-MEMORYSTATUSEX memoryStatus() {
-  MEMORYSTATUSEX status{.dwLength = sizeof(MEMORYSTATUSEX)};
-  GlobalMemoryStatusEx(&status);
-  return status;
+/// NVIDIA's DCH drivers put NVML into System32, and its older "Standard" drivers here.
+HMODULE loadNvmlOfStandardDriver() {
+  std::array<wchar_t, MAX_PATH> path{};
+  const DWORD length = ExpandEnvironmentStringsW(
+      L"%ProgramW6432%\\NVIDIA Corporation\\NVSMI\\nvml.dll", path.data(), MAX_PATH);
+  if (length == 0 || length > MAX_PATH) return nullptr;
+  return LoadLibraryExW(path.data(), nullptr,
+                        LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32);
 }
 
 }  // namespace
 
 void* loadLibrary(Library library) {
   const char* name = library == Library::OpenCl ? "OpenCL.dll" : "nvml.dll";
-  return LoadLibraryExA(name, nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+  const HMODULE module = LoadLibraryExA(name, nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+  return module == nullptr && library == Library::Nvml ? loadNvmlOfStandardDriver() : module;
 }
 
 void* findSymbol(void* library, const char* name) {
@@ -56,14 +59,6 @@ void keepThisModuleLoaded() {
   HMODULE module = nullptr;
   GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
                      reinterpret_cast<LPCSTR>(&keepThisModuleLoaded), &module);
-}
-
-u64 totalRamBytes() {
-  return memoryStatus().ullTotalPhys;
-}
-
-u64 availableRamBytes() {
-  return memoryStatus().ullAvailPhys;
 }
 
 void nameThisThread(const char* /*name*/) {}
@@ -126,21 +121,6 @@ void keepThisModuleLoaded() {
   if (dladdr(reinterpret_cast<const void*>(&keepThisModuleLoaded), &info) != 0) {
     dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   }
-}
-
-u64 totalRamBytes() {
-  return static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE));
-}
-
-u64 availableRamBytes() {
-  std::ifstream meminfo("/proc/meminfo");
-  std::string key;
-  u64 kibibytes = 0;
-  while (meminfo >> key >> kibibytes) {
-    if (key == "MemAvailable:") return kibibytes * kKiB;
-    meminfo.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
-  }
-  return totalRamBytes();
 }
 
 void nameThisThread(const char* name) {

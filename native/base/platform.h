@@ -21,7 +21,9 @@ void* findSymbol(void* library, const char* name);
 /// Node unloads an addon with the last worker that loaded it, under the feet of its threads.
 void keepThisModuleLoaded();
 
+/// The machine's RAM, or the limit of the process's cgroup where that is lower.
 u64 totalRamBytes();
+/// What the process can still take without swapping. Cached files count as available.
 u64 availableRamBytes();
 
 void nameThisThread(const char* name);

@@ -1,6 +1,7 @@
 # The engine without Node, for the sanitizers.
 add_executable(vma-native-tests
   build_log_test.cpp
+  cgroup_test.cpp
   compute_test.cpp
   declarations_check.cpp
   discovery_test.cpp
