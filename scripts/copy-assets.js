@@ -7,8 +7,10 @@ const isAsset = (path) => !path.endsWith('.ts');
 cpSync(join(root, 'lib'), join(root, 'dist'), { recursive: true, filter: isAsset });
 cpSync(join(root, 'examples'), join(root, 'out/js/examples'), { recursive: true, filter: isAsset });
 
+const reportFolder = join(root, 'dist', 'bench', 'report');
+cpSync(join(root, 'bench', 'report'), reportFolder, { recursive: true, filter: isAsset });
+
 // The benchmark's report carries its own copy, so that Chart.js is no dependency at run time.
 const chartFolder = join(dirname(require.resolve('chart.js')), '..');
-const reportFolder = join(root, 'dist', 'cli', 'bench', 'report');
 cpSync(join(chartFolder, 'dist', 'chart.umd.min.js'), join(reportFolder, 'chart.umd.min.js'));
 cpSync(join(chartFolder, 'LICENSE.md'), join(reportFolder, 'chart.LICENSE.md'));

@@ -18,11 +18,6 @@ export function packageVersion(): string {
   return (JSON.parse(manifest) as { version: string }).version;
 }
 
-/** Where a checkout's build puts one of the programs in bench/. */
-export function benchProgram(name: string): string {
-  return join(PACKAGE_ROOT, 'out', 'bench', process.platform === 'win32' ? `${name}.exe` : name);
-}
-
 export function describeSystem(): System {
   return {
     version: packageVersion(),

@@ -4,7 +4,7 @@ import { open, stat } from 'node:fs/promises';
 import { type Card, u8, VirtualMultiArray } from '../../index';
 import { MiB } from '../format';
 import type { Output } from '../output';
-import { Stopwatch } from '../timing';
+import { Stopwatch } from '../stopwatch';
 
 const CACHE_BYTES = 4 * MiB;
 const STEP_BYTES = 4 * MiB;

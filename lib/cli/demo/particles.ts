@@ -4,7 +4,7 @@ import { roomOn } from '../cards';
 import { MiB } from '../format';
 import type { Output } from '../output';
 import { Particle, particleAtRest } from '../particle';
-import { Stopwatch } from '../timing';
+import { Stopwatch } from '../stopwatch';
 
 const CACHE_BYTES = 8 * MiB;
 const GPU_PARTICLES = 25_000_000;

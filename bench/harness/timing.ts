@@ -1,0 +1,44 @@
+// Clocks, medians and warm-ups. Our rows and their peers are timed by the same functions.
+
+export function secondsOf(work: () => unknown): number {
+  const start = performance.now();
+  work();
+  return (performance.now() - start) / 1e3;
+}
+
+export async function secondsOfAsync(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1e3;
+}
+
+export function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}
+
+/** The median of what `sample` returns. It runs once more first, as sample 0, to warm up. */
+export function medianOf(samples: number, sample: (index: number) => number): number {
+  return median(Array.from({ length: samples + 1 }, (_, index) => sample(index)).slice(1));
+}
+
+export async function medianOfAsync(
+  samples: number,
+  sample: (index: number) => Promise<number>,
+): Promise<number> {
+  const values: number[] = [];
+  for (let index = 0; index <= samples; index++) values.push(await sample(index));
+  return median(values.slice(1));
+}
+
+/**
+ * Gets a loop compiled as it is in a program that has run for a while. One long call would stay in
+ * on-stack-replacement code, which can be twice as slow, so this makes many short ones, each over
+ * the next few numbers below `length`.
+ */
+export function warmUp(loop: (start: number, end: number) => unknown, length: number): void {
+  const stride = Math.min(64, length);
+  for (let call = 0; call < 8000; call++) {
+    const start = (call * stride) % (length - stride + 1);
+    loop(start, start + stride);
+  }
+}
