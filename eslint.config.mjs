@@ -3,32 +3,61 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-/** The folders of lib/, top layer first. Imports point downward only. */
+/** The folders and files of lib/, top layer first. Imports point downward only. */
 const LAYERS = [
   ['cli'],
+  ['index'],
   ['io', 'tuning', 'profiler', 'opencl'],
+  ['virtual-multi-array'],
+  ['ops'],
+  ['job'],
   ['array'],
-  ['compute'],
-  ['cards'],
-  ['codec'],
+  ['cards', 'codec'],
 ];
 
-const layerRules = LAYERS.slice(1).map((folders, above) => ({
-  files: folders.map((folder) => `lib/${folder}/**/*.ts`),
-  rules: {
-    'no-restricted-imports': [
-      'error',
-      {
-        patterns: LAYERS.slice(0, above + 1)
-          .flat()
-          .map((folder) => ({
-            regex: `^(\\.\\./)+${folder}(/|$)`,
-            message: 'Imports point to lower layers only.',
-          })),
-      },
-    ],
-  },
-}));
+/** Forbids `files` the imports that match `regex`. */
+function forbidImports({ files, regex, message }) {
+  const patterns = [{ regex, message }];
+  return { files, rules: { 'no-restricted-imports': ['error', { patterns }] } };
+}
+
+/** Keeps `files`, which lie `depth` folders below lib/, from importing any of `names` in lib/. */
+function forbidLayers(files, depth, names) {
+  const toLib = depth === 0 ? './' : '../'.repeat(depth);
+  return forbidImports({
+    files,
+    regex: `^${toLib.replaceAll('.', '\\.')}(${names.join('|')})(/|$)`,
+    message: 'Imports point to lower layers only.',
+  });
+}
+
+const FOLDER_DEPTHS = [1, 2, 3, 4];
+
+const layerRules = LAYERS.flatMap((layer, rank) => {
+  const above = LAYERS.slice(0, rank).flat();
+  if (above.length === 0) return [];
+  return layer.flatMap((name) => [
+    forbidLayers([`lib/${name}.ts`], 0, above),
+    ...FOLDER_DEPTHS.map((depth) =>
+      forbidLayers([`lib/${name}/${'*/'.repeat(depth - 1)}*.ts`], depth, above),
+    ),
+  ]);
+});
+
+/** Files such as native.ts and errors.ts lie below every layer. */
+const rootRule = {
+  ...forbidLayers(['lib/*.ts'], 0, LAYERS.flat()),
+  ignores: LAYERS.flat().map((name) => `lib/${name}.ts`),
+};
+
+const benchRule = {
+  ...forbidImports({
+    files: ['bench/**/*.ts'],
+    regex: '^#dist/|^(\\.\\./)+(lib|dist)(/|$)',
+    message: "Import 'virtual-multi-array', or else go through bench/internals.ts.",
+  }),
+  ignores: ['bench/internals.ts'],
+};
 
 export default defineConfig(
   globalIgnores(['build', 'dist', 'out', '.*/', 'test/compat/0.1.0']),
@@ -43,4 +72,6 @@ export default defineConfig(
     },
   },
   layerRules,
+  rootRule,
+  benchRule,
 );
