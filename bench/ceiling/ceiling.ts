@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Card } from 'virtual-multi-array';
-import { formatBytes, KiB } from '../internals';
 import { type Reference, referenceProgram } from '../harness/reference';
+import { formatBytes, KiB } from '../internals';
 
 const RATE_NAMES = {
   pinnedRead: 'raw pinned read',
@@ -15,7 +15,7 @@ const RATE_NAMES = {
   deviceCopy: 'raw device copy',
 };
 
-/** Timed in the program's first run, since every run costs a new OpenCL context. */
+/** These page sizes are all timed in the program's first run, because starting it is slow. */
 const USUAL_PAGE_BYTES = [8, 64, 512, 4 * KiB, 16 * KiB, 32 * KiB, 128 * KiB, 512 * KiB];
 
 type Rate = keyof typeof RATE_NAMES;
@@ -28,7 +28,7 @@ interface Sizes {
 }
 
 export class Ceiling {
-  /** Rows use the same sizes, so that like is compared with like. */
+  /** The sizes of the program's transfers. The rows beside them use the same. */
   readonly sizes: Sizes;
   readonly #card: Card;
   readonly #program = referenceProgram('vma-ceiling');

@@ -14,13 +14,25 @@ namespace {
 
 constexpr int kSamples = 7;
 
+// The longest warm-up that any row of the library gets, in bench/harness/timing.ts.
+constexpr auto kWarmUpTime = std::chrono::milliseconds(100);
+constexpr int kWarmUpCalls = 200;
+
 constexpr const char* kCopyKernel = R"(
   kernel void copy(global const uint4* from, global uint4* to) {
     to[get_global_id(0)] = from[get_global_id(0)];
   })";
 
-double MedianSeconds(const auto& work) {
+void WarmUp(const auto& work) {
   work();
+  const auto deadline = std::chrono::steady_clock::now() + kWarmUpTime;
+  for (int call = 0; call < kWarmUpCalls && std::chrono::steady_clock::now() < deadline; ++call) {
+    work();
+  }
+}
+
+double MedianSeconds(const auto& work) {
+  WarmUp(work);
   std::array<double, kSamples> seconds{};
   for (double& sample : seconds) {
     const auto start = std::chrono::steady_clock::now();
@@ -167,8 +179,8 @@ double Link::DeviceCopy(size_t copy_bytes) {
 Rates Link::WriteAndRead(std::span<std::byte> source, std::span<std::byte> target) {
   const Buffer buffer = device_.NewBuffer(bytes_);
   Clear(target);
-  Write(queue_, buffer, 0,
-        target);  // A new buffer may be an old one's memory, right bytes and all.
+  // Zeroed first: a new buffer may reuse memory that already holds the expected bytes.
+  Write(queue_, buffer, 0, target);
   const double write = Rate(bytes_, [&] {
     Write(queue_, buffer, 0, source);
     Finish(queue_);  // A blocking write only promises that the source may be reused.

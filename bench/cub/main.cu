@@ -24,6 +24,10 @@ using Words = thrust::device_vector<uint32_t>;
 
 constexpr int kSamples = 9;
 
+// The same warm-up as the library's calls get, in bench/harness/timing.ts.
+constexpr auto kWarmUpTime = std::chrono::milliseconds(100);
+constexpr int kWarmUpCalls = 200;
+
 struct Times {
   float device;
   float wall;
@@ -49,12 +53,23 @@ class Event {
 };
 
 template <typename Work>
+void WarmUp(Work work) {
+  work();
+  Check(cudaDeviceSynchronize());
+  const auto deadline = std::chrono::steady_clock::now() + kWarmUpTime;
+  for (int call = 0; call < kWarmUpCalls && std::chrono::steady_clock::now() < deadline; ++call) {
+    work();
+    Check(cudaDeviceSynchronize());
+  }
+}
+
+template <typename Work>
 Times Median(Work work) {
   std::array<float, kSamples> device{};
   std::array<float, kSamples> wall{};
   const Event begin;
   const Event end;
-  work();
+  WarmUp(work);
   for (int sample = 0; sample < kSamples; ++sample) {
     Check(cudaEventRecord(begin));
     work();
@@ -132,10 +147,14 @@ void ExpectNowhere(size_t length, Predicate predicate) {
 
 Times Reduce(const Words& words) {
   Words sum(1);
-  const Times times = TimeCub([&](void* scratch, size_t& bytes) {
-    return cub::DeviceReduce::Sum(scratch, bytes, words.data().get(), sum.data().get(),
-                                  words.size());
-  });
+  const auto time_with = [&](auto length) {
+    return TimeCub([&](void* scratch, size_t& bytes) {
+      return cub::DeviceReduce::Sum(scratch, bytes, words.data().get(), sum.data().get(), length);
+    });
+  };
+  // CUB indexes with the type of the length, so it gets the cheaper 32 bits where they suffice.
+  const Times times = words.size() <= INT32_MAX ? time_with(static_cast<uint32_t>(words.size()))
+                                                : time_with(words.size());
   Expect(sum[0] == SumOf(words, words.size()));
   return times;
 }

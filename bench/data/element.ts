@@ -9,7 +9,7 @@ export function elementOf(size: number): Codec<Element> {
   return size === f64.size ? f64 : bytes(size);
 }
 
-/** Like `pattern.get`, but without the copy. */
+/** Like `pattern.get`, but gives a view of the pattern's bytes instead of a copy. */
 export function peek(pattern: Pattern<Element>, index: number): Element {
   const { bytes: pool, codec } = pattern.pool;
   if (codec === f64) return pattern.get(index);
@@ -32,7 +32,7 @@ export function verifyIndices(
   }
 }
 
-/** For timed loops: comparing all of a large element would take longer than fetching it. */
+/** Compares a few bytes at each end. In a timed loop, a full comparison would outweigh the call. */
 export function expectEnds(actual: Element, expected: Element): void {
   if (typeof actual === 'number') return expectValue(actual, expected as number);
   for (const at of [0, 1, actual.length - 4, actual.length - 3]) {

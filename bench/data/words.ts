@@ -2,17 +2,12 @@
 import { randomFillSync } from 'node:crypto';
 import type { VirtualMultiArray } from 'virtual-multi-array';
 import { MiB } from '../internals';
-import { medianOfAsync, secondsOfAsync } from '../harness/timing';
 import { expectValue } from './pattern';
 
 export type Words = VirtualMultiArray<number>;
 
-/** Half of all words lie below it. */
+/** Half of all random u32 lie below this value. */
 export const MIDDLE = 2 ** 31;
-
-const SAMPLES = 9;
-/** A short call is made many times first, as in a program that has run for a while. */
-const WARM_UP = { millis: 100, calls: 200 };
 
 export function randomWords(length: number): Uint32Array {
   const words = new Uint32Array(length);
@@ -21,22 +16,6 @@ export function randomWords(length: number): Uint32Array {
     randomFillSync(words.subarray(start, start + step));
   }
   return words;
-}
-
-/** The median seconds from a call to its promise, warm. `prepare` runs before each, untimed. */
-export async function timeCall(
-  call: () => Promise<unknown>,
-  prepare?: () => Promise<unknown>,
-): Promise<number> {
-  const sample = async (): Promise<number> => {
-    await prepare?.();
-    return secondsOfAsync(call);
-  };
-  await sample(); // Compiles the kernels.
-  const deadline = performance.now() + WARM_UP.millis;
-  for (let calls = 0; calls < WARM_UP.calls && performance.now() < deadline; calls++)
-    await sample();
-  return medianOfAsync(SAMPLES, sample);
 }
 
 async function forEachChunk(
@@ -58,7 +37,7 @@ export async function verifyScan(scanned: Words, words: Uint32Array): Promise<vo
   });
 }
 
-/** The CPU's own compaction, which has no branch to mispredict. It returns how many it kept. */
+/** Copies the words below `MIDDLE` to `kept`, without a branch, and returns how many they are. */
 export function keepLow(words: Uint32Array, kept: Uint32Array): number {
   let count = 0;
   for (let i = 0; i < words.length; i++) {

@@ -1,11 +1,12 @@
-// What a row works with: the card, sizes that fit it, the ceilings, and clean-up.
+// What every row of the benchmark is given: the card, sizes that fit it, the driver's ceilings, and
+// arrays and folders that are cleaned up after the row.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type ArrayOptions, type Card, type Codec, VirtualMultiArray } from 'virtual-multi-array';
-import { MiB, type Output, roomOn } from '../internals';
 import { Ceiling } from '../ceiling/ceiling';
 import { Pattern } from '../data/pattern';
+import { MiB, type Output, roomOn } from '../internals';
 
 const QUICK_CACHE_BYTES = MiB;
 const QUICK_MAX_BYTES = 8 * MiB;
@@ -56,7 +57,7 @@ export class Bench {
     return this.own(new VirtualMultiArray(codec, length, { ...this.arrayOptions, ...options }));
   }
 
-  /** An array of `bytes` full of random data, and the pattern that knows its every element. */
+  /** An array of `bytes` full of random data, and the pattern that says what each element holds. */
   filled<T>(
     codec: Codec<T>,
     bytes: number,
@@ -86,7 +87,7 @@ export class Bench {
     this.#cleanups.unshift(cleanup);
   }
 
-  /** For rows that report on one experiment: it runs for the first of them in a suite. */
+  /** Runs `experiment` once in each suite, and gives later rows the same result. */
   once<R>(experiment: (bench: Bench) => R): R {
     if (!this.#remembered.has(experiment)) this.#remembered.set(experiment, experiment(this));
     return this.#remembered.get(experiment) as R;

@@ -1,5 +1,9 @@
 // Clocks, medians and warm-ups. Our rows and their peers are timed by the same functions.
 
+/** bench/cub and bench/ceiling warm up for as long. */
+const WARM_UP = { millis: 100, calls: 200 };
+const CALL_SAMPLES = 9;
+
 export function secondsOf(work: () => unknown): number {
   const start = performance.now();
   work();
@@ -41,4 +45,27 @@ export function warmUp(loop: (start: number, end: number) => unknown, length: nu
     const start = (call * stride) % (length - stride + 1);
     loop(start, start + stride);
   }
+}
+
+/** Makes a call once, which compiles its kernels, and then many times, as a busy program does. */
+export async function warmUpCall(call: () => Promise<unknown>): Promise<void> {
+  await call();
+  const deadline = performance.now() + WARM_UP.millis;
+  for (let calls = 0; calls < WARM_UP.calls && performance.now() < deadline; calls++) await call();
+}
+
+/**
+ * The median seconds from a call to its promise, warm. `prepare` runs before each call, untimed. It
+ * must not be used with a call that leaves work behind, since that would then be done off the clock.
+ */
+export async function timeCall(
+  call: () => Promise<unknown>,
+  prepare?: () => Promise<unknown>,
+): Promise<number> {
+  const sample = async (): Promise<number> => {
+    await prepare?.();
+    return secondsOfAsync(call);
+  };
+  await warmUpCall(sample);
+  return medianOfAsync(CALL_SAMPLES, sample);
 }

@@ -1,7 +1,7 @@
 // Which charts a report has, and their data. How they are drawn is up to draw.js.
-import { formatBytes, KiB } from '../internals';
-import type { RowResult } from '../harness/suite';
 import type { Link, Results } from '../harness/results';
+import type { RowResult } from '../harness/suite';
+import { formatBytes, KiB } from '../internals';
 
 export interface Chart {
   id: string;

@@ -1,12 +1,12 @@
 // The report: results.json, and one HTML page that needs nothing else.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describeCard } from '../internals';
-import type { RowResult } from '../harness/suite';
-import { formatCells, formatSummary } from './print';
 import type { Results } from '../harness/results';
+import type { RowResult } from '../harness/suite';
+import { describeCard } from '../internals';
 import { SUITES } from '../suites';
 import { type Chart, chartsOf } from './charts';
+import { formatCells, formatSummary } from './print';
 
 /** Returns the page's path. */
 export function writeReport(folder: string, results: Results): string {
@@ -21,7 +21,7 @@ function escape(text: string): string {
   return String(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** The build puts Chart.js beside this file. Its link to a source map would lead nowhere. */
+/** The build puts Chart.js beside this file. Its link to a source map is cut, since the page has none. */
 function asset(name: string): string {
   return readFileSync(join(__dirname, name), 'utf8').replace(/^\/\/# sourceMappingURL=.*/m, '');
 }

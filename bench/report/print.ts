@@ -1,6 +1,6 @@
 // Results as text. The columns have fixed widths, so that each row can be printed as it ends.
-import { formatNumber } from '../internals';
 import type { RowResult, Suite } from '../harness/suite';
+import { formatNumber } from '../internals';
 
 const WIDTHS = [46, 12, 32];
 

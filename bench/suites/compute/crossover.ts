@@ -1,15 +1,17 @@
 // Scan and compaction by length, to show where the card starts to win. Every time is from the call
 // to the result, with the data already where it is worked on.
 import { u32 } from 'virtual-multi-array';
-import { GiB } from '../../internals';
-import { medianOf, secondsOf } from '../../harness/timing';
-import type { Bench } from '../../harness/bench';
 import { Cub, type CubWork } from '../../cub/cub';
+import { expectValue } from '../../data/pattern';
+import { keepLow, MIDDLE, randomWords, verifyScan } from '../../data/words';
+import type { Bench } from '../../harness/bench';
 import { type Row, Skip, type Suite } from '../../harness/suite';
-import { keepLow, MIDDLE, randomWords, timeCall, verifyEqual, verifyScan } from '../../data/words';
+import { timeCall } from '../../harness/timing';
+import { GiB } from '../../internals';
+import { RepeatedFilter } from './repeated-filter';
 
 const POWERS = [10, 12, 14, 16, 18, 20, 22, 24, 26, 28];
-/** A short loop is repeated until it has seen this many elements, for the clock's sake. */
+/** A short loop is repeated until it has seen this many elements, so that it can be timed. */
 const FEWEST_TIMED = 2 ** 20;
 
 /** Gives milliseconds. */
@@ -42,14 +44,33 @@ function prefixSum(words: Uint32Array, sums: Uint32Array): void {
   }
 }
 
-function byLoop(loop: (words: Uint32Array, result: Uint32Array) => unknown): Contender {
-  return (bench, words) => {
+/** Throws unless `result` is what the loop should have made of `words`. */
+type Check = (words: Uint32Array, result: Uint32Array) => void;
+
+const checkSums: Check = (words, sums) => {
+  expectValue(sums[0], 0);
+  for (let i = 1; i < words.length; i++) expectValue((sums[i] - sums[i - 1]) >>> 0, words[i - 1]);
+};
+
+const checkKept: Check = (words, kept) => {
+  let count = 0;
+  for (let i = 0; i < words.length; i++) {
+    if (words[i] < MIDDLE) expectValue(kept[count++], words[i]);
+  }
+};
+
+function byLoop(
+  loop: (words: Uint32Array, result: Uint32Array) => unknown,
+  check: Check,
+): Contender {
+  return async (bench, words) => {
     const result = new Uint32Array(words.length);
     const repeats = Math.ceil(bench.count(FEWEST_TIMED) / words.length);
-    const pass = (): void => {
+    const seconds = await timeCall(async () => {
       for (let n = 0; n < repeats; n++) loop(words, result);
-    };
-    return (medianOf(repeats > 1 ? 5 : 1, () => secondsOf(pass)) * 1e3) / repeats;
+    });
+    check(words, result);
+    return (seconds * 1e3) / repeats;
   };
 }
 
@@ -67,13 +88,9 @@ const ourScan: Contender = async (bench, words) => {
 const ourFilter: Contender = async (bench, words) => {
   const array = bench.array(u32, words.length);
   array.write(0, words);
-  let kept = bench.array(u32, 0);
-  const seconds = await timeCall(
-    async () => (kept = bench.own(await array.filter({ lt: MIDDLE }))),
-    async () => kept.close(),
-  );
-  const expected = new Uint32Array(words.length);
-  await verifyEqual(kept, expected.subarray(0, keepLow(words, expected)));
+  const filter = bench.own(new RepeatedFilter(array));
+  const seconds = await filter.time();
+  await filter.verify(words);
   return seconds * 1e3;
 };
 
@@ -96,12 +113,12 @@ function suiteOf(id: string, title: string, contenders: Record<string, Contender
 export const scanLengths = suiteOf('scan-lengths', 'Scan by length', {
   ours: ourScan,
   CUB: byCuda('scan'),
-  'CPU loop': byLoop(prefixSum),
+  'CPU loop': byLoop(prefixSum, checkSums),
   'naive GPU scan': byCuda('naive'),
 });
 
 export const filterLengths = suiteOf('filter-lengths', 'Compaction by length', {
   ours: ourFilter,
   CUB: byCuda('select'),
-  'CPU loop': byLoop(keepLow),
+  'CPU loop': byLoop(keepLow, checkKept),
 });

@@ -1,14 +1,15 @@
 // Users' own kernels, counters, and a query on structs.
 import { f32, u32, type VirtualMultiArray } from 'virtual-multi-array';
-import { formatBytes, formatNumber, GiB } from '../../internals';
-import type { Bench } from '../../harness/bench';
 import { Features } from '../../data/features';
-import { type Measurement, Skip, type Suite } from '../../harness/suite';
 import { expectValue } from '../../data/pattern';
 import { randomIndices } from '../../data/random';
-import { timeCall, verifyEqual } from '../../data/words';
+import { verifyEqual } from '../../data/words';
+import type { Bench } from '../../harness/bench';
+import { type Measurement, Skip, type Suite } from '../../harness/suite';
+import { timeCall } from '../../harness/timing';
+import { formatBytes, formatNumber, GiB } from '../../internals';
 
-/** Of `e = d + (a + b) * c`. */
+/** How many arrays `e = d + (a + b) * c` touches. */
 const ARRAYS = 5;
 
 async function formula(bench: Bench): Promise<{ bytes: number; fused: number; apart: number }> {
@@ -36,6 +37,7 @@ async function formula(bench: Bench): Promise<{ bytes: number; fused: number; ap
     e.transform(code, { as: 'e', inputs });
   const fused = await timeCall(() => apply('e = d + (a + b) * c;', { a, b, c, d }));
   verify();
+  e.fill(0); // Or the next check would pass on the fused call's result.
   const apart = await timeCall(() =>
     Promise.all([apply('e = a + b;', { a, b }), apply('e *= c;', { c }), apply('e += d;', { d })]),
   );

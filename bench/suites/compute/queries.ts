@@ -1,25 +1,29 @@
 // The built-in queries on random u32, beside CUB.
 import { deepStrictEqual } from 'node:assert';
 import { profile, type Ranked, u32 } from 'virtual-multi-array';
-import { formatBytes, formatNumber, GiB } from '../../internals';
-import { medianOfAsync } from '../../harness/timing';
-import type { Bench } from '../../harness/bench';
 import { Cub, type CubWork } from '../../cub/cub';
+import { MIDDLE, randomWords, verifyScan, verifySorted, type Words } from '../../data/words';
+import type { Bench } from '../../harness/bench';
 import { type Measurement, type Row, Skip, type Suite } from '../../harness/suite';
-import * as checks from '../../data/words';
-import { MIDDLE, randomWords, timeCall, type Words } from '../../data/words';
+import { medianOfAsync, secondsOfAsync, timeCall, warmUpCall } from '../../harness/timing';
+import { formatBytes, formatNumber, GiB } from '../../internals';
+import { RepeatedFilter } from './repeated-filter';
 
 /** The large array is this many copies of the usual one. */
 const COPIES = 16;
+const SORT_SAMPLES = 9;
+const PROFILE_SAMPLES = 9;
 
+/** The random words, and the right answers to the queries on them. */
 interface Facts {
   words: Uint32Array;
+  /** How many words lie below `MIDDLE`. */
   low: number;
   sum: bigint;
   min: Ranked<number>;
   top: Ranked<number>[];
-  /** Where the first word stands, there and by chance. */
-  twins: number[];
+  /** Every index that holds the same value as index 0. */
+  matches: number[];
 }
 
 const lengthOf = (bench: Bench, copies = 1): number => copies * (bench.fit(GiB, COPIES) / u32.size);
@@ -33,23 +37,23 @@ function cub(bench: Bench): Cub {
 function facts(bench: Bench): Facts {
   const words = randomWords(lengthOf(bench));
   const top: Ranked<number>[] = [];
-  const twins: number[] = [];
-  let [high, lowHalves, highHalves, lowest, bar] = [0, 0, 0, 0, -1];
+  const matches: number[] = [];
+  let [high, lowHalves, highHalves, lowest, tenth] = [0, 0, 0, 0, -1];
   for (let index = 0; index < words.length; index++) {
     const value = words[index];
     high += value >>> 31;
     lowHalves += value & 0xffff;
     highHalves += value >>> 16;
     if (value < words[lowest]) lowest = index;
-    if (value === words[0]) twins.push(index);
-    if (value <= bar) continue;
+    if (value === words[0]) matches.push(index);
+    if (value <= tenth) continue;
     top.push({ index, value });
     top.sort((a, b) => b.value - a.value).splice(10);
-    bar = top[9]?.value ?? -1;
+    tenth = top[9]?.value ?? -1;
   }
   const sum = (BigInt(highHalves) << 16n) + BigInt(lowHalves);
   const min = { index: lowest, value: words[lowest] };
-  return { words, low: words.length - high, sum, min, top, twins };
+  return { words, low: words.length - high, sum, min, top, matches };
 }
 
 async function wordsOnCard(bench: Bench, copies = 1): Promise<Words> {
@@ -75,9 +79,9 @@ type Reduction = (array: Words, known: Facts, copies: number) => [() => Promise<
 
 const REDUCTIONS: Record<string, Reduction> = {
   count: (array, { low }, copies) => [() => array.count({ lt: MIDDLE }), copies * low],
-  find: (array, { words, twins }, copies) => [
+  find: (array, { words, matches }, copies) => [
     () => array.find(words[0]),
-    Array.from({ length: copies }, (_, n) => twins.map((at) => n * words.length + at)).flat(),
+    Array.from({ length: copies }, (_, n) => matches.map((at) => n * words.length + at)).flat(),
   ],
   sum: (array, { sum }, copies) => [() => array.sum({ bigint: true }), BigInt(copies) * sum],
   min: (array, { min }) => [() => array.min(), min],
@@ -98,7 +102,7 @@ function reductionRow(name: string, copies: number): Row {
     unit: 'GB/s',
     target: { atLeast: copies > 1 ? 0.92 : 0.8, relative: true },
     async measure(bench) {
-      bench.once(cub); // First, while the card has room.
+      bench.once(cub); // CUB's process runs first, while the card's memory is still free.
       const array = await wordsOnCard(bench, copies);
       const seconds = await timeChecked(REDUCTIONS[name](array, bench.once(facts), copies));
       return beside(bench, 'reduce', array, seconds);
@@ -114,41 +118,52 @@ async function topTen(bench: Bench): Promise<Measurement> {
   return { value, reference: { name: 'max', value: max } };
 }
 
-async function inPlace(bench: Bench, work: 'scan' | 'sort'): Promise<Measurement> {
+async function scan(bench: Bench): Promise<Measurement> {
   const original = await wordsOnCard(bench);
   const array = bench.array(u32, original.length);
   const seconds = await timeCall(
-    () => array[work](),
+    () => array.scan(),
     () => array.copyFrom(original),
   );
-  await (work === 'scan' ? checks.verifyScan : checks.verifySorted)(array, bench.once(facts).words);
-  return beside(bench, work, array, seconds);
+  await verifyScan(array, bench.once(facts).words);
+  return beside(bench, 'scan', array, seconds);
 }
 
-async function filter(bench: Bench, clock: 'call' | 'kernels'): Promise<Measurement> {
-  if (clock === 'kernels' && bench.card.kind === 'host') throw new Skip('the host has no kernels');
+/**
+ * A sort frees its scratch memory, which the driver then wipes. So that this stays on the clock, all
+ * the unsorted arrays are made first, and then sorted with no pause between them.
+ */
+async function sort(bench: Bench): Promise<Measurement> {
+  const original = await wordsOnCard(bench);
+  const arrays = Array.from({ length: 1 + SORT_SAMPLES }, () => bench.array(u32, original.length));
+  for (const array of arrays) await array.copyFrom(original);
+  await warmUpCall(() => original.sort());
+  const seconds = await medianOfAsync(SORT_SAMPLES, (sample) =>
+    secondsOfAsync(() => arrays[sample].sort()),
+  );
+  await verifySorted(arrays[SORT_SAMPLES], bench.once(facts).words);
+  return beside(bench, 'sort', original, seconds);
+}
+
+async function filterCall(bench: Bench): Promise<Measurement> {
   const array = await wordsOnCard(bench);
-  let kept: Words | undefined;
-  const run = async (): Promise<unknown> => (kept = await array.filter({ lt: MIDDLE }));
-  bench.defer(() => kept?.close());
+  const filter = bench.own(new RepeatedFilter(array));
+  const seconds = await filter.time();
+  await filter.verify(bench.once(facts).words);
+  return beside(bench, 'select', array, seconds);
+}
 
-  // The driver wipes freed memory behind our back. The next call is timed when that has passed.
-  async function drop(): Promise<void> {
-    kept?.close();
-    await array.count({ lt: MIDDLE });
-  }
-
-  // Touching the new array is part of its allocation.
-  async function kernelSeconds(): Promise<number> {
-    await drop();
-    const kernels = (await profile(run)).kernels.filter(({ name }) => name !== 'zero');
+/** Counts every kernel that the call runs, whatever it is for. */
+async function filterKernels(bench: Bench): Promise<Measurement> {
+  if (bench.card.kind === 'host') throw new Skip('the host has no kernels');
+  const array = await wordsOnCard(bench);
+  const filter = bench.own(new RepeatedFilter(array));
+  await warmUpCall(() => filter.run());
+  const seconds = await medianOfAsync(PROFILE_SAMPLES, async () => {
+    const { kernels } = await profile(() => filter.run());
     return kernels.reduce((total, kernel) => total + kernel.totalMicros, 0) / 1e6;
-  }
-  const seconds = await (clock === 'call' ? timeCall(run, drop) : medianOfAsync(5, kernelSeconds));
-
-  const { words } = bench.once(facts);
-  const expected = new Uint32Array(words.length);
-  await checks.verifyEqual(kept as Words, expected.subarray(0, checks.keepLow(words, expected)));
+  });
+  await filter.verify(bench.once(facts).words);
   return beside(bench, 'select', array, seconds);
 }
 
@@ -170,9 +185,9 @@ export const queries: Suite = {
       target: { atMost: 2, relative: true },
       measure: topTen,
     },
-    rateRow('scan', 'scan', 0.7, (bench) => inPlace(bench, 'scan')),
-    rateRow('filter', 'filter, half kept, with allocation', 0.4, (bench) => filter(bench, 'call')),
-    rateRow('filter-kernels', 'filter, kernels alone', 0.65, (bench) => filter(bench, 'kernels')),
-    rateRow('sort', 'sort', 0.5, (bench) => inPlace(bench, 'sort')),
+    rateRow('scan', 'scan', 0.7, scan),
+    rateRow('filter', 'filter, half kept, with allocation', 0.4, filterCall),
+    rateRow('filter-kernels', 'filter, kernels alone', 0.65, filterKernels),
+    rateRow('sort', 'sort', 0.5, sort),
   ],
 };

@@ -1,19 +1,23 @@
-// The same random lookups in what a program would use instead. The others get the best case: all
-// their data is in RAM, which is just what this library is for doing without.
-import { closeSync, openSync, readSync, writeSync } from 'node:fs';
+// The same random lookups in what a program would use instead. The others get their best case,
+// with all their data in RAM.
+import { closeSync, fsyncSync, openSync, readSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { Records } from 'virtual-multi-array';
-import { formatBytes, MiB } from '../../internals';
-import { medianOf, secondsOf } from '../../harness/timing';
-import type { Bench } from '../../harness/bench';
 import { Features } from '../../data/features';
-import { type Measurement, Skip, type Suite } from '../../harness/suite';
 import { expectValue, Pattern } from '../../data/pattern';
 import { randomIndices } from '../../data/random';
+import type { Bench } from '../../harness/bench';
+import { type Measurement, Skip, type Suite } from '../../harness/suite';
+import { medianOf, secondsOf, warmUpCall } from '../../harness/timing';
+import { formatBytes, MiB } from '../../internals';
 
 const RECORD_BYTES = Features.size;
 const SCORE_OFFSET = Features.offsetOf('score');
+
+const LOOKUPS_PER_CALL = 4096;
+/** Calls in one sample: more where a lookup takes nanoseconds than where it takes microseconds. */
+const CALLS = { fast: 32, slow: 4 };
 
 /** Returns the sum of the scores of the records at `indices`. */
 type Lookups = (indices: Uint32Array) => number;
@@ -38,72 +42,91 @@ function dataset(bench: Bench): Dataset {
   return { length, pattern: Pattern.random(Features, length) };
 }
 
-function timeLookups(bench: Bench, count: number, lookups: Lookups, where: string): Measurement {
+/** Every contender gets the same warm-up, and the same calls of `lookups` on fresh random indices. */
+async function timeLookups(
+  bench: Bench,
+  calls: number,
+  lookups: Lookups,
+  where: string,
+): Promise<Measurement> {
   const { length, pattern } = bench.once(dataset);
   const scores = pattern.pool.field('score');
+  const newIndices = (): Uint32Array => randomIndices(bench.count(LOOKUPS_PER_CALL), length);
+  await warmUpCall(async () => lookups(newIndices()));
+
   const nanos = medianOf(5, () => {
-    const indices = randomIndices(bench.count(count), length);
-    const expected = indices.reduce((sum, index) => sum + scores.get(pattern.position(index)), 0);
-    return (secondsOf(() => expectValue(lookups(indices), expected)) * 1e9) / indices.length;
+    const batches = Array.from({ length: calls }, newIndices);
+    let sums: number[] = [];
+    const seconds = secondsOf(() => (sums = batches.map((indices) => lookups(indices))));
+    batches.forEach((indices, call) => {
+      const expected = indices.reduce((sum, index) => sum + scores.get(pattern.position(index)), 0);
+      expectValue(sums[call], expected);
+    });
+    return (seconds * 1e9) / (calls * batches[0].length);
   });
   return { value: nanos, detail: `${formatBytes(length * RECORD_BYTES)} ${where}` };
 }
 
-function ours(bench: Bench, call: 'get' | 'getMany'): Measurement {
+function ours(bench: Bench, call: 'get' | 'getMany'): Promise<Measurement> {
   const { length, pattern } = bench.once(dataset);
   // As small beside the data as the default cache is beside a few GiB.
   const array = bench.array(Features, length, { cacheBytes: (length * RECORD_BYTES) / 32 });
   pattern.writeTo(array);
   const where = `on the card, ${formatBytes(array.stats().cacheBytes)} of cache`;
   if (call === 'get') {
-    const singly: Lookups = (indices) => indices.reduce((sum, i) => sum + array.get(i).score, 0);
-    return timeLookups(bench, 4096, singly, where);
+    const singly: Lookups = (indices) => {
+      let sum = 0;
+      for (let i = 0; i < indices.length; i++) sum += array.get(indices[i]).score;
+      return sum;
+    };
+    return timeLookups(bench, CALLS.slow, singly, where);
   }
 
-  const batch = new Records(Features, bench.count(4096));
+  const batch = new Records(Features, bench.count(LOOKUPS_PER_CALL));
   const scores = batch.field('score');
   const batched: Lookups = (indices) => {
+    array.getMany(indices, batch);
     let sum = 0;
-    for (let start = 0; start < indices.length; start += batch.length) {
-      array.getMany(indices.subarray(start, start + batch.length), batch);
-      for (let i = 0; i < batch.length; i++) sum += scores.get(i);
-    }
+    for (let i = 0; i < indices.length; i++) sum += scores.get(i);
     return sum;
   };
-  return timeLookups(bench, 32 * 4096, batched, where);
+  return timeLookups(bench, CALLS.fast, batched, where);
 }
 
-function typedArray(bench: Bench): Measurement {
+function typedArray(bench: Bench): Promise<Measurement> {
   const { length, pattern } = bench.once(dataset);
   const bytes = new Uint8Array(length * RECORD_BYTES);
   for (const { start, records } of pattern.pieces(length)) {
     bytes.set(records.bytes, start * RECORD_BYTES);
   }
   const doubles = new Float64Array(bytes.buffer);
+  const stride = RECORD_BYTES / doubles.BYTES_PER_ELEMENT;
+  const offset = SCORE_OFFSET / doubles.BYTES_PER_ELEMENT;
   const lookups: Lookups = (indices) => {
     let sum = 0;
-    for (const index of indices) sum += doubles[(index * RECORD_BYTES + SCORE_OFFSET) / 8];
+    for (let i = 0; i < indices.length; i++) sum += doubles[indices[i] * stride + offset];
     return sum;
   };
-  return timeLookups(bench, 200_000, lookups, 'in RAM');
+  return timeLookups(bench, CALLS.fast, lookups, 'in RAM');
 }
 
-function file(bench: Bench): Measurement {
+function file(bench: Bench): Promise<Measurement> {
   const { length, pattern } = bench.once(dataset);
   const fd = openSync(join(bench.temporaryFolder(), 'records'), 'w+');
   bench.defer(() => closeSync(fd));
   for (const { records } of pattern.pieces(length)) writeSync(fd, records.bytes);
+  fsyncSync(fd); // So that the system isn't still writing the file while it is read.
 
   const record = Buffer.alloc(RECORD_BYTES);
   const lookups: Lookups = (indices) => {
     let sum = 0;
-    for (const index of indices) {
-      readSync(fd, record, 0, RECORD_BYTES, index * RECORD_BYTES);
+    for (let i = 0; i < indices.length; i++) {
+      readSync(fd, record, 0, RECORD_BYTES, indices[i] * RECORD_BYTES);
       sum += record.readDoubleLE(SCORE_OFFSET);
     }
     return sum;
   };
-  return timeLookups(bench, 20_000, lookups, "in the system's page cache");
+  return timeLookups(bench, CALLS.slow, lookups, "in the system's page cache");
 }
 
 function loadLmdb(): Lmdb {
@@ -114,7 +137,7 @@ function loadLmdb(): Lmdb {
   }
 }
 
-function lmdb(bench: Bench): Measurement {
+function lmdb(bench: Bench): Promise<Measurement> {
   const { length, pattern } = bench.once(dataset);
   const path = join(bench.temporaryFolder(), 'lmdb');
   const store = loadLmdb().open({ path, keyEncoding: 'uint32', encoding: 'binary', noSync: true });
@@ -133,10 +156,12 @@ function lmdb(bench: Bench): Measurement {
 
   const lookups: Lookups = (indices) => {
     let sum = 0;
-    for (const index of indices) sum += store.getBinaryFast(index).readDoubleLE(SCORE_OFFSET);
+    for (let i = 0; i < indices.length; i++) {
+      sum += store.getBinaryFast(indices[i]).readDoubleLE(SCORE_OFFSET);
+    }
     return sum;
   };
-  return timeLookups(bench, 20_000, lookups, "in the system's page cache");
+  return timeLookups(bench, CALLS.slow, lookups, "in the system's page cache");
 }
 
 export const alternatives: Suite = {

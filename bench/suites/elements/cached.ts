@@ -1,48 +1,17 @@
 // Calls that the RAM cache answers.
-import { f64, Records, struct } from 'virtual-multi-array';
-import { Particle } from '../../internals';
-import type { Bench } from '../../harness/bench';
-import type { Reference } from '../../harness/reference';
-import type { Measurement, Suite } from '../../harness/suite';
-import { HOP, HOT_LENGTH, HOT_MASK, nanosPerHit, sumOfPass } from './hit-loop';
-import { expectBytes } from '../../data/pattern';
+import { f64, struct } from 'virtual-multi-array';
 import { randomFloats } from '../../data/random';
+import type { Bench } from '../../harness/bench';
+import type { Measurement, Suite } from '../../harness/suite';
+import { Particle } from '../../internals';
+import { expectScattered, HOP, HOT_LENGTH, HOT_MASK, nanosPerHit, sumOfPass } from './hit-loop';
+import { typedArrayGet, typedArraySet } from './typed-array-hits';
 
 // Local copies: an imported constant is a property load in the compiled module.
 const hop = HOP;
 const mask = HOT_MASK;
 
 const Reading = struct({ time: f64, value: f64 });
-
-export function typedArrayGet(bench: Bench): Reference {
-  const values = randomFloats(HOT_LENGTH);
-  const loop = (start: number, end: number): number => {
-    let sum = 0;
-    for (let i = start; i < end; i++) sum += values[(i * hop) & mask];
-    return sum;
-  };
-  const sum = sumOfPass((index) => values[index]);
-  return { name: 'Float64Array', value: nanosPerHit(bench, loop, { sum }) };
-}
-
-export function typedArraySet(bench: Bench): Reference {
-  const values = randomFloats(HOT_LENGTH);
-  const target = new Float64Array(HOT_LENGTH);
-  const loop = (start: number, end: number): number => {
-    for (let i = start; i < end; i++) target[(i * hop) & mask] = values[i];
-    return 0;
-  };
-  const value = nanosPerHit(bench, loop, {});
-  expectScattered(new Records(f64, target), values);
-  return { name: 'Float64Array', value };
-}
-
-/** Throws unless `records` hold what a pass of a `set` loop stores from `values`. */
-export function expectScattered(records: Records<number>, values: Float64Array): void {
-  const expected = new Records(f64, HOT_LENGTH);
-  values.forEach((value, i) => expected.set((i * hop) & mask, value));
-  expectBytes(records.bytes, expected.bytes);
-}
 
 function get(bench: Bench): Measurement {
   const { array, pattern } = bench.filled(f64, HOT_LENGTH * f64.size);

@@ -1,8 +1,9 @@
 // Times loops of cache hits. Each row brings a loop function of its own, so that the JIT sees one
 // kind of array at each call site, as it does in a real program.
-import { medianOf, secondsOf, warmUp } from '../../harness/timing';
+import { f64, Records } from 'virtual-multi-array';
+import { expectBytes, expectValue } from '../../data/pattern';
 import type { Bench } from '../../harness/bench';
-import { expectValue } from '../../data/pattern';
+import { medianOf, secondsOf, warmUp } from '../../harness/timing';
 
 /** Elements in the working set: several pages, yet within the CPU's L2 cache. */
 export const HOT_LENGTH = 2 ** 14;
@@ -38,4 +39,11 @@ export function sumOfPass(valueAt: (index: number) => number): number {
   let sum = 0;
   for (let i = 0; i < HOT_LENGTH; i++) sum += valueAt((i * HOP) & HOT_MASK);
   return sum;
+}
+
+/** Throws unless `records` hold what a pass of a `set` loop stores from `values`. */
+export function expectScattered(records: Records<number>, values: Float64Array): void {
+  const expected = new Records(f64, HOT_LENGTH);
+  values.forEach((value, i) => expected.set((i * HOP) & HOT_MASK, value));
+  expectBytes(records.bytes, expected.bytes);
 }

@@ -1,11 +1,11 @@
 // Single calls that each have to go to the card.
 import { f64, Records, type VirtualMultiArray } from 'virtual-multi-array';
-import { formatBytes, formatNumber, GiB } from '../../internals';
-import { medianOf, secondsOf } from '../../harness/timing';
-import type { Bench } from '../../harness/bench';
-import type { Measurement, Suite } from '../../harness/suite';
 import { expectBytes } from '../../data/pattern';
 import { onePerPage, randomFloats } from '../../data/random';
+import type { Bench } from '../../harness/bench';
+import type { Measurement, Suite } from '../../harness/suite';
+import { medianOf, secondsOf } from '../../harness/timing';
+import { formatBytes, formatNumber, GiB } from '../../internals';
 
 const SAMPLES = 3;
 

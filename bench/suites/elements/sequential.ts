@@ -1,15 +1,16 @@
 // One struct after another through an array far larger than its cache.
 import { f32, Records, type VirtualMultiArray } from 'virtual-multi-array';
-import { formatBytes, GiB, MiB, Particle, particleAtRest } from '../../internals';
-import { secondsOf, warmUp } from '../../harness/timing';
-import type { Bench } from '../../harness/bench';
-import type { Measurement, Suite } from '../../harness/suite';
 import { expectBytes, expectValue } from '../../data/pattern';
 import { fillRandom } from '../../data/random';
+import type { Bench } from '../../harness/bench';
+import type { Measurement, Suite } from '../../harness/suite';
+import { secondsOf, warmUp } from '../../harness/timing';
+import { formatBytes, GiB, MiB, Particle, particleAtRest } from '../../internals';
 
 /** Elements in one call of a loop. A power of two. */
 const RUN = 2 ** 14;
 
+/** In bytes: fifty times the default cache. */
 function fiftyCaches(bench: Bench): number {
   using probe = bench.array(Particle, Math.floor(bench.fit(GiB / 4) / Particle.size));
   return bench.fit(50 * Math.max(probe.stats().cacheBytes, MiB));
@@ -19,7 +20,7 @@ function describe(array: VirtualMultiArray<Particle>): string {
   return `${formatBytes(array.byteLength)} through a cache of ${formatBytes(array.stats().cacheBytes)}`;
 }
 
-/** Warms up on the array's second half, which the cache has dropped again by the time it counts. */
+/** Warms up on the array's second half, whose pages have left the cache when the timed pass gets there. */
 function timePass(
   bench: Bench,
   array: VirtualMultiArray<Particle>,

@@ -1,7 +1,7 @@
 // What the page size does to single calls on 8 B elements.
 import { f64 } from 'virtual-multi-array';
-import { formatBytes, KiB, MiB } from '../../internals';
 import { type Row, Skip, type Suite } from '../../harness/suite';
+import { formatBytes, KiB, MiB } from '../../internals';
 import { randomGet, randomSet, sequentialGet, sequentialSet, type Walk } from './walks';
 
 const PAGE_BYTES = [64, 256, 2 * KiB, 16 * KiB, 128 * KiB, MiB];

@@ -1,5 +1,8 @@
-// Holds the tuner's answer against the best of every setting that it could have chosen.
+// Compares the tuner's answer with the best of every setting that it could have chosen.
 import { f64, tune } from 'virtual-multi-array';
+import type { Bench } from '../../harness/bench';
+import { type Measurement, type Row, Skip, type Suite } from '../../harness/suite';
+import { median, secondsOfAsync } from '../../harness/timing';
 import {
   type AccessPattern,
   formatBytes,
@@ -9,9 +12,7 @@ import {
   runTrial,
   type Setting,
 } from '../../internals';
-import { median, secondsOfAsync } from '../../harness/timing';
-import type { Bench } from '../../harness/bench';
-import { type Measurement, type Row, Skip, type Suite } from '../../harness/suite';
+import { timeAccesses } from './timed-accesses';
 
 const PATTERNS: Record<string, AccessPattern> = {
   sequential: 'sequential',
@@ -33,6 +34,7 @@ async function compare(bench: Bench, pattern: AccessPattern): Promise<Measuremen
   const { workload, space, untuned } = planTuning(f64, length, options);
   let tuned = untuned;
   const seconds = await secondsOfAsync(async () => {
+    // `tune` gives every member of a setting, though its type leaves them optional.
     tuned = (await tune(f64, length, options)) as Setting;
   });
 
@@ -47,12 +49,14 @@ async function compare(bench: Bench, pattern: AccessPattern): Promise<Measuremen
     swept.push({ setting, nanos: await runTrial(workload, setting) });
   }
 
-  // The winner of a sweep is partly just lucky, so the figures come from fresh trials, in turns.
+  // The winner of a sweep is partly just lucky, so the figures come from new timings, taken in turns.
   const leaders = swept.sort((a, b) => a.nanos - b.nanos).slice(0, FINALISTS);
-  const field = [tuned, untuned, ...leaders.map(({ setting }) => setting)];
-  const times = field.map((): number[] => []);
+  const contenders = [tuned, untuned, ...leaders.map(({ setting }) => setting)];
+  const times = contenders.map((): number[] => []);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [at, setting] of field.entries()) times[at].push(await runTrial(workload, setting));
+    for (const [at, setting] of contenders.entries()) {
+      times[at].push(timeAccesses(bench, length, pattern, setting));
+    }
   }
   const [value, byDefault, ...rivals] = times.map(median);
   const best = Math.min(...rivals);

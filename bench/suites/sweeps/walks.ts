@@ -1,17 +1,17 @@
 // Ways through an array of f64, for the report's charts. Each returns nanoseconds per element.
 import { type ArrayOptions, f64, Records, type VirtualMultiArray } from 'virtual-multi-array';
-import { GiB, MiB } from '../../internals';
-import { medianOf, secondsOf, warmUp } from '../../harness/timing';
-import type { Bench } from '../../harness/bench';
 import { expectBytes, expectValue, Pattern } from '../../data/pattern';
 import { randomIndices } from '../../data/random';
+import type { Bench } from '../../harness/bench';
+import { medianOf, secondsOf, warmUp } from '../../harness/timing';
+import { GiB, MiB } from '../../internals';
 
 export type Walk = (bench: Bench, options?: ArrayOptions) => number;
 
 const RANDOM_CALLS = 8192;
 const BATCH = 65_536;
 
-/** Four default caches, or less where pages are so small that this would take long. */
+/** Four times the default cache, or less where small pages would make the walk take too long. */
 function sequentialBytes(bench: Bench, options?: ArrayOptions): number {
   return bench.fit(Math.min(256 * MiB, 16_384 * (options?.pageSize ?? Infinity) * f64.size));
 }
@@ -60,7 +60,7 @@ export const sequentialSet: Walk = (bench, options) => {
   return (seconds * 1e9) / array.length;
 };
 
-/** Large pages make each miss slow, so they get fewer. */
+/** The indices of one sample. Large pages make each miss slow, so they get fewer calls. */
 function randomCalls(bench: Bench, array: VirtualMultiArray<number>): Uint32Array {
   const count = Math.min(RANDOM_CALLS, GiB / (array.pageSize * f64.size));
   return randomIndices(bench.count(count), array.length);
@@ -68,23 +68,31 @@ function randomCalls(bench: Bench, array: VirtualMultiArray<number>): Uint32Arra
 
 export const randomGet: Walk = (bench, options) => {
   const { array, pattern } = bench.filled(f64, bench.fit(2 * GiB), options);
-  const indices = randomCalls(bench, array);
-  const values = new Float64Array(indices.length);
-  const seconds = secondsOf(() => indices.forEach((index, at) => (values[at] = array.get(index))));
-  expectBytes(new Records(f64, values).bytes, pattern.gather(indices).bytes);
-  return (seconds * 1e9) / indices.length;
+  return medianOf(3, () => {
+    const indices = randomCalls(bench, array);
+    const values = new Float64Array(indices.length);
+    const seconds = secondsOf(() => {
+      for (let i = 0; i < indices.length; i++) values[i] = array.get(indices[i]);
+    });
+    expectBytes(new Records(f64, values).bytes, pattern.gather(indices).bytes);
+    return (seconds * 1e9) / indices.length;
+  });
 };
 
 export const randomSet: Walk = (bench, options) => {
   const array = bench.array(f64, bench.fit(2 * GiB) / f64.size, options);
-  const indices = randomCalls(bench, array);
-  const source = Pattern.random(f64, array.length).gather(indices);
-  const seconds = secondsOf(() => {
-    indices.forEach((index, at) => array.set(index, source.get(at)));
-    array.flush();
+  const pattern = Pattern.random(f64, array.length);
+  return medianOf(3, () => {
+    const indices = randomCalls(bench, array);
+    const source = pattern.gather(indices);
+    const values = source.as(Float64Array);
+    const seconds = secondsOf(() => {
+      for (let i = 0; i < indices.length; i++) array.set(indices[i], values[i]);
+      array.flush();
+    });
+    expectBytes(array.getMany(indices).bytes, source.bytes);
+    return (seconds * 1e9) / indices.length;
   });
-  expectBytes(array.getMany(indices).bytes, source.bytes);
-  return (seconds * 1e9) / indices.length;
 };
 
 export const bulkRead: Walk = (bench) => {

@@ -1,10 +1,10 @@
 // One thread of a WorkerPool. A wrong value throws, which fails the row.
 import { parentPort } from 'node:worker_threads';
 import { f64, type SharedHandle, VirtualMultiArray } from 'virtual-multi-array';
-import { warmUp } from '../../harness/timing';
 import { type Element, elementOf, expectEnds, peek, verifyIndices } from '../../data/element';
-import { HOP, HOT_LENGTH, HOT_MASK, sumOfPass } from '../elements/hit-loop';
 import { expectValue, Pattern } from '../../data/pattern';
+import { warmUp } from '../../harness/timing';
+import { HOP, HOT_LENGTH, HOT_MASK, sumOfPass } from '../elements/hit-loop';
 import type { Assignment, Timing } from './worker-pool';
 
 // Local copies: an imported constant is a property load in the compiled module.
@@ -25,7 +25,10 @@ function waitForAll({ arrivals, workers }: Assignment, barrier: number): void {
   }
 }
 
-/** `work` returns how many operations it did. No thread goes on to other work while one is timed. */
+/**
+ * Repeats `work`, which returns how many operations it did, until the time is up. All threads start
+ * together, and none goes on to its checks while another is still being timed.
+ */
 function timeWork(assignment: Assignment, work: () => number, finish?: () => void): Timing {
   waitForAll(assignment, BARRIERS.start);
   const start = process.hrtime.bigint();

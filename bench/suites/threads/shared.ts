@@ -1,12 +1,19 @@
 // One array under many threads.
 import { f64 } from 'virtual-multi-array';
-import { formatBytes, GiB, MiB } from '../../internals';
+import { randomFloats } from '../../data/random';
 import type { Bench } from '../../harness/bench';
 import type { Measurement, Row, Suite } from '../../harness/suite';
-import { HOP, HOT_LENGTH, HOT_MASK, nanosPerHit, sumOfPass } from '../elements/hit-loop';
-import { randomFloats } from '../../data/random';
+import { formatBytes, GiB, MiB } from '../../internals';
+import {
+  expectScattered,
+  HOP,
+  HOT_LENGTH,
+  HOT_MASK,
+  nanosPerHit,
+  sumOfPass,
+} from '../elements/hit-loop';
+import { typedArrayGet, typedArraySet } from '../elements/typed-array-hits';
 import { type Task, WorkerPool } from './worker-pool';
-import { expectScattered, typedArrayGet, typedArraySet } from '../elements/cached';
 
 // Local copies: an imported constant is a property load in the compiled module.
 const hop = HOP;

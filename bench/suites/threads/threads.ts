@@ -1,10 +1,10 @@
-// The experiment by which the C++ VirtualMultiArray is known: random `set` and `get` of very large
+// The C++ VirtualMultiArray's own benchmark: random `set` and `get` of very large
 // and very small elements, from more and more threads.
-import { formatBytes, GiB, KiB } from '../../internals';
-import type { Bench } from '../../harness/bench';
 import { elementOf } from '../../data/element';
-import type { Row, Suite } from '../../harness/suite';
 import { Pattern } from '../../data/pattern';
+import type { Bench } from '../../harness/bench';
+import type { Row, Suite } from '../../harness/suite';
+import { formatBytes, GiB, KiB } from '../../internals';
 import { WorkerPool } from './worker-pool';
 
 const THREADS = [1, 2, 4, 8, 16, 32, 64];
@@ -25,10 +25,12 @@ async function experiment(bench: Bench): Promise<Map<string, number>> {
     const codec = elementOf(size);
     using array = bench.array(codec, bench.fit(4 * GiB) / size, { shared: true });
     for (const kind of CALLS) {
-      const pattern = Pattern.random(codec, array.length);
+      let pattern = Pattern.random(codec, array.length);
       if (kind === 'get') pattern.writeTo(array);
-      const task = { kind, handle: array.share(), elementBytes: size, pattern: pattern.data };
       for (const threads of THREADS) {
+        // New values each time, or the check of a `set` would pass on those of the run before.
+        if (kind === 'set') pattern = Pattern.random(codec, array.length);
+        const task = { kind, handle: array.share(), elementBytes: size, pattern: pattern.data };
         bench.progress(rates.size / (SIZES.length * CALLS.length * THREADS.length));
         rates.set(idOf(size, kind, threads), await pool.rate(threads, task));
       }

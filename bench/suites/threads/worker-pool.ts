@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { SharedHandle } from 'virtual-multi-array';
-import type { Bench } from '../../harness/bench';
 import type { PatternData } from '../../data/pattern';
+import type { Bench } from '../../harness/bench';
 
 /**
  * 'hits' reads a working set of the worker's own. 'get' and 'set' go to random elements of the whole
@@ -18,6 +18,7 @@ export interface Task {
   pattern: PatternData;
 }
 
+/** One worker's part in a task. */
 export interface Assignment extends Task {
   worker: number;
   workers: number;

@@ -1,15 +1,16 @@
 // The calls that leave the event loop free.
 import { f64, type Records } from 'virtual-multi-array';
-import { formatBytes, GiB } from '../../internals';
-import { median, medianOfAsync, secondsOfAsync } from '../../harness/timing';
-import type { Bench } from '../../harness/bench';
 import { Features } from '../../data/features';
-import type { Measurement, Suite } from '../../harness/suite';
-import { type Streamed, watchingTheLoop } from '../../harness/loop-delay';
 import { expectValue } from '../../data/pattern';
 import { onePerPage, randomIndices } from '../../data/random';
+import type { Bench } from '../../harness/bench';
+import { type Streamed, watchingTheLoop } from '../../harness/loop-delay';
+import type { Measurement, Suite } from '../../harness/suite';
+import { medianOfAsync, secondsOfAsync } from '../../harness/timing';
+import { formatBytes, GiB } from '../../internals';
 
 const IN_FLIGHT = 1000;
+const LONE_SAMPLES = 7;
 
 async function manyLookups(bench: Bench): Promise<Measurement> {
   const { array, pattern } = bench.filled(Features, bench.fit(4 * GiB));
@@ -32,16 +33,21 @@ async function manyLookups(bench: Bench): Promise<Measurement> {
   return { value: scores.length / seconds / 1e6, detail: formatBytes(array.byteLength) };
 }
 
+/** Timed as its ceiling is: the mean over a run of calls, and the median of several such runs. */
 async function loneLookup(bench: Bench): Promise<Measurement> {
   const { array, pattern } = bench.filled(Features, bench.fit(GiB));
-  const micros: number[] = [];
-  for (const index of onePerPage(array.length, array.pageSize).subarray(0, 4000)) {
-    const start = performance.now();
-    const record = await array.getAsync(index);
-    micros.push((performance.now() - start) * 1e3);
-    expectValue(record.score, pattern.get(index).score);
-  }
-  return { value: median(micros), reference: bench.ceiling.pageRead(Features.size) };
+  const indices = onePerPage(array.length, array.pageSize);
+  const calls = Math.min(bench.count(1000), Math.floor(indices.length / (LONE_SAMPLES + 1)));
+  const scores = new Float64Array(calls * (LONE_SAMPLES + 1));
+  const seconds = await medianOfAsync(LONE_SAMPLES, (sample) =>
+    secondsOfAsync(async () => {
+      for (let at = sample * calls; at < (sample + 1) * calls; at++) {
+        scores[at] = (await array.getAsync(indices[at])).score;
+      }
+    }),
+  );
+  scores.forEach((score, at) => expectValue(score, pattern.get(indices[at]).score));
+  return { value: (seconds * 1e6) / calls, reference: bench.ceiling.pageRead(Features.size) };
 }
 
 // One core can't compare bytes as fast as the link delivers them. So the timed passes touch both ends
@@ -88,7 +94,7 @@ export const asyncCalls: Suite = {
     },
     {
       id: 'async-lone',
-      title: 'A lone getAsync that misses, median',
+      title: 'A lone getAsync that misses',
       unit: 'µs',
       target: { atMost: 50 },
       measure: loneLookup,

@@ -1,11 +1,11 @@
 // Many random indices in one call.
 import { bytes, f64, Records } from 'virtual-multi-array';
-import { formatBytes, formatNumber, GiB, KiB } from '../../internals';
-import { medianOf, secondsOf } from '../../harness/timing';
-import type { Bench } from '../../harness/bench';
-import type { Measurement, Suite } from '../../harness/suite';
 import { expectBytes, Pattern } from '../../data/pattern';
 import { randomIndices } from '../../data/random';
+import type { Bench } from '../../harness/bench';
+import type { Measurement, Suite } from '../../harness/suite';
+import { medianOf, secondsOf } from '../../harness/timing';
+import { formatBytes, formatNumber, GiB, KiB } from '../../internals';
 
 const BATCH = 1_000_000;
 const SAMPLES = 5;

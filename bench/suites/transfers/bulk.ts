@@ -1,10 +1,10 @@
 // Large ranges in one call.
 import { f64, Records, type VirtualMultiArray } from 'virtual-multi-array';
-import { formatBytes } from '../../internals';
-import { medianOf, secondsOf } from '../../harness/timing';
+import { expectValue, Pattern } from '../../data/pattern';
 import type { Bench } from '../../harness/bench';
 import type { Measurement, Suite } from '../../harness/suite';
-import { Pattern } from '../../data/pattern';
+import { medianOf, secondsOf } from '../../harness/timing';
+import { formatBytes } from '../../internals';
 
 const SAMPLES = 7;
 
@@ -22,6 +22,11 @@ function bufferFor(
   return memory === 'pinned' ? bench.own(array.allocate(length)) : new Records(f64, length);
 }
 
+function describe(bytes: number, memory: Memory): string {
+  const threads = memory === 'pageable' ? '; up to 8 threads copy, beside one raw call' : '';
+  return `${formatBytes(bytes)} a call${threads}`;
+}
+
 function read(bench: Bench, memory: Memory): Measurement {
   const { bulkBytes } = bench.ceiling.sizes;
   const { array, pattern } = bench.filled(f64, PARTS * bulkBytes);
@@ -35,7 +40,7 @@ function read(bench: Bench, memory: Memory): Measurement {
   return {
     value: bulkBytes / seconds / 1e9,
     reference: bench.ceiling.rate(`${memory}Read`),
-    detail: `${formatBytes(bulkBytes)} a call`,
+    detail: describe(bulkBytes, memory),
   };
 }
 
@@ -61,22 +66,30 @@ function write(bench: Bench, memory: Memory): Measurement {
   return {
     value: bulkBytes / seconds / 1e9,
     reference: bench.ceiling.rate(`${memory}Write`),
-    detail: `${formatBytes(bulkBytes)} a call`,
+    detail: describe(bulkBytes, memory),
   };
 }
 
+/** The visitor counts its visits in one element, which shows that every pass was written back. */
 function mapped(bench: Bench): Measurement {
   const { bulkBytes, stepBytes } = bench.ceiling.sizes;
   const { array, pattern } = bench.filled(f64, PARTS * bulkBytes);
   const step = stepBytes / f64.size;
-  const pass = (visit: (view: Records<number>, start: number) => void): void => {
-    for (let start = 0; start < array.length; start += step) {
-      array.mappedReadWrite(start, step, (view) => visit(view, start));
-    }
-    array.flush();
-  };
-  const seconds = medianOf(3, () => secondsOf(() => pass(() => {})));
-  pass((view, start) => pattern.verifyRange(start, view));
+  const starts = Array.from({ length: array.length / step }, (_, at) => at * step);
+  for (const start of starts) array.set(start, 0);
+  const countVisit = (view: Records<number>): void => view.set(0, view.get(0) + 1);
+
+  const seconds = medianOf(SAMPLES, () =>
+    secondsOf(() => {
+      for (const start of starts) array.mappedReadWrite(start, step, countVisit);
+      array.flush();
+    }),
+  );
+  for (const start of starts) {
+    expectValue(array.get(start), SAMPLES + 1);
+    array.set(start, pattern.get(start));
+  }
+  pattern.verify(array);
   return {
     value: array.byteLength / seconds / 1e9,
     reference: bench.ceiling.rate('readThenWrite'),
@@ -118,7 +131,7 @@ export const bulk: Suite = {
     },
     {
       id: 'mapped',
-      title: 'mappedReadWrite with an empty visitor',
+      title: 'mappedReadWrite that changes one element',
       unit: 'GB/s',
       target: { atLeast: 0.8, relative: true },
       measure: mapped,

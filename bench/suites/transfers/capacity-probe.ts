@@ -1,9 +1,9 @@
 // A child process of the capacity suite: makes one array, writes and verifies all of it, and tells
 // its parent how much RAM that took. In a process of its own, nothing else is counted.
 import { GraphicsCardSupplyDepot, VirtualMultiArray } from 'virtual-multi-array';
-import { Particle } from '../../internals';
-import { secondsOf } from '../../harness/timing';
 import { expectValue, Pattern } from '../../data/pattern';
+import { secondsOf } from '../../harness/timing';
+import { Particle } from '../../internals';
 
 export interface ProbeRequest {
   cardId: string;
@@ -35,13 +35,13 @@ function probe({ cardId, bytes, cacheBytes }: ProbeRequest): ProbeResult {
   });
   const createSeconds = (performance.now() - start) / 1e3;
 
-  // Sampled, because Linux hands a parent's high-water mark down to its child.
+  // Sampled at every step, since on Linux a child's `maxRSS` starts at its parent's.
   let peakRssBytes = 0;
   let reported = -1;
   const onStep = (fraction: number): void => {
+    peakRssBytes = Math.max(peakRssBytes, process.memoryUsage.rss());
     if (fraction - reported < 0.01) return;
     reported = fraction;
-    peakRssBytes = Math.max(peakRssBytes, process.memoryUsage.rss());
     send({ fraction });
   };
 

@@ -2,10 +2,10 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { formatBytes, formatNumber, GiB, MiB } from '../../internals';
 import type { Bench } from '../../harness/bench';
-import type { ProbeMessage, ProbeRequest, ProbeResult } from './capacity-probe';
 import type { Suite } from '../../harness/suite';
+import { formatBytes, formatNumber, GiB, MiB } from '../../internals';
+import type { ProbeMessage, ProbeRequest, ProbeResult } from './capacity-probe';
 
 async function probe(bench: Bench, bytes: number): Promise<ProbeResult> {
   const { card, arrayOptions } = bench;

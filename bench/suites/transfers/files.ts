@@ -1,15 +1,19 @@
 // .npy files, beside plain reads and writes of as many bytes in the same folder.
 import { randomBytes } from 'node:crypto';
-import { closeSync, fsyncSync, openSync, readSync, rmSync, writeSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync, rmSync, writeSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { f64, loadNpy, saveNpy } from 'virtual-multi-array';
-import { formatBytes, GiB, MiB } from '../../internals';
-import { median, secondsOf } from '../../harness/timing';
+import { expectValue } from '../../data/pattern';
 import type { Bench } from '../../harness/bench';
-import type { Row, Suite } from '../../harness/suite';
 import { type Streamed, watchingTheLoop } from '../../harness/loop-delay';
+import type { Row, Suite } from '../../harness/suite';
+import { median, secondsOf, secondsOfAsync } from '../../harness/timing';
+import { formatBytes, GiB, MiB } from '../../internals';
 
 const BLOCK_BYTES = 8 * MiB;
+/** One for each thread of Node's pool. */
+const READS_IN_FLIGHT = 4;
 const SAMPLES = 3;
 
 interface Trip {
@@ -18,7 +22,7 @@ interface Trip {
   peakRss: number;
 }
 
-/** Synced, as a save is. */
+/** Ends with `fsync`, as `saveNpy` does. */
 function writePlainly(path: string, bytes: number): number {
   const block = randomBytes(BLOCK_BYTES);
   const seconds = secondsOf(() => {
@@ -33,12 +37,22 @@ function writePlainly(path: string, bytes: number): number {
   return seconds;
 }
 
-function readPlainly(path: string): number {
-  const block = Buffer.alloc(BLOCK_BYTES, 1);
-  return secondsOf(() => {
-    const file = openSync(path, 'r');
-    while (readSync(file, block) > 0);
-    closeSync(file);
+/** Several reads are in flight at once, as in `loadNpy`. */
+async function readPlainly(path: string): Promise<number> {
+  const blocks = Array.from({ length: READS_IN_FLIGHT }, () => Buffer.alloc(BLOCK_BYTES, 1));
+  return secondsOfAsync(async () => {
+    await using file = await open(path);
+    const { size } = await file.stat();
+    let next = 0;
+    const readBlocks = async (block: Buffer): Promise<void> => {
+      while (next < size) {
+        const position = next;
+        next += BLOCK_BYTES;
+        const { bytesRead } = await file.read(block, 0, BLOCK_BYTES, position);
+        expectValue(bytesRead, Math.min(BLOCK_BYTES, size - position));
+      }
+    };
+    await Promise.all(blocks.map(readBlocks));
   });
 }
 
@@ -69,7 +83,7 @@ async function experiment(bench: Bench): Promise<{ samples: Sample[]; large: Tri
   for (let sample = 0; sample < SAMPLES; sample++) {
     const save = writePlainly(path, bytes);
     const trip = await roundTrip(bench, path, bytes);
-    samples.push({ ...trip, plain: { save, load: readPlainly(path) } });
+    samples.push({ ...trip, plain: { save, load: await readPlainly(path) } });
     rmSync(path);
   }
   return { samples, large: await roundTrip(bench, path, 10 * bytes) };
