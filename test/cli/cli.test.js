@@ -73,6 +73,7 @@ test('bench runs every row, and writes a report that needs no other file', async
   expect(rows.filter(({ value }) => value > 0).length).toBeGreaterThan(100);
   const page = fs.readFileSync(pathOf('report/index.html'), 'utf8');
   expect(page).toMatch(/<figure id="threads-large">/);
+  expect(page).not.toMatch(/<th>Target|MISSED/);
   expect(page).not.toMatch(/<(script|link|img)[^>]* (src|href)=/);
 
   const results = JSON.parse(fs.readFileSync(pathOf('report/results.json'), 'utf8'));
@@ -80,6 +81,26 @@ test('bench runs every row, and writes a report that needs no other file', async
   fs.writeFileSync(pathOf('hostile.json'), JSON.stringify(results));
   await json(['bench', '--from', pathOf('hostile.json'), '--report', pathOf('again')]);
   expect(fs.readFileSync(pathOf('again/index.html'), 'utf8')).not.toContain('</script><b>');
+});
+
+test('bench shows no targets, and lets them decide the exit code only under --check', async () => {
+  const results = await json(['bench', '--quick', '--only', 'cached-get']);
+  expect(results.rows[0]).toMatchObject({
+    target: expect.anything(),
+    status: expect.stringMatching(/^(met|missed)$/),
+  });
+  const { stdout } = await vma(['bench', '--quick', '--only', 'cached-get']);
+  expect(stdout).toMatch(/Cached f64 get/);
+  expect(stdout).not.toMatch(/target|missed|\bmet\b|≤/i);
+
+  results.rows[0].status = 'missed';
+  fs.writeFileSync(pathOf('slow.json'), JSON.stringify(results));
+  const args = ['bench', '--from', pathOf('slow.json'), '--report', pathOf('slow')];
+  expect((await vma(args)).code).toBe(0);
+  expect(await vma([...args, '--check'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('cached-get'),
+  });
 });
 
 test('tune prints options that are ready to paste', async () => {
