@@ -25,7 +25,7 @@ export interface Row {
   measure(bench: Bench): Measurement | Promise<Measurement>;
 }
 
-/** What `--check` asks for: a bound on the value, or with `relative` on the value divided by its reference. */
+/** What `--check` asks for: a bound on the value, or with `relative` on its ratio to the reference. */
 export type Target = ({ atMost: number } | { atLeast: number }) & { relative?: boolean };
 
 export interface Measurement {

@@ -56,7 +56,7 @@ export async function warmUpCall(call: () => Promise<unknown>): Promise<void> {
 
 /**
  * The median seconds from a call to its promise, warm. `prepare` runs before each call, untimed. It
- * must not be used with a call that leaves work behind, since that would then be done off the clock.
+ * must not be used with a call that leaves work behind, which would then be done off the clock.
  */
 export async function timeCall(
   call: () => Promise<unknown>,

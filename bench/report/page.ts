@@ -21,7 +21,7 @@ function escape(text: string): string {
   return String(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** The build puts Chart.js beside this file. Its link to a source map is cut, since the page has none. */
+/** The build puts Chart.js beside this file. Its link to a missing source map is removed. */
 function asset(name: string): string {
   return readFileSync(join(__dirname, name), 'utf8').replace(/^\/\/# sourceMappingURL=.*/m, '');
 }

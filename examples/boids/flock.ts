@@ -84,7 +84,7 @@ export class Flock implements Disposable {
   async step(): Promise<void> {
     const { search } = this.#method;
     const grid = { by: 'cell', cells: this.#cells ** 3, into: this.#offsets } as const;
-    // From then on, each step leaves every boid with its cell.
+    // Only the first step has to work out the boids' cells: every step stores them for the next.
     if (!this.#hasCells) {
       await this.#advance(
         'next = self; next.cell = number_of(cell_of(POSITION(self), world, cells), cells);',

@@ -13,11 +13,11 @@ const METHODS: Record<string, Method> = {
   'all pairs': { search: 'all pairs' },
 };
 
-/** Early steps, before flocks have formed and changed the number of neighbours. */
+/** Only the first steps are timed, before flocks form and change the number of neighbours. */
 const TIMED_STEPS = 20;
 const MOST_SECONDS = 0.3;
 
-/** Undefined for all pairs of so many boids that a step would take seconds. */
+/** Gives undefined where the search is 'all pairs' and a step would take seconds. */
 async function measure(
   boids: Records<Boid>,
   method: Method,

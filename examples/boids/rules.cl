@@ -54,8 +54,9 @@ next_t steer(next_t boid, const Sight sight, const float world, const int cells)
                   boid.id,    cell,       sight.count};
 }
 
-// Runs its statement for each place `j` in the sorted order whose cell is within sight: 27 cells if
-// they are as wide as a boid sees, and 8 if twice as wide. Cells in a row are one run of places.
+// Loops over the boids in the cells within sight of `boid`: 27 cells if they are as wide as a boid
+// sees, and 8 if twice as wide. `j` is an index in the order sorted by cell, in which the cells of
+// one row follow each other, so each row takes one inner loop.
 #define FOR_EACH_NEARBY(j, boid)                                                    \
   const int3 low = cell_of(POSITION(boid) - 1, world, cells);                       \
   const int3 high = cell_of(POSITION(boid) + 1, world, cells);                      \

@@ -28,7 +28,7 @@ export interface Hardware {
   card: Card;
   cards: Card[];
   isGpu: boolean;
-  /** What an example may take of `card`. */
+  /** How much of `card`'s memory an example may use. */
   roomBytes: number;
 }
 

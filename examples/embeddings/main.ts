@@ -20,7 +20,7 @@ async function randomVectors(rows: number, card: Card): Promise<Vectors> {
   return vectors;
 }
 
-/** What the card worked out for one row, once more in JavaScript. */
+/** Computes one row's score in JavaScript, to check the card's. */
 function scoreOf(metric: Metric, a: Float32Array, b: Float32Array): number {
   const dot = (p: Float32Array, q: Float32Array): number =>
     p.reduce((sum, x, i) => sum + x * q[i], 0);

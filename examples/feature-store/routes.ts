@@ -25,7 +25,7 @@ async function readList(request: IncomingMessage): Promise<unknown[]> {
     const list: unknown = JSON.parse(Buffer.concat(chunks).toString());
     if (Array.isArray(list)) return list;
   } catch {
-    // Refused below.
+    // Text that isn't JSON gets the same answer as JSON that isn't an array.
   }
   throw new Refusal(400, 'The body must be a JSON array');
 }

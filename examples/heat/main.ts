@@ -6,10 +6,10 @@ import { stepOnCpu } from './on-cpu';
 import { solve, Strip } from './plate';
 import { solveSplit } from './split';
 
-/** Three arrays for the whole plate, three for the strips, and their result. */
+/** Plate-sized arrays in use: three for the plate, three for its strips, one result. */
 const ARRAYS = 7;
 
-/** A copy reads and writes each point once, and a step can't do with less. */
+/** The least that a step could take, since it too reads and writes each point once. */
 async function secondsPerCopy(plate: Strip): Promise<number> {
   const copies = (count: number): Promise<unknown> =>
     Promise.all(Array.from({ length: count }, () => plate.next.copyFrom(plate.now)));

@@ -1,4 +1,4 @@
-// The plate split by rows among worker threads, and those among the cards.
+// The plate split by rows among worker threads, which are spread over the cards.
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
@@ -7,7 +7,7 @@ import { type Problem, STEPS_PER_CHECK, topEdge } from './plate';
 
 export interface Assignment {
   size: number;
-  /** Of the rows that this worker changes. */
+  /** The first of the rows that this worker changes. */
   firstRow: number;
   rowCount: number;
   card: Card;
@@ -42,7 +42,7 @@ export async function solveSplit(
     return new Worker(join(__dirname, 'split-worker.js'), { workerData, transferList });
   });
 
-  // A worker's error rejects this, and then the others, who wait for its rows, are terminated.
+  // If a worker fails, this rejects. The others would wait for its rows, so they are terminated.
   function ask<R>(order: 'step' | 'deliver'): Promise<R[]> {
     for (const worker of workers) worker.postMessage(order);
     return Promise.all(workers.map(async (worker) => (await once(worker, 'message'))[0] as R));

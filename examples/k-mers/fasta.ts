@@ -7,7 +7,7 @@ import { createGunzip } from 'node:zlib';
 const BASES = 'ACGT';
 const CHUNK_BYTES = 2 ** 22;
 
-// What a byte means, beside the bases 0 to 3.
+// Each byte of the file maps to a base, from 0 to 3, or to one of these codes.
 const UNKNOWN = 4;
 const SPACE = 5;
 const LINE_END = 6;
@@ -29,7 +29,7 @@ export async function readFasta(path: string): Promise<AsyncIterable<Uint8Array>
   const { buffer } = await file.read(Buffer.alloc(2)).finally(() => file.close());
   const stream = createReadStream(path, { highWaterMark: CHUNK_BYTES });
   if (buffer[0] !== 0x1f || buffer[1] !== 0x8b) return stream;
-  // A failure reaches the reader through the last stream.
+  // The callback can ignore errors: they also reach whoever reads the returned stream.
   return pipeline(stream, createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
 }
 

@@ -27,7 +27,7 @@ export function describeCard(card: Card): string {
   return `${card.name} (${KIND_NAMES[card.kind]}, ${formatBytes(card.memoryBytes)})`;
 }
 
-/** What a demo or benchmark may take: most of a GPU, but only a modest part of the machine's RAM. */
+/** The bytes that a demo or benchmark may use: most of a GPU, but only a modest part of the RAM. */
 export function roomOn(card: Card): number {
   const free = new GraphicsCardSupplyDepot().freeBytes(card);
   return Math.floor(card.kind === 'gpu' ? free * 0.9 : Math.min(free / 2, freemem() / 4, GiB));

@@ -40,7 +40,7 @@ async function main([name = '--help', ...args]: string[]): Promise<boolean> {
   return command.run(args);
 }
 
-// A reader such as `head` may leave early, which is no failure of ours.
+// A reader such as `head` may close the pipe early. That is not an error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
   process.exit();

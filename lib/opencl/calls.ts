@@ -56,7 +56,7 @@ export function getDeviceInfo(device: Device, name: number): string | number {
   return value.length === 8 ? Number(value.readBigUInt64LE()) : value.readUInt32LE();
 }
 
-/** The devices are of one platform. */
+/** All the devices must belong to one platform. */
 export function createContext(devices: readonly Device[]): Context {
   if (!Array.isArray(devices) || devices.length === 0) {
     throw invalidArgument('devices', 'a list of at least one device', devices);
@@ -80,7 +80,7 @@ export function createBuffer(context: Context, flags: number, size: number): Mem
   return handleFor('buffer', create('clCreateBuffer', owner, flags, size, null));
 }
 
-/** Fills `target` from byte `offset` of the buffer on. It blocks, so `target` can't go away. */
+/** Fills `target` from byte `offset` of the buffer on. It blocks until the copy is done. */
 export function enqueueReadBuffer(
   queue: CommandQueue,
   buffer: MemObject,
@@ -90,7 +90,7 @@ export function enqueueReadBuffer(
   copy('clEnqueueReadBuffer', queue, buffer, offset, target);
 }
 
-/** It blocks too. */
+/** Writes to the buffer from byte `offset` on, and blocks until the bytes have been taken. */
 export function enqueueWriteBuffer(
   queue: CommandQueue,
   buffer: MemObject,

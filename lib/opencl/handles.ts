@@ -11,7 +11,7 @@ export type Context = Handle<'context'>;
 export type CommandQueue = Handle<'queue'>;
 export type MemObject = Handle<'buffer'>;
 
-/** Null once it is released. */
+/** Each handle's pointer, or null once the handle has been released. */
 const pointers = new WeakMap<object, Buffer | null>();
 
 export function handleFor<Kind extends string>(kind: Kind, pointer: Buffer): Handle<Kind> {
@@ -29,7 +29,7 @@ export function pointerOf<Kind extends string>(kind: Kind, handle: Handle<Kind>)
   return pointer;
 }
 
-/** Gives the pointer for the last time. */
+/** Marks the handle as released, and returns its pointer for the caller to release. */
 export function retire<Kind extends string>(kind: Kind, handle: Handle<Kind>): Buffer {
   const pointer = pointerOf(kind, handle);
   pointers.set(handle, null);

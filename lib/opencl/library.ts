@@ -3,7 +3,7 @@ import { codedError } from '../errors';
 import { loadAddon } from '../native';
 import { requirePeer } from '../peers';
 
-/** The parts of the two peers that are used. */
+/** The parts of ffi-napi and ref-napi that this binding uses. */
 interface Ffi {
   Library(name: string, functions: object): Functions;
 }
@@ -59,7 +59,8 @@ export function check(name: FunctionName, status: unknown): void {
 
 function open(): Functions {
   const ffi = requirePeer<Ffi>('@2060.io/ffi-napi', 'opencl');
-  // The addon starts the drivers, since it knows how to keep them off Node's signal handlers.
+  // Some drivers replace Node's signal handlers as they start. The addon puts those back, so it
+  // starts the drivers first.
   loadAddon().listCards();
   try {
     return ffi.Library(LIBRARY_NAMES[process.platform] ?? 'libOpenCL.so.1', SIGNATURES);

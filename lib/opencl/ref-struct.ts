@@ -9,9 +9,9 @@ interface RefType {
   size: number;
   indirection: number;
   name?: string | undefined;
-  /** Of a ref-struct. */
+  /** Only a ref-struct type has fields. */
   fields?: Record<string, { type: RefType; offset: number }>;
-  /** These two are of a ref-array. */
+  /** Only a ref-array type has an item type and a length. */
   type?: RefType;
   fixedLength?: number;
 }
@@ -38,7 +38,10 @@ export function fromRefStruct<T = Record<string, unknown>>(type: RefStructType):
   return choicesFor(type, [])[0] as Codec<T>;
 }
 
-/** The codecs that differ only in alignment: see `structsFitting`. */
+/**
+ * Every codec that has this type's layout. They differ only in alignment, which a ref type doesn't
+ * state, so the enclosing struct picks the one that gives its own offsets.
+ */
 function choicesFor(type: RefType, path: readonly string[]): Codec<unknown>[] {
   const refuse = (reason: string): Error => {
     const part = path.length > 0 ? `The field ${describe(path.join('.'))}` : 'The struct';

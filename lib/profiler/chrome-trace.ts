@@ -8,11 +8,11 @@ const TRACK_NAMES: Record<Engine, string> = {
   kernel: 'Kernels',
 };
 
-/** Room among the track numbers for each engine's extra tracks. */
+/** Each engine gets this many track numbers, since commands that overlap need separate tracks. */
 const TRACKS_PER_ENGINE = 100;
 const PIECE_LENGTH = 1 << 16;
 
-/** The file's text in pieces: a long trace would exceed the longest string. */
+/** The file's text in pieces: a long trace would be too long for one JavaScript string. */
 export function* chromeTrace(logs: readonly CardLog[]): Generator<string> {
   let piece = '{"traceEvents":[';
   let separator = '\n';
@@ -28,7 +28,7 @@ export function* chromeTrace(logs: readonly CardLog[]): Generator<string> {
   yield `${piece}\n]}\n`;
 }
 
-/** A card is a process, and an engine a thread. Events on one thread must not overlap. */
+/** The trace shows a card as a process and a track as a thread, whose events must not overlap. */
 function* eventsOf({ name, commands }: CardLog, pid: number): Generator<object> {
   yield { ph: 'M', name: 'process_name', pid, args: { name } };
   const busyUntil = ENGINES.map((): number[] => []);

@@ -1,4 +1,4 @@
-// Sums a log up. docs/tuning.md defines each figure.
+// Turns the cards' logs of commands into a profile's figures. docs/tuning.md defines each figure.
 import type { CardLog, Command, Engine } from './log';
 
 export interface EngineProfile {
@@ -105,7 +105,7 @@ function sumOf(commands: readonly Command[], amount: (command: Command) => numbe
   return commands.reduce((total, command) => total + amount(command), 0);
 }
 
-/** Kernels on a card's two queues may overlap, and then their sum can exceed the whole. */
+/** At most 1: kernels on different queues may overlap, so their total can exceed `whole`. */
 function fraction(part: number, whole: number): number {
   return whole > 0 ? Math.min(part / whole, 1) : 0;
 }

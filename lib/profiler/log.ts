@@ -1,6 +1,6 @@
 // The commands that the cards ran during a recording.
 
-/** native/device/trace.h has the same order. */
+/** The kinds of command. The addon gives each as its index here, so the C++ enum has this order. */
 export const ENGINES = ['upload', 'download', 'deviceCopy', 'kernel'] as const;
 export type Engine = (typeof ENGINES)[number];
 
@@ -8,7 +8,7 @@ export interface Kernel {
   name: string;
   /** Whether its compiled code has matrix instructions; null where the driver doesn't tell. */
   usesTensorCores: boolean | null;
-  /** The share of the card's work-item slots that a launch fills; null likewise. */
+  /** The share of the card's work-item slots that a launch fills; null where that is unknown. */
   occupancy(groups: number, groupSize: number): number | null;
 }
 
@@ -17,9 +17,9 @@ export interface Command {
   engine: Engine;
   start: number;
   end: number;
-  /** Of a copy. */
+  /** How many bytes a copy moved. */
   bytes: number;
-  /** These three are of a launch. */
+  /** For a kernel launch: the kernel, its number of work-groups, and their size. */
   kernel: Kernel | undefined;
   groups: number;
   groupSize: number;
@@ -29,6 +29,6 @@ export interface CardLog {
   name: string;
   /** The number of SMs, or of a CPU device's cores; null for the host card. */
   computeUnits: number | null;
-  /** By their start. */
+  /** Sorted by their start. */
   commands: Command[];
 }

@@ -1,9 +1,9 @@
 // Reads what NVIDIA's compiler made of a kernel: its PTX, and the assembler's verbose log.
 
 export interface Resources {
-  /** Of each work-item. */
+  /** Registers that each work-item uses. */
   registers: number;
-  /** Of each work-group. */
+  /** Local memory that each work-group uses. */
   localBytes: number;
 }
 

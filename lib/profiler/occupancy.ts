@@ -1,4 +1,4 @@
-// How many work-items of a kernel one SM of an NVIDIA card holds at a time.
+// How many work-items of a kernel one multiprocessor (SM) of an NVIDIA card holds at a time.
 import { roundUp } from '../round-up';
 import type { Resources } from './nvidia-code';
 
@@ -9,7 +9,7 @@ export interface SmLimits {
   /** A group's local memory is rounded up to this, after the driver has added its own. */
   localUnit: number;
   reservedLocalBytes: number;
-  /** Each quarter or half of an SM has its own share of the registers. */
+  /** An SM's registers are split evenly into this many parts, and a warp draws on only one. */
   partitions: number;
 }
 
@@ -49,7 +49,7 @@ export function limitsOf(architecture: string): SmLimits | null {
   };
 }
 
-/** The share of an SM's warps that fit on it, given work-groups enough. */
+/** The share of an SM's warps that fit on it, if the launch has enough work-groups. */
 export function theoreticalOccupancy(sm: SmLimits, kernel: Resources, groupSize: number): number {
   const warpsPerGroup = Math.ceil(groupSize / WARP);
   const registersPerWarp = roundUp(kernel.registers * WARP, REGISTER_UNIT);

@@ -17,16 +17,16 @@ export interface Summary {
   kernels: KernelProfile[];
 }
 
-/** Some 100 MiB of log. */
+/** Recording stops after this many commands, which take about 100 MiB. */
 const MAX_COMMANDS = 1_000_000;
-/** Of `NativeCardLog.commands`. */
+/** How many numbers describe one command in `NativeCardLog.commands`. */
 const COLUMNS = 7;
 
 export class Session {
   readonly #lookupsBefore = threadLookups();
   readonly #recording = loadAddon().startRecording(MAX_COMMANDS);
 
-  /** Ends the recording, and works nothing out. */
+  /** Ends the recording, and discards its log. */
   drop(): void {
     loadAddon().dropRecording(this.#recording);
   }

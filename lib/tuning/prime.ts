@@ -4,9 +4,9 @@ import { invalidArgument, outOfRange } from '../errors';
 const MAX_CHANNELS = 4096;
 
 /**
- * The nearest channel counts whose total is prime. Pages go round the channels, so with a prime
- * total a walk of any stride, other than a multiple of that prime, meets all channels equally often
- * and can't keep landing on one slow card.
+ * The nearest channel counts whose total is prime. Pages are assigned to the channels in turn. With
+ * a prime total, any stride that is not a multiple of it visits all channels equally often, and so
+ * can't stay on one slow card.
  *
  * Nearest means the fewest channels added or removed, and among those the counts that keep the cards'
  * shares best (least squares). Zeros stay zero, no other card loses its last channel, and a prime
@@ -36,7 +36,10 @@ export function primeChannelCounts(memMult: readonly number[]): number[] {
   throw outOfRange('memMult', 'few enough cards for a prime total within the limit', cards);
 }
 
-/** Moves one channel at a time, on the card furthest from its share. The error is convex, so that is best. */
+/**
+ * Adds or removes one channel at a time, each on the card that is furthest from its share. That
+ * greedy choice gives the least squared error, because the error is convex.
+ */
 function apportion(counts: readonly number[], newTotal: number): number[] {
   const total = sum(counts);
   const step = Math.sign(newTotal - total);

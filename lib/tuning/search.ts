@@ -1,4 +1,5 @@
-// The tuner's search: one setting at a time, coarse and then fine, and a final among the best.
+// The tuner's search. It varies one option at a time, starting from the fastest setting so far, and
+// at the end times the few fastest settings again.
 import type { Setting } from './trial';
 
 /** The values that each setting may take. Page sizes ascend; the largest cache comes first. */
@@ -18,7 +19,7 @@ export interface Timed {
 const FINALISTS = 3;
 const FINAL_ROUNDS = 6;
 
-/** Tries `first` whatever the time, and begins no other trial once `timeIsUp`. */
+/** Always times `first`. It stops trying other settings once `timeIsUp` returns true. */
 export async function search(
   space: Space,
   first: Setting,
@@ -40,7 +41,8 @@ export async function search(
     tried.sort(byTime);
   };
   const { pageSizes, cacheSizes, memMults } = space;
-  // Where the leader's cache would hold too many or too few such pages, they get the largest that suits.
+  // A new page size keeps the fastest setting's cache size if `space` allows the pair. Otherwise it
+  // gets the largest cache that is allowed.
   const withPage = (pageSize: number): Partial<Setting> => {
     const leader = tried[0].setting;
     const suits = (cacheBytes: number): boolean =>
@@ -55,7 +57,7 @@ export async function search(
   const rank = pageSizes.indexOf(tried[0].setting.pageSize);
   await withPages(pageSizes.slice(Math.max(0, rank - 2), rank + 3));
 
-  // The best of many noisy trials is often just the luckiest, so the leaders run again.
+  // The best of many noisy trials is often just the luckiest, so the fastest few run again.
   const finalists = tried
     .slice(0, FINALISTS)
     .map(({ setting, nanos }) => ({ setting, times: [nanos] }));

@@ -20,12 +20,12 @@ export interface Setting {
   memMult: readonly number[];
 }
 
-/** The event loop gets a turn after each slice. */
+/** A trial runs in slices of this much time, and lets the event loop run between them. */
 const SLICE_MILLIS = 12;
 const SLICES = 5;
 const MAX_FILL_MILLIS = 60;
 
-/** Walks the array for ever. A walk that falls off the end starts again one element further on. */
+/** Accesses the array in a pattern. At the end it wraps around, one element later on each lap. */
 class Walker<T> {
   readonly #array: VirtualMultiArray<T>;
   /** 0 for a random walk. */
@@ -72,7 +72,7 @@ export async function runTrial<T>(workload: Workload<T>, setting: Setting): Prom
   return (read + write) / 2;
 }
 
-/** A program that has run for a while has a full cache; a short trial wouldn't get there. */
+/** Fills the cache, as a long-running program would have. A trial alone is too short to do so. */
 async function fillCache<T>(array: VirtualMultiArray<T>): Promise<void> {
   const end = Math.min(array.length, array.stats().cacheBytes / array.codec.size);
   let index = 0;
@@ -98,7 +98,8 @@ async function nanosEach(work: (count: number) => void, finish?: () => void): Pr
       work(burst);
       count += burst;
       elapsed = performance.now() - start;
-      burst = Math.ceil(Math.min(2 * burst, count / (20 * elapsed), 4096)); // 20 looks at the clock a ms.
+      // The burst grows until the clock is read only about 20 times a millisecond.
+      burst = Math.ceil(Math.min(2 * burst, count / (20 * elapsed), 4096));
     }
     finish?.();
     if (slice > 0) samples.push(((performance.now() - start) * 1e6) / count);

@@ -17,7 +17,7 @@ export interface TuneOptions {
   cacheBytes?: number;
 }
 
-export interface Plan<T> {
+export interface TuningSetup<T> {
   workload: Workload<T>;
   space: Space;
   /** What an array takes by default. */
@@ -28,9 +28,10 @@ const MiB = 2 ** 20;
 /** No trial begins after this, which leaves time for the last one to end within ten seconds. */
 const DEADLINE_MILLIS = 7000;
 const MAX_PAGE_BYTES = 4 * MiB;
-/** With fewer frames there is no room to read ahead, and with more the bookkeeping outweighs them. */
+/** Limits on the pages in the cache: readahead needs several, and each one costs bookkeeping. */
 const MIN_FRAMES = 8;
 const MAX_FRAMES = 2 ** 16;
+/** The size of a trial's array by the kind of card, unless the cache calls for a larger one. */
 const TRIAL_BYTES = { gpu: 16_384 * MiB, cpu: 256 * MiB, host: 256 * MiB };
 
 /**
@@ -62,7 +63,11 @@ export async function runTuner<T>(
   return { cards: workload.cards, best, untuned: first };
 }
 
-export function planTuning<T>(codec: Codec<T>, length: number, options: TuneOptions): Plan<T> {
+export function planTuning<T>(
+  codec: Codec<T>,
+  length: number,
+  options: TuneOptions,
+): TuningSetup<T> {
   const { size } = checkCodec('codec', codec);
   const given = checkOptions('options', options, ['pattern', 'cards', 'cacheBytes']);
   const pattern = checkPattern(given.pattern);
@@ -87,7 +92,7 @@ export function planTuning<T>(codec: Codec<T>, length: number, options: TuneOpti
       pageSizes: powersOfTwoUpTo(Math.min(MAX_PAGE_BYTES / size, length)),
       cacheSizes: [1, 4, 16, 64, 256].map((part) => Math.floor(budget / part)),
       memMults,
-      // An array that fits the budget stays in the cache, which no other setting can beat.
+      // If the whole array fits the budget, only the largest cache is tried, which holds it all.
       allows: (setting) =>
         framesOf(setting) >= MIN_FRAMES &&
         framesOf(setting) <= MAX_FRAMES &&
@@ -110,7 +115,10 @@ function powersOfTwoUpTo(limit: number): number[] {
   return Array.from({ length: count }, (_, power) => 2 ** power);
 }
 
-/** By memory, by bandwidth, and each with a prime total: those under which the array fits. */
+/**
+ * The channel counts to try: in proportion to the cards' memory, to their bandwidth, and each of
+ * these adjusted to a prime total. Alternatives under which the array wouldn't fit are left out.
+ */
 function memMultsFor(cards: readonly Card[], byMemory: number[], bytes: number): number[][] {
   if (new Set(cards).size === 1) return [byMemory];
   const byBandwidth = channelsByBandwidth(cards);

@@ -130,7 +130,7 @@ async function scan(bench: Bench): Promise<Measurement> {
 }
 
 /**
- * A sort frees its scratch memory, which the driver then wipes. So that this stays on the clock, all
+ * A sort frees its scratch memory, which the driver then wipes. To keep that on the clock, all
  * the unsorted arrays are made first, and then sorted with no pause between them.
  */
 async function sort(bench: Bench): Promise<Measurement> {

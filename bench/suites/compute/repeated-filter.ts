@@ -3,7 +3,7 @@
 import { keepLow, MIDDLE, verifyEqual, type Words } from '../../data/words';
 import { timeCall } from '../../harness/timing';
 
-/** Calls in one sample: a cost that only some calls pay would drop out of a median of single calls. */
+/** Several, because a median of single calls would hide a cost that only some of them pay. */
 const CALLS_PER_SAMPLE = 4;
 
 export class RepeatedFilter implements Disposable {

@@ -42,7 +42,7 @@ function dataset(bench: Bench): Dataset {
   return { length, pattern: Pattern.random(Features, length) };
 }
 
-/** Every contender gets the same warm-up, and the same calls of `lookups` on fresh random indices. */
+/** Every contender is warmed up and timed alike, on new random indices for each call. */
 async function timeLookups(
   bench: Bench,
   calls: number,

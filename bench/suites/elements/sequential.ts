@@ -20,7 +20,7 @@ function describe(array: VirtualMultiArray<Particle>): string {
   return `${formatBytes(array.byteLength)} through a cache of ${formatBytes(array.stats().cacheBytes)}`;
 }
 
-/** Warms up on the array's second half, whose pages have left the cache when the timed pass gets there. */
+/** Warms up on the array's second half, which has left the cache when the timed pass gets there. */
 function timePass(
   bench: Bench,
   array: VirtualMultiArray<Particle>,

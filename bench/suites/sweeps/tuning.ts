@@ -49,7 +49,7 @@ async function compare(bench: Bench, pattern: AccessPattern): Promise<Measuremen
     swept.push({ setting, nanos: await runTrial(workload, setting) });
   }
 
-  // The winner of a sweep is partly just lucky, so the figures come from new timings, taken in turns.
+  // The winner of a sweep is partly lucky, so the figures come from new timings, taken in turns.
   const leaders = swept.sort((a, b) => a.nanos - b.nanos).slice(0, FINALISTS);
   const contenders = [tuned, untuned, ...leaders.map(({ setting }) => setting)];
   const times = contenders.map((): number[] => []);

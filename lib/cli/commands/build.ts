@@ -8,7 +8,7 @@ export const build = defineCommand({
   summary: 'Compile the native addon for this machine',
   options: {},
   run({ output }) {
-    // npm brings node-gyp along, and on Windows it is a batch file, which takes a shell.
+    // npm includes node-gyp. On Windows npm is a batch file, which needs a shell.
     const { status, error } = spawnSync('npm run build:native', {
       cwd: PACKAGE_ROOT,
       shell: true,

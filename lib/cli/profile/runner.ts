@@ -16,7 +16,7 @@ export interface RunRequest {
 const { script, args, summaryPath, tracePath } = JSON.parse(process.argv[2]) as RunRequest;
 
 function start(): Session {
-  // A path that can't be written should show before the script runs, not after it.
+  // Written now, so that a bad path fails before the script runs.
   if (tracePath !== undefined) writeFileSync(tracePath, '');
   return new Session();
 }
@@ -40,7 +40,8 @@ function orExit<R>(step: () => R): R {
 const session = orExit(start);
 process.once('exit', () => orExit(() => report(session)));
 
-// Death by a signal has no 'exit' event. A script with a listener of its own decides for itself.
+// A process that a signal ends emits no 'exit' event, so these signals are turned into an exit,
+// unless the script has a listener of its own.
 for (const signal of ['SIGINT', 'SIGTERM'] as const) {
   process.on(signal, () => {
     if (process.listenerCount(signal) === 1) process.exit(128 + constants.signals[signal]);
