@@ -9,6 +9,9 @@ export interface Strided {
   readonly stride: number;
 }
 
+/** Moves `count` items, and changes their form on the way. */
+export type Converter = (source: Strided, target: Strided, count: number) => void;
+
 /** About this many bytes are converted in one turn of the event loop. */
 export const SLICE_BYTES = 256 * 1024;
 

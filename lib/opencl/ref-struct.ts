@@ -1,6 +1,6 @@
 import { arrayOf } from '../codec/array-of';
 import { type Codec, MAX_NESTING } from '../codec/codec';
-import { structsFitting } from '../codec/fitting';
+import { structsFitting } from '../codec/struct/fitting';
 import type { ScalarName } from '../codec/layout';
 import { scalarNamed } from '../codec/scalars';
 import { codedError, describe, invalidArgument } from '../errors';

@@ -12,7 +12,7 @@ import { inSlices, itemsIn, runsOf, shifted, strided } from '../strided';
 import { type ColumnReader, membersReader } from './columns';
 import { arrow } from './library';
 import { type NullAs, Nulls } from './nulls';
-import { countRows } from './survey';
+import { countRows } from './metadata';
 import { hasText, measureText, structFor, type TextWidths } from './types';
 
 export interface ArrowOptions<T> extends common.ImportOptions<T>, common.Progress {

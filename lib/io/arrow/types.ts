@@ -4,7 +4,7 @@ import { arrayOf, bytes } from '../../codec/array-of';
 import type { Codec } from '../../codec/codec';
 import type { Layout, ScalarName } from '../../codec/layout';
 import { scalarNamed } from '../../codec/scalars';
-import { structOf } from '../../codec/struct';
+import { structOf } from '../../codec/struct/struct';
 import { utf8 } from '../../codec/utf8';
 import { describe } from '../../errors';
 import { joinPath, malformed, representing, unsupported } from '../refusals';

@@ -1,11 +1,9 @@
 // From a file's rows to a codec's elements: matching the two types, and moving the bytes.
 import type { Layout } from '../../codec/layout';
 import { joinPath, malformed, placeOf, spell } from '../refusals';
-import { copyItems, shifted, type Strided, swapItems } from '../strided';
+import { type Converter, copyItems, shifted, swapItems } from '../strided';
 import { type Dtype, spellDtype } from './dtype';
 import { byteStringConverter, utf32Converter } from './text';
-
-export type Converter = (source: Strided, target: Strided, count: number) => void;
 
 /** Undefined where the bytes can be taken as they are. Throws where the types don't match. */
 export function converterFor(dtype: Dtype, layout: Layout, path = ''): Converter | undefined {

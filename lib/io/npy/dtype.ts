@@ -1,10 +1,10 @@
 // NumPy's types: read from a header's `descr`, and turned into codecs.
 import { arrayOf, bytes } from '../../codec/array-of';
 import type { Codec } from '../../codec/codec';
-import { structsFitting } from '../../codec/fitting';
+import { structsFitting } from '../../codec/struct/fitting';
 import type { ScalarName } from '../../codec/layout';
 import { scalarNamed } from '../../codec/scalars';
-import { structOf } from '../../codec/struct';
+import { structOf } from '../../codec/struct/struct';
 import { utf8 } from '../../codec/utf8';
 import { describe } from '../../errors';
 import { joinPath, malformed, placeOf, representing, unsupported } from '../refusals';

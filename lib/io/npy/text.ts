@@ -2,8 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { bytesAt, zeroBytes } from '../../codec/memory';
 import { malformed, placeOf, joinPath } from '../refusals';
-import { copyItems, shifted, type Strided, textLength } from '../strided';
-import type { Converter } from './convert';
+import { type Converter, copyItems, shifted, type Strided, textLength } from '../strided';
 import type { Dtype } from './dtype';
 
 export type TextCheck = (rows: Strided, count: number) => void;

@@ -1,12 +1,12 @@
 // Generates a struct's decoder and storer as straight-line code. V8 inlines a function of up to 460
 // bytes of bytecode, and then never allocates an object that doesn't escape, so the code is kept
 // short: errors are worked out elsewhere. Field names enter the source only as JSON strings.
-import type { Codec } from './codec';
-import { type Member, shapeOf, type Storer } from './definition';
-import { zeroBytes } from './memory';
-import { stepTo, within } from './misfit';
-import { primitiveOf } from './scalars';
-import { writerOf } from './store';
+import type { Codec } from '../codec';
+import { type Member, shapeOf, type Storer } from '../definition';
+import { zeroBytes } from '../memory';
+import { stepTo, within } from '../misfit';
+import { primitiveOf } from '../scalars';
+import { writerOf } from '../store';
 
 /** V8 doesn't optimize much longer functions, and a loop then does as well. */
 const MAX_FIELDS = 256;

@@ -1,7 +1,7 @@
-import { checkBoolean, checkOptions } from '../checks';
-import { codedError, describe, invalidArgument } from '../errors';
-import { roundUp } from '../round-up';
-import { checkCodec, type Codec, type Infer } from './codec';
+import { checkBoolean, checkOptions } from '../../checks';
+import { codedError, describe, invalidArgument } from '../../errors';
+import { roundUp } from '../../round-up';
+import { checkCodec, type Codec, type Infer } from '../codec';
 import {
   checkElementSize,
   define,
@@ -9,10 +9,10 @@ import {
   encoderFrom,
   type Member,
   shapeOf,
-} from './definition';
-import { stepTo } from './misfit';
-import { type Path, resolvePath } from './path';
-import { structAccess } from './struct-access';
+} from '../definition';
+import { stepTo } from '../misfit';
+import { type Path, resolvePath } from '../path';
+import { structAccess } from './access';
 
 /** What `struct` returns. */
 export interface Struct<T> extends Codec<T> {

@@ -1,6 +1,6 @@
 // Finds the structs that have a layout which someone else describes by offsets.
-import { roundUp } from '../round-up';
-import type { Codec } from './codec';
+import { roundUp } from '../../round-up';
+import type { Codec } from '../codec';
 import { structOf } from './struct';
 
 export interface PlacedField {

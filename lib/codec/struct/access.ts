@@ -1,10 +1,10 @@
 // Reading and writing structs: by generated code where that is allowed, else by these loops.
-import type { Codec } from './codec';
-import type { Member, Storer, Writer } from './definition';
-import { zeroBytes } from './memory';
-import { stepTo, within, wrongType } from './misfit';
-import { throughScratch, writerFrom, writerOf } from './store';
-import { canGenerate, generateDecoder, generateStorer, paddingOf } from './struct-code';
+import type { Codec } from '../codec';
+import type { Member, Storer, Writer } from '../definition';
+import { zeroBytes } from '../memory';
+import { stepTo, within, wrongType } from '../misfit';
+import { throughScratch, writerFrom, writerOf } from '../store';
+import { canGenerate, generateDecoder, generateStorer, paddingOf } from './generate';
 
 type Fields = Record<string, unknown>;
 
