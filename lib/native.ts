@@ -108,6 +108,9 @@ export interface Addon {
   stopRecording(recording: RecordingHandle): NativeLog;
   dropRecording(recording: RecordingHandle): void;
 
+  /** Never waits. The lock ends when the file is closed, which its thread's end does too. */
+  tryLockFile(descriptor: number, exclusive: boolean): 'locked' | 'busy' | 'unsupported';
+
   alignmentGap(bytes: Uint8Array): number;
   pin(array: ArrayHandle, sharedBytes: Uint8Array): PinHandle;
   /** With `discard`, the RAM goes back to the system at once, and its content is lost. */

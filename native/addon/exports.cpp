@@ -16,6 +16,7 @@ Napi::Object registerAll(Napi::Env env, Napi::Object exports) {
   registerTransfers(exports);
   registerCompute(exports);
   registerProfiler(exports);
+  registerFiles(exports);
   return exports;
 }
 

@@ -11,6 +11,7 @@ void registerElements(Napi::Object exports);
 void registerTransfers(Napi::Object exports);
 void registerCompute(Napi::Object exports);
 void registerProfiler(Napi::Object exports);
+void registerFiles(Napi::Object exports);
 
 /// All of them.
 Napi::Object registerAll(Napi::Env env, Napi::Object exports);

@@ -10,9 +10,11 @@
 #else
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #endif
 
@@ -59,6 +61,19 @@ void keepThisModuleLoaded() {
   HMODULE module = nullptr;
   GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
                      reinterpret_cast<LPCSTR>(&keepThisModuleLoaded), &module);
+}
+
+FileLock tryLockFile(int descriptor, bool exclusive) {
+  // Node has its own copy of the C runtime, and only that one knows its descriptors.
+  const auto handleOf =
+      reinterpret_cast<HANDLE (*)(int)>(findSymbol(GetModuleHandleA(nullptr), "uv_get_osfhandle"));
+  if (handleOf == nullptr) return FileLock::Unsupported;
+  // Windows keeps readers out of locked bytes, so the locked byte lies past any file's end.
+  OVERLAPPED position{};
+  position.OffsetHigh = MAXLONG;
+  const DWORD flags = LOCKFILE_FAIL_IMMEDIATELY | (exclusive ? LOCKFILE_EXCLUSIVE_LOCK : 0);
+  if (LockFileEx(handleOf(descriptor), flags, 0, 1, 0, &position)) return FileLock::Locked;
+  return GetLastError() == ERROR_LOCK_VIOLATION ? FileLock::Busy : FileLock::Unsupported;
 }
 
 void nameThisThread(const char* /*name*/) {}
@@ -121,6 +136,11 @@ void keepThisModuleLoaded() {
   if (dladdr(reinterpret_cast<const void*>(&keepThisModuleLoaded), &info) != 0) {
     dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   }
+}
+
+FileLock tryLockFile(int descriptor, bool exclusive) {
+  if (flock(descriptor, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0) return FileLock::Locked;
+  return errno == EWOULDBLOCK ? FileLock::Busy : FileLock::Unsupported;
 }
 
 void nameThisThread(const char* name) {

@@ -26,6 +26,12 @@ u64 totalRamBytes();
 /// What the process can still take without swapping. Cached files count as available.
 u64 availableRamBytes();
 
+enum class FileLock { Locked, Busy, Unsupported };
+
+/// Locks a file that Node has opened, without waiting. The lock belongs to that opening and ends
+/// with it. It keeps out only other locks, those of this process too.
+FileLock tryLockFile(int descriptor, bool exclusive);
+
 void nameThisThread(const char* name);
 
 /// Gives the RAM behind `memory` back to the system. It stays addressable, with any content.
