@@ -53,8 +53,12 @@ export function checkFunction(name: string, value: unknown): void {
   if (typeof value !== 'function') throw invalidArgument(name, 'a function', value);
 }
 
+/** Not by `instanceof`: a signal may be of another realm, or of a test runner's DOM. */
 export function checkSignal(value: unknown): AbortSignal | undefined {
-  if (value === undefined || value instanceof AbortSignal) return value;
+  const signal = value as AbortSignal | undefined;
+  if (signal === undefined || Object.prototype.toString.call(signal) === '[object AbortSignal]') {
+    return signal;
+  }
   throw invalidArgument('signal', 'an AbortSignal', value);
 }
 

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { otherCopyOf, THIS_COPY } from './copies';
 
 /** The `code` of every error that this package throws. */
 export type ErrorCode =
@@ -22,12 +23,42 @@ export function codedError(code: ErrorCode, message: string, options?: ErrorOpti
 
 /** A TypeError: "Expected `expected` for `name`, received …". */
 export function invalidArgument(name: string, expected: string, received: unknown): CodedError {
+  const folder = otherCopyOf(received);
+  if (folder !== undefined) return fromOtherCopy(name, expected, folder);
   return codedError('ERR_VMA_INVALID_ARG', expectation(name, expected, received));
+}
+
+/** A TypeError for an argument that the copy of this package in `folder` has made. */
+export function fromOtherCopy(name: string, expected: string, folder: string): CodedError {
+  const places =
+    folder === THIS_COPY.folder
+      ? `${folder} has been loaded twice`
+      : `that copy is in ${folder}, and this one in ${THIS_COPY.folder}; \`npm dedupe\` may help`;
+  const received = `an object made by another copy of virtual-multi-array (${places})`;
+  return codedError(
+    'ERR_VMA_INVALID_ARG',
+    `Expected ${expected} for ${name}, received ${received}`,
+  );
 }
 
 /** A RangeError, for a value of the right type that doesn't fit. */
 export function outOfRange(name: string, expected: string, received: unknown): CodedError {
   return codedError('ERR_VMA_OUT_OF_RANGE', expectation(name, expected, received));
+}
+
+/** "Cannot allocate `what` in RAM". */
+export function outOfMemory(what: string, cause: unknown): CodedError {
+  return codedError('ERR_VMA_OUT_OF_MEMORY', `Cannot allocate ${what} in RAM`, { cause });
+}
+
+export function isCodedError(error: unknown): error is CodedError {
+  return String((error as Partial<CodedError> | undefined)?.code).startsWith('ERR_VMA_');
+}
+
+/** Whether V8 refused a buffer, an array or a string for its size. Only the message tells. */
+export function isAllocationFailure(error: unknown): boolean {
+  const pattern = /allocation failed|^Invalid (typed array|array buffer|array|string) length/;
+  return pattern.test(String((error as Error | undefined)?.message));
 }
 
 /** Shows a user's value in a message, briefly and without running any of its code. */

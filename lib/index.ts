@@ -1,5 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 /// <reference types="node" preserve="true" />
+import './dispose-symbols';
+
 export type { ErrorCode } from './errors';
 export type { ArrayOptions, Cancel, Range } from './array/options';
 export type { Indices } from './array/indices';

@@ -2,7 +2,8 @@
 import type { Codec } from '../codec/codec';
 import { fingerprint } from '../codec/layout';
 import { kindOf } from '../codec/memory';
-import { codedError, invalidArgument } from '../errors';
+import { THIS_COPY } from '../copies';
+import { codedError, fromOtherCopy, invalidArgument } from '../errors';
 import { loadAddon } from '../native';
 import { ArrayCore } from './core';
 import { isShared } from './shared-memory';
@@ -16,6 +17,8 @@ export interface SharedHandle<T> {
 
 /** Shared memory and an id, never a pointer: a stale handle can't reach freed memory. */
 interface Contents {
+  /** Of the package that made it. Each copy's addon knows only its own arrays. */
+  folder: string;
   id: number;
   layout: string;
   pageSize: number;
@@ -29,7 +32,8 @@ export function share<T>(core: ArrayCore<T>): SharedHandle<T> {
     throw codedError('ERR_VMA_UNSUPPORTED', 'Only an array made with `shared: true` can be shared');
   }
   const { id, pageSize, memory } = core;
-  const contents: Contents = { id, layout: fingerprint(core.codec), pageSize, ...memory };
+  const { folder } = THIS_COPY;
+  const contents: Contents = { folder, id, layout: fingerprint(core.codec), pageSize, ...memory };
   return Object.freeze(contents) as unknown as SharedHandle<T>;
 }
 
@@ -54,5 +58,7 @@ function checkHandle(given: unknown): Contents {
     isMemory(contents.frames) &&
     isMemory(contents.table);
   if (!isGenuine) throw invalidArgument('handle', 'a handle from share()', given);
+  const { folder = THIS_COPY.folder } = contents;
+  if (folder !== THIS_COPY.folder) throw fromOtherCopy('handle', 'a handle from share()', folder);
   return contents;
 }

@@ -5,6 +5,7 @@ import type { At, Field, Path } from '../codec/path';
 import { Records } from '../codec/records';
 import { packSource, type Source } from '../codec/source';
 import type { Ranked, Where } from '../compute/types';
+import { markAsOurs } from '../copies';
 import { allocatePinned } from './allocate';
 import { AsyncElements } from './async-elements';
 import { checkChunks, type Chunk, type ChunkOptions, streamChunks } from './chunks';
@@ -393,3 +394,5 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     return this.closeAsync();
   }
 }
+
+markAsOurs(VirtualMultiArray.prototype);

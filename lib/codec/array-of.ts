@@ -5,13 +5,14 @@ import {
   define,
   depthAround,
   encoderFrom,
+  scalarNameOf,
   type Shape,
   type Storer,
   type Writer,
 } from './definition';
-import { bytesAt, bytesOf, checkWindow, kindOf, lengthOf } from './memory';
+import { allocateItems, bytesAt, bytesOf, checkWindow, kindOf, lengthOf } from './memory';
 import { within, wrongRange, wrongType } from './misfit';
-import { f16, primitiveOf, u8 } from './scalars';
+import { primitiveOf, u8 } from './scalars';
 import { throughScratch, writerFrom, writerOf } from './store';
 
 /** A scalar, whichever it is, seen through what all typed arrays have in common. */
@@ -99,7 +100,7 @@ function typedAccess(element: AnyScalar, length: number): Access {
   const writeItems = itemWriter(element, length);
 
   function decodeItems(view: DataView, offset: number): ArrayBufferView {
-    const items = new TypedArray(length);
+    const items = allocateItems(TypedArray, length);
     for (let i = 0; i < length; i++) items[i] = decodeItem(view, offset + i * stride);
     return items;
   }
@@ -113,13 +114,13 @@ function typedAccess(element: AnyScalar, length: number): Access {
   }
 
   const storeItems = throughScratch(size, write);
-  if (length <= SHORT_ARRAY || element === (f16 as Codec<unknown>)) {
+  if (length <= SHORT_ARRAY || scalarNameOf(element) === 'f16') {
     return { decode: decodeItems, write, store: storeItems };
   }
 
   function decodeBlock(view: DataView, offset: number): ArrayBufferView {
     checkWindow(view, offset, size);
-    const items = new TypedArray(length);
+    const items = allocateItems(TypedArray, length);
     new Uint8Array(items.buffer).set(bytesAt(view, offset, size));
     return items;
   }

@@ -6,7 +6,10 @@ import { checkWindow } from './memory';
 export type ScalarName =
   'i8' | 'u8' | 'i16' | 'u16' | 'i32' | 'u32' | 'i64' | 'u64' | 'f16' | 'f32' | 'f64' | 'bool';
 
-/** Checks and writes as it goes, so a refusal may leave part of the value: for private memory. */
+/**
+ * Checks and writes as it goes, so a refused value may be partly written. Use it only on memory that
+ * is thrown away after a failure.
+ */
 export type Writer<T> = (view: DataView, offset: number, value: T) => void;
 
 /**
@@ -41,24 +44,43 @@ export interface Definition<T> {
   readonly store: Storer<T>;
 }
 
+/** What a built-in codec tells other copies of this package, so that they can use it too. */
+type Description = Pick<Definition<unknown>, 'shape' | 'depth'>;
+
+/** The key of a codec's Description. Give it a new number if the meaning of a Shape changes. */
+const DESCRIPTION = Symbol.for('virtual-multi-array.codec.1');
+
 const definitions = new WeakMap<object, unknown>();
 
 /** Freezes a codec and records it as built in. */
 export function define<T, C extends Codec<T>>(codec: C, definition: Definition<T>): C {
   definitions.set(codec, definition);
-  return Object.freeze(codec);
+  const description: Description = { shape: definition.shape, depth: definition.depth };
+  return Object.freeze(Object.defineProperty(codec, DESCRIPTION, { value: description }));
 }
 
-/** Undefined for a user's own codec. */
+/** Undefined for a user's own codec, and for one of another copy of this package. */
 export function definitionOf<T>(codec: Codec<T>): Definition<T> | undefined {
   return definitions.get(codec) as Definition<T> | undefined;
 }
 
+/** Undefined for a user's own codec. Compare shapes, never codecs: each copy has its own `f32`. */
 export function shapeOf(codec: Codec<unknown>): Shape | undefined {
-  return definitionOf(codec)?.shape;
+  return descriptionOf(codec)?.shape;
 }
 
-/** The `locate` of a caller that knows the offset already. */
+/** Undefined for anything but a built-in scalar. */
+export function scalarNameOf(codec: Codec<unknown>): ScalarName | undefined {
+  const shape = shapeOf(codec);
+  return shape?.kind === 'scalar' ? shape.name : undefined;
+}
+
+/** An inherited description doesn't count: a user's codec may extend a built-in one. */
+function descriptionOf(codec: Codec<unknown>): Description | undefined {
+  return definitionOf(codec) ?? Object.getOwnPropertyDescriptor(codec, DESCRIPTION)?.value;
+}
+
+/** Serves as a Storer's `locate` where the index is the byte offset already. */
 export function atOffset(offset: number): number {
   return offset;
 }
@@ -73,7 +95,7 @@ export function encoderFrom<T>(size: number, store: Storer<T>): Codec<T>['encode
 
 /** The depth of a struct or array of these parts, refused past the limit. */
 export function depthAround(parts: readonly Codec<unknown>[]): number {
-  const deepest = parts.reduce((most, part) => Math.max(most, definitionOf(part)?.depth ?? 0), 0);
+  const deepest = parts.reduce((most, part) => Math.max(most, descriptionOf(part)?.depth ?? 0), 0);
   if (deepest >= MAX_NESTING) {
     throw codedError('ERR_VMA_OUT_OF_RANGE', `Codecs nest at most ${MAX_NESTING} deep`);
   }

@@ -1,6 +1,7 @@
-// A codec as plain data, for those who read its bytes without it: kernels and file formats.
+// A codec as plain data, for kernels and file formats, which read its bytes without calling it.
 import { createHash } from 'node:crypto';
 import { codedError, describe } from '../errors';
+import { memoized } from '../memoized';
 import type { Codec } from './codec';
 import { type ScalarName, type Shape, shapeOf } from './definition';
 
@@ -21,7 +22,7 @@ export type Layout = { readonly size: number; readonly alignment: number } & (
 );
 
 /** Undefined for a user's own codec, and for anything that contains one. */
-export const layoutOf = memoized((codec): Layout | undefined => {
+export const layoutOf = memoized((codec: Codec<unknown>): Layout | undefined => {
   const shape = shapeOf(codec);
   if (!shape) return undefined;
   const extent = { size: codec.size, alignment: codec.alignment };
@@ -60,10 +61,10 @@ export function requireLayout(codec: Codec<unknown>, owner = 'the array', path =
 
 /**
  * A short text that is equal for two codecs when they have the same names and types at the same
- * offsets in the same size. `packed` counts only through what it moves. Of a user's own codec,
+ * offsets in the same size. `packed` matters only where it changes those. Of a user's own codec,
  * only the size and alignment are known.
  */
-export const fingerprint = memoized((codec): string => {
+export const fingerprint = memoized((codec: Codec<unknown>): string => {
   const shape = shapeOf(codec);
   return shape ? fingerprintOf(shape, codec.size) : `custom(${codec.size}, ${codec.alignment})`;
 });
@@ -88,12 +89,4 @@ function fingerprintOf(shape: Shape, size: number): string {
     default:
       return `${shape.kind}(${size})`;
   }
-}
-
-function memoized<R>(compute: (codec: Codec<unknown>) => R): (codec: Codec<unknown>) => R {
-  const results = new WeakMap<object, R>();
-  return (codec) => {
-    if (!results.has(codec)) results.set(codec, compute(codec));
-    return results.get(codec) as R;
-  };
 }

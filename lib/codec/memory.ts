@@ -1,7 +1,7 @@
 // Bytes and views. Memory may be shared and at any alignment, and views may be of another realm.
 import { types } from 'node:util';
 import { checkInteger } from '../checks';
-import { codedError, invalidArgument } from '../errors';
+import { codedError, invalidArgument, outOfMemory } from '../errors';
 
 /** Up to this many bytes, a loop over a DataView beats making a typed array to copy with. */
 export const SMALL_BYTES = 128;
@@ -57,16 +57,73 @@ export function checkWindow(view: DataView, byteOffset: number, size: number): v
   if (!ArrayBuffer.isView(view) || kindOf(view) !== undefined) {
     throw invalidArgument('view', 'a DataView', view);
   }
-  if (view.byteLength < size) throw invalidArgument('view', `at least ${size} bytes`, view);
-  checkInteger('byteOffset', byteOffset, 0, view.byteLength - size);
+  const length = lengthOfView(view);
+  if (length < size) throw invalidArgument('view', `at least ${size} bytes`, view);
+  checkInteger('byteOffset', byteOffset, 0, length - size);
+}
+
+function lengthOfView(view: DataView): number {
+  try {
+    return view.byteLength;
+  } catch (cause) {
+    throw detached('view', cause);
+  }
+}
+
+/**
+ * For a `decode` that skips `checkWindow` to be fast, and has failed. Throws the coded error if the
+ * view or the offset was at fault, and else `error` itself, which is then a user's codec's.
+ */
+export function explainDecode(error: unknown, view: DataView, offset: number, size: number): never {
+  checkWindow(view, offset, size);
+  throw error;
 }
 
 export function allocateBytes(size: number): Uint8Array {
   try {
     return new Uint8Array(size);
   } catch (cause) {
-    throw codedError('ERR_VMA_OUT_OF_MEMORY', `Cannot allocate ${size} bytes of RAM`, { cause });
+    throw outOfMemory(`${size} bytes`, cause);
   }
+}
+
+export function allocateItems<A>(TypedArray: new (length: number) => A, length: number): A {
+  try {
+    return new TypedArray(length);
+  } catch (cause) {
+    throw outOfMemory(`${TypedArray.name}(${length})`, cause);
+  }
+}
+
+/** Shared memory cannot be transferred, so a user's code that is given it cannot take it away. */
+export function allocateScratch(size: number): DataView {
+  try {
+    return new DataView(new SharedArrayBuffer(size));
+  } catch (cause) {
+    throw outOfMemory(`${size} bytes`, cause);
+  }
+}
+
+/** The pieces one after another, in new memory. */
+export function joinBytes(pieces: readonly Uint8Array[]): Uint8Array {
+  const whole = allocateBytes(pieces.reduce((size, piece) => size + piece.length, 0));
+  let end = 0;
+  for (const piece of pieces) {
+    whole.set(piece, end);
+    end += piece.length;
+  }
+  return whole;
+}
+
+/**
+ * For a view that is read after the call that got it has returned. The views that `chunks` and
+ * `mappedReadWrite` lend are in shared memory, which by then may hold other elements.
+ */
+export function copyIfShared<V extends ArrayBufferView>(view: V): V {
+  if (!types.isSharedArrayBuffer(view.buffer)) return view;
+  const { buffer } = joinBytes([bytesOf('view', view)]);
+  const View = Reflect.get(globalThis, kindOf(view) ?? 'DataView');
+  return new View(buffer);
 }
 
 export function zeroBytes(view: DataView, offset: number, size: number): void {

@@ -1,16 +1,17 @@
 import { inspect, type InspectOptions } from 'node:util';
 import { checkIndex, checkInteger } from '../checks';
+import { markAsOurs } from '../copies';
 import { codedError, invalidArgument, outOfRange } from '../errors';
 import { checkCodec, type Codec } from './codec';
 import { fingerprint, sameLayout } from './layout';
-import { allocateBytes, bytesOf, detached, viewOf } from './memory';
+import { allocateBytes, bytesOf, detached, joinBytes, viewOf } from './memory';
 import { within } from './misfit';
 import { type At, type Field, type Path, resolvePath } from './path';
 import { type Storer, storerOf, writerOf } from './store';
 
 /** The right to use some memory, shared by a Records and all that is taken from it. */
 interface Lease {
-  /** Why it ended. */
+  /** Once the memory may no longer be used, the message that says why. */
   revoked: string | undefined;
   /** Keeps the first Records reachable, since its memory may be reused once it is collected. */
   readonly owner: object;
@@ -175,6 +176,7 @@ export class Records<T> implements Iterable<T> {
   }
 
   static {
+    markAsOurs(this.prototype);
     leaseOf = (value) =>
       typeof value === 'object' && value !== null && #lease in value ? value.#lease : undefined;
   }
@@ -251,7 +253,7 @@ function encodeEach<T>(name: string, codec: Codec<T>, values: Iterable<T>): Uint
     }
     used += size;
   }
-  return used === bytes.length ? bytes : bytes.slice(0, used);
+  return used === bytes.length ? bytes : joinBytes([bytes.subarray(0, used)]);
 }
 
 function memoryFor(size: number, lengthOrMemory: unknown): Uint8Array {

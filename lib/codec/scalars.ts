@@ -1,11 +1,12 @@
 // The scalar codecs. Each has its own `fits`, `get` and `put`: small enough that V8 inlines them,
 // and separate so that their type feedback doesn't mix.
 import type { Codec, Scalar } from './codec';
-import { define, encoderFrom, type ScalarName } from './definition';
+import { define, encoderFrom, type ScalarName, scalarNameOf } from './definition';
 import { fromHalf, toHalf } from './half';
+import { explainDecode } from './memory';
 import { wrongRange, wrongType } from './misfit';
 
-/** The steps that read and write a scalar, of which generated struct code is made too. */
+/** The steps that read and write a scalar. A struct's generated code calls them too. */
 export interface Primitive<V> {
   readonly type: 'number' | 'bigint' | 'boolean';
   readonly expected: string;
@@ -14,11 +15,11 @@ export interface Primitive<V> {
   readonly put: (view: DataView, offset: number, value: V) => void;
 }
 
-const primitives = new Map<object, unknown>();
+const primitives = new Map<ScalarName | undefined, unknown>();
 
 /** Undefined for anything but a built-in scalar. */
 export function primitiveOf<V>(codec: Codec<V>): Primitive<V> | undefined {
-  return primitives.get(codec) as Primitive<V> | undefined;
+  return primitives.get(scalarNameOf(codec)) as Primitive<V> | undefined;
 }
 
 /** The error for a value that failed `fits`. */
@@ -149,6 +150,15 @@ function scalar<V, P extends { size: number }>(
   primitive: Primitive<V>,
 ): Codec<V> & P {
   const { fits, get, put } = primitive;
+  const { size } = properties;
+
+  function decode(view: DataView, offset: number): V {
+    try {
+      return get(view, offset);
+    } catch (error) {
+      return explainDecode(error, view, offset, size);
+    }
+  }
 
   function write(view: DataView, offset: number, value: V): void {
     if (!fits(value)) throw refusal(primitive, value);
@@ -162,8 +172,7 @@ function scalar<V, P extends { size: number }>(
     return offset;
   }
 
-  const { size } = properties;
-  const codec = { ...properties, alignment: size, decode: get, encode: encoderFrom(size, store) };
-  primitives.set(codec, primitive);
+  const codec = { ...properties, alignment: size, decode, encode: encoderFrom(size, store) };
+  primitives.set(name, primitive);
   return define(codec, { shape: { kind: 'scalar', name }, depth: 0, write, store });
 }

@@ -1,11 +1,11 @@
 import { invalidArgument, outOfRange } from '../errors';
 import { type AnyScalar, isNumeric } from './array-of';
 import type { Codec } from './codec';
-import { shapeOf } from './definition';
+import { scalarNameOf, shapeOf } from './definition';
 import { allocateBytes, bytesOf, kindOf, lengthOf } from './memory';
 import { toHalf } from './half';
 import { checkRecords, encodeAll, isRecords, type Records } from './records';
-import { f16, u8 } from './scalars';
+import { u8 } from './scalars';
 
 type NumberArray =
   | Int8Array
@@ -66,12 +66,12 @@ export function packSource<T>(name: string, codec: Codec<T>, source: unknown): P
     throw outOfRange(`${name}.length`, `a multiple of ${perElement}`, numbers);
   }
   const bytes = bytesOf(name, source as ArrayBufferView);
-  return scalar === (f16 as Codec<unknown>)
+  return scalarNameOf(scalar) === 'f16'
     ? packed(packHalves(source as Float32Array, numbers), false)
     : packed(bytes, true);
 }
 
-/** The one scalar of which a codec is a row, if there is one. */
+/** The number type of a codec that is a number, or arrays of numbers at any depth. */
 function scalarOf(codec: Codec<unknown>): AnyScalar | undefined {
   const shape = shapeOf(codec);
   if (shape?.kind === 'array') return scalarOf(shape.element);

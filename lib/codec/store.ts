@@ -2,7 +2,7 @@
 // bytes. A cache needs that, since a getter could evict the page between the lookup and the store.
 import type { Codec } from './codec';
 import { atOffset, definitionOf, type Storer, type Writer } from './definition';
-import { copyBytes, zeroBytes } from './memory';
+import { allocateScratch, copyBytes, zeroBytes } from './memory';
 
 export type { Storer };
 
@@ -31,13 +31,12 @@ export function writerFrom<T>(store: Storer<T>): Writer<T> {
   };
 }
 
-/** Makes a storer of a writer that sets every byte, at the price of one copy. */
+/** A Storer that lets `write` fill scratch memory, all of it, and then copies that into place. */
 export function throughScratch<T>(size: number, write: Writer<T>): Storer<T> {
   let spare: DataView | undefined;
   return (view, locate, index, value) => {
-    // A call made from inside `write` finds no spare and makes its own. Shared memory is used
-    // because a user's `encode` cannot detach it.
-    const scratch = spare ?? new DataView(new SharedArrayBuffer(size));
+    // A call made from inside `write` finds no spare and makes its own.
+    const scratch = spare ?? allocateScratch(size);
     spare = undefined;
     try {
       write(scratch, 0, value);

@@ -1,4 +1,5 @@
 // Users hold objects that stand for OpenCL's pointers, so a stale or wrong one can't reach a driver.
+import { markAsOurs } from '../copies';
 import { codedError, invalidArgument } from '../errors';
 
 interface Handle<Kind> {
@@ -15,7 +16,7 @@ export type MemObject = Handle<'buffer'>;
 const pointers = new WeakMap<object, Buffer | null>();
 
 export function handleFor<Kind extends string>(kind: Kind, pointer: Buffer): Handle<Kind> {
-  const handle = Object.freeze({ kind });
+  const handle = Object.freeze(markAsOurs({ kind }));
   pointers.set(handle, pointer);
   return handle;
 }

@@ -1,4 +1,6 @@
 // The entry `virtual-multi-array/opencl`: a thin binding through FFI, apart from the array's engine.
+import '../dispose-symbols';
+
 export * from './calls';
 export * from './constants';
 export type { CommandQueue, Context, Device, MemObject, Platform } from './handles';

@@ -3,7 +3,7 @@
 // short: errors are worked out elsewhere. Field names enter the source only as JSON strings.
 import type { Codec } from '../codec';
 import { type Member, shapeOf, type Storer } from '../definition';
-import { zeroBytes } from '../memory';
+import { explainDecode, zeroBytes } from '../memory';
 import { stepTo, within } from '../misfit';
 import { primitiveOf } from '../scalars';
 import { writerOf } from '../store';
@@ -52,7 +52,7 @@ export function paddingOf(
     .filter((gap) => gap.size > 0);
 }
 
-/** One function in the making, with the values that its source refers to. */
+/** Collects the values that a generated function's source refers to, and compiles it. */
 class Program {
   readonly #names = new Map<unknown, string>();
   #fields: number;
@@ -97,7 +97,10 @@ function at(offset: number): string {
  * with the literal that described the struct, whose fields hold codecs, and V8 would then box every
  * float, even of an object that it never allocates.
  */
-export function generateDecoder(members: readonly Member[]): Codec<unknown>['decode'] {
+export function generateDecoder(
+  members: readonly Member[],
+  size: number,
+): Codec<unknown>['decode'] {
   const program = new Program(members);
   const fields = members.map(({ name, offset, codec }) => {
     const type = viewTypeOf(codec);
@@ -110,7 +113,7 @@ export function generateDecoder(members: readonly Member[]): Codec<unknown>['dec
   // Assigning to `__proto__`, or to a name of a frozen prototype, would make no property.
   if (members.some(({ name }) => name in Object.prototype)) {
     const properties = fields.map(({ key, value }) => `${key}: ${value}`);
-    return program.compile(`function decode(view, offset) { return { ${properties.join()} }; }`);
+    return compileDecoder(program, `{ ${properties.join()} }`, size);
   }
   const assignments = fields.map(({ key, value }) => `this${key} = ${value};`);
   const Value = program.compile<new (view: DataView, offset: number) => unknown>(
@@ -118,15 +121,20 @@ export function generateDecoder(members: readonly Member[]): Codec<unknown>['dec
   );
   Value.prototype = Object.prototype;
   const maker = new Program([]);
-  return maker.compile(
-    `function decode(view, offset) { return new ${maker.refer(Value)}(view, offset); }`,
-  );
+  return compileDecoder(maker, `new ${maker.refer(Value)}(view, offset)`, size);
+}
+
+function compileDecoder(program: Program, value: string, size: number): Codec<unknown>['decode'] {
+  return program.compile(`function decode(view, offset) {
+    try { return ${value}; }
+    catch (error) { ${program.refer(explainDecode)}(error, view, offset, ${size}); }
+  }`);
 }
 
 /**
  * Reads every field into a local and tests it, then locates, then stores. A value that fails a test
  * goes to `explain`, which works out the error. Members other than scalars are checked only as they
- * are written: with any of them, `isWhole` is false and the result is fit for private memory only.
+ * are written: with any of them, `isWhole` is false, and a refused value may be partly written.
  */
 export function generateStorer(
   members: readonly Member[],

@@ -1,3 +1,5 @@
 // The entry `virtual-multi-array/arrow`.
+import '../../dispose-symbols';
+
 export { fromArrow, loadArrow, type ArrowOptions } from './load';
 export { saveArrow, toArrow } from './save';
