@@ -14,6 +14,7 @@ export interface HeldArray<T> {
 export function holdForReading<T, R>(
   array: Iterable<T>,
   read: (held: HeldArray<T>) => Promise<R>,
+  signal?: AbortSignal,
 ): Promise<R> {
   const core = coreOf<T>('array', array);
   const { addon, handle, order } = core;
@@ -29,7 +30,7 @@ export function holdForReading<T, R>(
   }
 
   // eslint-disable-next-line require-yield -- It needs its turn, and waits for nothing else.
-  return runCall({ reads: [order] }, function* () {
+  return runCall({ reads: [order], signal }, function* () {
     return readUnderHold();
   });
 }

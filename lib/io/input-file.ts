@@ -1,33 +1,46 @@
 import { constants, type FileHandle, open } from 'node:fs/promises';
 import { allocateBytes } from '../codec/memory';
+import { absolutePath } from './paths';
 import { malformed, naming, unsupported } from './refusals';
 
-/** Node takes a read's length as a 32-bit integer. */
-const MAX_READ_BYTES = 2 ** 30;
+/** A read cannot be interrupted, so this bounds how long an abort waits. */
+const MAX_READ_BYTES = 16 * 2 ** 20;
 
 /** A file that is read by position. Every read is whole, or throws. */
 export class InputFile {
   readonly #handle: FileHandle;
+  readonly #signal: AbortSignal | undefined;
   readonly size: number;
 
-  private constructor(handle: FileHandle, size: number) {
+  private constructor(handle: FileHandle, size: number, signal: AbortSignal | undefined) {
+    this.#signal = signal;
     this.#handle = handle;
     this.size = size;
   }
 
-  /** Opens a file for as long as `load` takes, and names it in the refusals. */
-  static open<R>(path: string, load: (file: InputFile) => Promise<R>): Promise<R> {
-    return naming(path, async () => {
-      // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-      const handle = await open(path, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0));
-      try {
+  /**
+   * Opens a file for as long as `load` takes, and names it in the refusals. Once `signal` aborts,
+   * every read throws, and the load rejects with the signal's reason.
+   */
+  static async open<R>(
+    path: string,
+    signal: AbortSignal | undefined,
+    load: (file: InputFile) => Promise<R>,
+  ): Promise<R> {
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    const handle = await open(absolutePath(path), constants.O_RDONLY | (constants.O_NONBLOCK ?? 0));
+    try {
+      return await naming(path, async () => {
         const stats = await handle.stat();
         if (!stats.isFile()) throw unsupported('it is not a regular file');
-        return await load(new InputFile(handle, stats.size));
-      } finally {
-        await handle.close();
-      }
-    });
+        return load(new InputFile(handle, stats.size, signal));
+      });
+    } catch (error) {
+      signal?.throwIfAborted(); // A parser may have taken the reason for damage, and wrapped it.
+      throw error;
+    } finally {
+      await handle.close();
+    }
   }
 
   /** Refuses a file that ends before the end of `what`. */
@@ -46,6 +59,7 @@ export class InputFile {
 
   async readInto(target: Uint8Array, position: number): Promise<void> {
     for (let done = 0; done < target.length;) {
+      this.#signal?.throwIfAborted();
       const length = Math.min(target.length - done, MAX_READ_BYTES);
       const { bytesRead } = await this.#handle.read(target, done, length, position + done);
       if (bytesRead === 0) throw malformed('the file became too short while it was being read');

@@ -1,4 +1,4 @@
-// What loading means, whatever the format.
+// Fills a new array from a file whose blocks can be read in any order, several at a time.
 import type { VirtualMultiArray } from '../array/virtual-multi-array';
 import type { Codec } from '../codec/codec';
 import { arrayFor, type ImportOptions, type Progress, tracker } from './options';

@@ -1,5 +1,4 @@
 // The arguments that the loaders and savers have in common.
-import { fileURLToPath } from 'node:url';
 import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
 import { VirtualMultiArray } from '../array/virtual-multi-array';
 import { checkFunction, checkInteger, checkSignal } from '../checks';
@@ -23,12 +22,6 @@ export interface ImportOptions<T> extends ArrayOptions {
 export const PROGRESS_OPTIONS = ['signal', 'onProgress'] as const;
 export const IMPORT_OPTIONS = [...ARRAY_OPTION_KEYS, 'codec', 'length'] as const;
 
-export function checkPath(path: unknown): string {
-  const text = path instanceof URL && path.protocol === 'file:' ? fileURLToPath(path) : path;
-  if (typeof text === 'string' && text !== '' && !text.includes('\0')) return text;
-  throw invalidArgument('path', "a file's path", path);
-}
-
 export function checkArray(array: unknown): void {
   if (!(array instanceof VirtualMultiArray)) {
     throw invalidArgument('array', 'a VirtualMultiArray', array);
@@ -49,8 +42,9 @@ export function checkImport<T>({ codec, length }: ImportOptions<T>): void {
 export function arrayFor<T>(
   codec: Codec<T>,
   rows: number,
-  options: ImportOptions<T>,
+  options: ImportOptions<T> & Progress,
 ): VirtualMultiArray<T> {
+  options.signal?.throwIfAborted();
   const length = checkInteger('length', options.length ?? rows, rows, Number.MAX_SAFE_INTEGER);
   const given = ARRAY_OPTION_KEYS.filter((key) => options[key] !== undefined);
   const arrayOptions = Object.fromEntries(given.map((key) => [key, options[key]]));

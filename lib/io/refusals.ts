@@ -1,4 +1,5 @@
-// The errors of the file formats. Those who find a fault don't know the file; `naming` adds it.
+// The errors of the file formats. The code that finds a fault doesn't know the file's path, so
+// `naming` adds it afterwards.
 import type { Layout } from '../codec/layout';
 import { type CodedError, codedError, describe } from '../errors';
 
@@ -14,6 +15,14 @@ export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | null | undefined)?.code;
 }
 
+/** A handler for `catch` that lets the errors with these codes pass as undefined. */
+export function ignoring(...codes: string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (codes.includes(codeOf(error) ?? '')) return undefined;
+    throw error;
+  };
+}
+
 /** Puts the file's path before the message of a refusal. */
 export async function naming<R>(path: string, load: () => Promise<R>): Promise<R> {
   try {
@@ -25,7 +34,7 @@ export async function naming<R>(path: string, load: () => Promise<R>): Promise<R
   }
 }
 
-/** Makes a codec for a file's type. Where none can exist, the fault is not the caller's. */
+/** Runs `make`, which builds a codec for a file's type, and reports a refusal as unsupported. */
 export function representing<R>(what: string, make: () => R): R {
   try {
     return make();

@@ -1,10 +1,14 @@
-// What saving means, whatever the format.
-import { holdForReading } from '../array/hold';
+// The part of saving that all formats share.
+import { AsyncResource } from 'node:async_hooks';
+import { type HeldArray, holdForReading } from '../array/hold';
 import type { VirtualMultiArray } from '../array/virtual-multi-array';
 import { checkRange, type Span } from '../checks';
 import type { Records } from '../codec/records';
+import { withOwnSignal } from './abort';
 import { checkProgress, type Progress, PROGRESS_OPTIONS, tracker } from './options';
-import { replaceFile } from './replace-file';
+import { findDestination } from './replace/destination';
+import { type Append, replaceFile } from './replace/replace-file';
+import { withTurn } from './replace/turns';
 import { itemsIn } from './strided';
 
 export const SAVE_OPTIONS = ['start', 'count', ...PROGRESS_OPTIONS] as const;
@@ -17,7 +21,7 @@ export interface Encoder {
   tail?(): readonly Uint8Array[];
 }
 
-/** Takes its place in the array's order before it returns. */
+/** Before it returns, the save has its place among the array's calls and among the file's saves. */
 export function save<T>(
   array: VirtualMultiArray<T>,
   path: string,
@@ -26,18 +30,27 @@ export function save<T>(
 ): Promise<void> {
   const { start, count } = checkRange(options, array.length);
   checkProgress(options);
-  const { signal } = options;
   const encoder = encoderFor(count);
   const chunkSize = itemsIn(encoder.chunkBytes, array.codec.size);
-  return holdForReading(array, (held) =>
-    replaceFile(path, signal, async (append) => {
-      const advance = tracker(options, count * array.codec.size);
-      await append(encoder.head);
-      for await (const { records } of held.chunks({ start, count, chunkSize, signal })) {
-        await append(encoder.body(records as Records<unknown>));
-        advance(records.bytes.length);
-      }
-      if (encoder.tail) await append(encoder.tail());
+  const destination = findDestination(path);
+  // A save that has to wait is started by whichever call ends before it, in that call's context.
+  const onProgress = options.onProgress && AsyncResource.bind(options.onProgress);
+
+  async function write(held: HeldArray<T>, append: Append, signal: AbortSignal): Promise<void> {
+    const advance = tracker({ signal, onProgress }, count * array.codec.size);
+    await append(encoder.head);
+    for await (const { records } of held.chunks({ start, count, chunkSize, signal })) {
+      await append(encoder.body(records as Records<unknown>));
+      advance(records.bytes.length);
+    }
+    if (encoder.tail) await append(encoder.tail());
+  }
+
+  return withOwnSignal(options.signal, (signal) =>
+    withTurn(destination.key, (earlierSaves) => {
+      const replace = (held: HeldArray<T>): Promise<void> =>
+        replaceFile({ destination, earlierSaves, signal }, (append) => write(held, append, signal));
+      return holdForReading(array, replace, signal);
     }),
   );
 }

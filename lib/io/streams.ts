@@ -1,9 +1,10 @@
 // An array's raw bytes as Node streams.
+import { AsyncResource } from 'node:async_hooks';
 import { Readable, Writable } from 'node:stream';
 import type { Range } from '../array/options';
 import type { VirtualMultiArray } from '../array/virtual-multi-array';
 import { checkOptions, checkRange, type Span } from '../checks';
-import { allocateBytes } from '../codec/memory';
+import { allocateBytes, bytesOf, copyIfShared, joinBytes } from '../codec/memory';
 import { Records } from '../codec/records';
 import { codedError } from '../errors';
 import { checkArray } from './options';
@@ -56,7 +57,9 @@ export function createWriteStream<T>(array: VirtualMultiArray<T>, range?: Range)
   const partial = allocateBytes(size);
   let received = 0;
 
-  async function take(chunk: Uint8Array): Promise<void> {
+  async function take(chunks: readonly Uint8Array[]): Promise<void> {
+    const pieces = chunks.map((it) => bytesOf('chunk', it));
+    const chunk = pieces.length === 1 ? pieces[0] : joinBytes(pieces);
     if (received + chunk.length > count * size) {
       const message = `The stream has more than the ${count * size} bytes that the range holds`;
       throw codedError('ERR_VMA_OUT_OF_RANGE', message);
@@ -67,17 +70,22 @@ export function createWriteStream<T>(array: VirtualMultiArray<T>, range?: Range)
     const index = start + Math.ceil(received / size);
     received += chunk.length;
 
+    // Both writes are made now, so that none follows after the stream has been destroyed.
+    const writes: Promise<void>[] = [];
+    const write = (at: number, bytes: Uint8Array): void => {
+      writes.push(array.writeAsync(at, new Records(codec, bytes)));
+    };
     partial.set(chunk.subarray(0, head), held);
-    if (held + head === size) await array.writeAsync(index - 1, new Records(codec, partial));
-    if (tail > head) await array.writeAsync(index, new Records(codec, chunk.subarray(head, tail)));
+    if (held + head === size) write(index - 1, partial);
+    if (tail > head) write(index, chunk.subarray(head, tail));
     partial.set(chunk.subarray(tail));
+    await Promise.all(writes);
   }
 
-  return new Writable({
+  return new CapturingWritable({
     highWaterMark: CHUNK_BYTES,
     writev(entries, done) {
-      const chunks: Buffer[] = entries.map(({ chunk }) => chunk);
-      take(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)).then(() => done(), done);
+      take(entries.map(({ chunk }) => chunk)).then(() => done(), done);
     },
     final(done) {
       const held = received % size;
@@ -85,6 +93,23 @@ export function createWriteStream<T>(array: VirtualMultiArray<T>, range?: Range)
       done(held === 0 ? null : codedError('ERR_VMA_OUT_OF_RANGE', message));
     },
   });
+}
+
+/** A Writable queues what it is given. This one first captures what could change meanwhile. */
+class CapturingWritable extends Writable {
+  override write(...args: unknown[]): boolean {
+    return Reflect.apply(super.write, this, args.map(capture));
+  }
+
+  override end(...args: unknown[]): this {
+    return Reflect.apply(super.end, this, args.map(capture));
+  }
+}
+
+/** Keeps the bytes of a chunk that may be a lent view, and the async context of a callback. */
+function capture(argument: unknown): unknown {
+  if (typeof argument === 'function') return AsyncResource.bind(argument as () => void);
+  return ArrayBuffer.isView(argument) ? copyIfShared(argument) : argument;
 }
 
 function spanOf<T>(array: VirtualMultiArray<T>, range: Range | undefined): Span {

@@ -81,9 +81,11 @@ export function* runsOf(length: number, most: number): Generator<[start: number,
 export async function inSlices(
   total: number,
   size: number,
+  signal: AbortSignal | undefined,
   work: (start: number, count: number) => void,
 ): Promise<void> {
   for (const [start, count] of runsOf(total, itemsIn(SLICE_BYTES, size))) {
+    signal?.throwIfAborted();
     work(start, count);
     await nextTurn();
   }

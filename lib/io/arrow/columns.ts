@@ -1,4 +1,4 @@
-// From Arrow's columns into elements.
+// Copies the rows of Arrow's columns into elements.
 import type { Data, DataType, Field } from 'apache-arrow';
 import type { Codec } from '../../codec/codec';
 import { type Member, shapeOf } from '../../codec/definition';
@@ -6,6 +6,7 @@ import { requireLayout } from '../../codec/layout';
 import { bytesAt, bytesOf, zeroBytes } from '../../codec/memory';
 import { joinPath, malformed, spell } from '../refusals';
 import { copyItems, shifted, type Strided, strided } from '../strided';
+import { DictionaryIndex } from './dictionaries';
 import { arrow } from './library';
 import type { Nulls } from './nulls';
 import { columnAt, isText, plainType, scalarOf } from './types';
@@ -54,13 +55,17 @@ export function membersReader(
   path: string,
   nulls: Nulls,
 ): ColumnReader {
+  const positions = new Map<string, number | 'repeated'>();
+  for (const [child, { name }] of fields.entries()) {
+    positions.set(name, positions.has(name) ? 'repeated' : child);
+  }
   const parts = members.map(({ name, offset, codec }) => {
     const inner = joinPath(path, name);
-    const child = fields.findIndex((field) => field.name === name);
-    if (child < 0) throw malformed(`${columnAt(inner)} is in the codec, but not in the data`);
-    if (fields.findLastIndex((field) => field.name === name) !== child) {
-      throw malformed(`${columnAt(inner)} is in the data twice`);
+    const child = positions.get(name);
+    if (child === undefined) {
+      throw malformed(`${columnAt(inner)} is in the codec, but not in the data`);
     }
+    if (child === 'repeated') throw malformed(`${columnAt(inner)} is in the data twice`);
     return { child, offset, read: readerFor(fields[child].type, codec, inner, nulls) };
   });
   return (run) => {
@@ -151,18 +156,16 @@ function listReader(read: ColumnReader, length: number, itemSize: number): Colum
   };
 }
 
-/** A dictionary comes in parts where later batches have added to it. */
 function dictionaryReader(read: ColumnReader): ColumnReader {
+  const dictionary = new DictionaryIndex();
   return ({ data, first, count, target, isCovered }) => {
-    const parts = data.dictionary?.data ?? [];
+    dictionary.follow(data);
     for (let row = first; row < first + count; row++) {
       if (isCovered(row)) continue;
-      let key = Number(data.values[row]);
-      let part = 0;
-      for (; part < parts.length && key >= parts[part].length; part++) key -= parts[part].length;
-      if (!(key >= 0 && part < parts.length)) throw malformed('a key is not in its dictionary');
+      const entry = dictionary.find(Number(data.values[row]));
+      if (!entry) throw malformed('a key is not in its dictionary');
       const place = shifted(target, (row - first) * target.stride);
-      read({ data: parts[part], first: key, count: 1, target: place, isCovered: () => false });
+      read({ data: entry.part, first: entry.row, count: 1, target: place, isCovered: () => false });
     }
   };
 }

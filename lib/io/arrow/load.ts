@@ -1,5 +1,5 @@
-import type { FileHandle } from 'node:fs/promises';
-import type { Data, Field, RecordBatch, Schema, Table } from 'apache-arrow';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Data, Field, Table } from 'apache-arrow';
 import type { VirtualMultiArray } from '../../array/virtual-multi-array';
 import { checkOptions } from '../../checks';
 import type { Codec } from '../../codec/codec';
@@ -7,13 +7,15 @@ import { shapeOf } from '../../codec/definition';
 import { codedError, describe, invalidArgument } from '../../errors';
 import { InputFile } from '../input-file';
 import * as common from '../options';
-import { codeOf, malformed } from '../refusals';
+import { checkPath } from '../paths';
+import { malformed } from '../refusals';
 import { inSlices, itemsIn, runsOf, shifted, strided } from '../strided';
+import { type Batches, batchesOfFile, batchesOfTable } from './batches';
 import { type ColumnReader, membersReader } from './columns';
-import { arrow } from './library';
+import { blamingData } from './damage';
 import { type NullAs, Nulls } from './nulls';
-import { countRows } from './metadata';
-import { hasText, measureText, structFor, type TextWidths } from './types';
+import { measurerOfFields } from './text-widths';
+import { hasText, structFor, type TextWidths } from './types';
 
 export interface ArrowOptions<T> extends common.ImportOptions<T>, common.Progress {
   /** The columns that become fields, in this order. Default: those of `codec`, or else all. */
@@ -22,12 +24,8 @@ export interface ArrowOptions<T> extends common.ImportOptions<T>, common.Progres
   nullAs?: NullAs;
 }
 
-/** Data that can be read batch by batch, more than once. */
-interface Batches {
-  schema: Schema;
-  rows: number;
-  read(): AsyncIterable<RecordBatch> | Iterable<RecordBatch>;
-}
+/** The options as they were at the call. */
+type Settings<T> = ArrowOptions<T> & { nulls: Nulls };
 
 const KEYS = [...common.IMPORT_OPTIONS, ...common.PROGRESS_OPTIONS, 'columns', 'nullAs'] as const;
 const BLOCK_BYTES = 8 * 2 ** 20;
@@ -42,13 +40,9 @@ export async function loadArrow<T = unknown>(
   path: string | URL,
   options?: ArrowOptions<T>,
 ): Promise<VirtualMultiArray<T>> {
-  const name = common.checkPath(path);
+  const name = checkPath(path);
   const given = checkArrowOptions(options);
-  return InputFile.open(name, async (file) => {
-    const rows = await countRows(file);
-    const { schema } = await openReader(file).catch(refuseDamage);
-    return load({ schema, rows, read: () => batchesOf(file) }, given);
-  });
+  return InputFile.open(name, given.signal, async (file) => load(await batchesOfFile(file), given));
 }
 
 /** Like `loadArrow`, for a table in memory. */
@@ -56,15 +50,10 @@ export async function fromArrow<T = unknown>(
   table: Table,
   options?: ArrowOptions<T>,
 ): Promise<VirtualMultiArray<T>> {
-  // Not `instanceof`: apache-arrow has one class for `require` and another for `import`.
-  if (!Array.isArray(table?.batches) || !Array.isArray(table.schema?.fields)) {
-    throw invalidArgument('table', 'an Arrow Table', table);
-  }
-  const batches = { schema: table.schema, rows: table.numRows, read: () => table.batches };
-  return load(batches, checkArrowOptions(options));
+  return load(batchesOfTable(table), checkArrowOptions(options));
 }
 
-function checkArrowOptions<T>(options: ArrowOptions<T> | undefined): ArrowOptions<T> {
+function checkArrowOptions<T>(options: ArrowOptions<T> | undefined): Settings<T> {
   const given = { ...checkOptions('options', options, KEYS) };
   common.checkImport(given);
   common.checkProgress(given);
@@ -72,46 +61,15 @@ function checkArrowOptions<T>(options: ArrowOptions<T> | undefined): ArrowOption
   if (!Array.isArray(columns) || !columns.every((name) => typeof name === 'string')) {
     throw invalidArgument('columns', 'a list of names', columns);
   }
-  return given;
+  return { ...given, columns: given.columns?.slice(), nulls: new Nulls(given.nullAs) };
 }
 
-/** The reader gets a handle that it cannot close, so that every pass reads the same file. */
-async function openReader(
-  file: InputFile,
-): Promise<AsyncIterable<RecordBatch> & { schema: Schema }> {
-  const handle = {
-    fd: -1,
-    stat: async () => ({ size: file.size }),
-    close: async () => {},
-    async read(buffer: Uint8Array, offset: number, wanted: number, position: number) {
-      const bytesRead = Math.max(0, Math.min(wanted, file.size - position));
-      await file.readInto(buffer.subarray(offset, offset + bytesRead), position);
-      return { buffer, bytesRead };
-    },
-  };
-  return (await arrow.RecordBatchReader.from(handle as unknown as FileHandle)).open();
-}
-
-async function* batchesOf(file: InputFile): AsyncGenerator<RecordBatch> {
-  try {
-    yield* await openReader(file);
-  } catch (error) {
-    refuseDamage(error);
-  }
-}
-
-function refuseDamage(cause: unknown): never {
-  if (codeOf(cause) !== undefined) throw cause;
-  const message = `apache-arrow cannot read it: ${(cause as Error).message}`;
-  throw codedError('ERR_VMA_FILE_FORMAT', message, { cause });
-}
-
-async function load<T>(batches: Batches, options: ArrowOptions<T>): Promise<VirtualMultiArray<T>> {
+async function load<T>(batches: Batches, options: Settings<T>): Promise<VirtualMultiArray<T>> {
+  const { columns, nulls } = options;
   const { fields } = batches.schema;
-  const chosen = chooseColumns(fields, options.columns);
+  const chosen = blamingData(() => chooseColumns(fields, columns));
   const codec = options.codec ?? ((await deriveCodec(batches, chosen, options)) as Codec<T>);
-  const nulls = new Nulls(options.nullAs);
-  const read = rowReader(fields, chosen, codec, nulls, options.columns !== undefined);
+  const read = blamingData(() => rowReader(fields, chosen, codec, nulls, columns !== undefined));
   nulls.checkNames();
 
   const array = common.arrayFor(codec, batches.rows, options);
@@ -125,13 +83,13 @@ async function load<T>(batches: Batches, options: ArrowOptions<T>): Promise<Virt
 }
 
 function chooseColumns(fields: readonly Field[], names: readonly string[] | undefined): Field[] {
-  return (
-    names?.map((name) => {
-      const field = fields.find((it) => it.name === name);
-      if (field) return field;
-      throw codedError('ERR_VMA_INVALID_ARG', `Unknown column ${describe(name)} in columns`);
-    }) ?? [...fields]
-  );
+  if (!names) return [...fields];
+  const byName = new Map(fields.map((field) => [field.name, field] as const).reverse());
+  return names.map((name) => {
+    const field = byName.get(name);
+    if (field) return field;
+    throw codedError('ERR_VMA_INVALID_ARG', `Unknown column ${describe(name)} in columns`);
+  });
 }
 
 /** Text gets the width of its longest value, which takes a pass of its own. */
@@ -141,13 +99,14 @@ async function deriveCodec(
   { signal }: common.Progress,
 ): Promise<Codec<unknown>> {
   const widths: TextWidths = new Map();
-  const codec = structFor(chosen, widths);
-  const texts = chosen.filter(({ type }) => hasText(type));
-  if (texts.length === 0) return codec;
-  const positions = texts.map((field) => batches.schema.fields.indexOf(field));
-  for await (const { data } of batches.read()) {
+  // This refuses a column that no codec holds, before the pass is made.
+  const codec = blamingData(() => structFor(chosen, widths));
+  if (!chosen.some(({ type }) => hasText(type))) return codec;
+  const measure = measurerOfFields(batches.schema.fields, new Set(chosen), '', widths);
+  for await (const data of batches.read()) {
+    blamingData(() => measure(data));
+    await nextTurn();
     signal?.throwIfAborted();
-    texts.forEach(({ name }, i) => measureText(data.children[positions[i]], name, widths));
   }
   return structFor(chosen, widths);
 }
@@ -193,16 +152,18 @@ async function fill<T>(
   let done = 0;
 
   async function take(data: Data, start: number, total: number): Promise<void> {
-    await inSlices(total, size, (first, count) => {
+    await inSlices(total, size, progress.signal, (first, count) => {
       const target = shifted(elements, first * size);
-      read({ data, first: start + first, count, target, isCovered: () => false });
+      blamingData(() =>
+        read({ data, first: start + first, count, target, isCovered: () => false }),
+      );
     });
     await array.writeAsync(done, block.subarray(0, total));
     done += total;
     advance(total * size);
   }
 
-  for await (const { data } of batches.read()) {
+  for await (const data of batches.read()) {
     if (done + data.length > batches.rows) throw malformed('it has more rows than its index says');
     for (const [start, total] of runsOf(data.length, block.length)) await take(data, start, total);
   }

@@ -1,6 +1,7 @@
 // Walks an IPC file's messages without their bodies. That gives the row count before any VRAM is
-// taken, and finds what apache-arrow doesn't check: another byte order, which it would read wrongly,
-// and a damaged list's length, which it would count up to.
+// taken, and finds two faults that apache-arrow doesn't check for. It would read big-endian data
+// wrongly, and would loop for as long as a damaged list's length says. A list is checked by reading
+// it, so some results here go unused.
 import type { InputFile } from '../input-file';
 import { malformed, unsupported } from '../refusals';
 import { Table } from './flatbuffer';

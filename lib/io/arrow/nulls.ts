@@ -1,9 +1,8 @@
 // What stands for a null: the `nullAs` option.
 import type { Codec } from '../../codec/codec';
-import { shapeOf } from '../../codec/definition';
-import { allocateBytes, copyBytes, viewOf } from '../../codec/memory';
+import { scalarNameOf, shapeOf } from '../../codec/definition';
+import { allocateBytes, copyBytes, copyIfShared, viewOf } from '../../codec/memory';
 import { within } from '../../codec/misfit';
-import { i64, u64 } from '../../codec/scalars';
 import { codedError, describe, invalidArgument } from '../../errors';
 import { joinPath, unsupported } from '../refusals';
 import { columnAt } from './types';
@@ -24,7 +23,7 @@ export class Nulls {
     }
     const isByPath = typeof nullAs === 'object';
     this.#common = isByPath ? undefined : (nullAs as Primitive | undefined);
-    this.#byPath = new Map(isByPath ? Object.entries(nullAs) : []);
+    this.#byPath = new Map(isByPath ? Object.entries(snapshotOf(nullAs) as object) : []);
   }
 
   /** Gives the function that writes a null's stand-in, or refuses the null. */
@@ -45,36 +44,58 @@ export class Nulls {
   }
 
   #encode(codec: Codec<unknown>, path: string): DataView {
-    const view = viewOf(allocateBytes(codec.size));
-    const value = this.#valueFor(codec, path, this.#common);
-    try {
-      codec.encode(view, 0, value);
-    } catch (error) {
-      throw within(error, ` of ${columnAt(path)}`, 'nullAs');
-    }
-    return view;
+    const bytes = allocateBytes(codec.size);
+    this.#write(bytes, codec, path, this.#common);
+    return viewOf(bytes);
   }
 
   /** A primitive that is given for a list or a struct stands for each of its scalars. */
-  #valueFor(codec: Codec<unknown>, path: string, inherited: unknown): unknown {
+  #write(bytes: Uint8Array, codec: Codec<unknown>, path: string, inherited: unknown): void {
     const value = this.#byPath.get(path) ?? inherited;
-    const shape = shapeOf(codec);
-    if (typeof value === 'object') return value;
+    const shape = typeof value === 'object' ? undefined : shapeOf(codec);
     if (shape?.kind === 'array') {
-      return new Array(shape.length).fill(this.#valueFor(shape.element, path, value));
+      this.#write(bytes, shape.element, path, value);
+      for (let filled = shape.element.size; filled < codec.size; filled *= 2) {
+        bytes.copyWithin(filled, 0, Math.min(filled, codec.size - filled));
+      }
+    } else if (shape?.kind === 'struct') {
+      for (const { name, offset, codec: member } of shape.members) {
+        this.#write(bytes.subarray(offset), member, joinPath(path, name), value);
+      }
+    } else {
+      encodeStandIn(viewOf(bytes), codec, path, value);
     }
-    if (shape?.kind === 'struct') {
-      return Object.fromEntries(
-        shape.members.map((it) => [
-          it.name,
-          this.#valueFor(it.codec, joinPath(path, it.name), value),
-        ]),
-      );
-    }
-    if (value === undefined) {
-      throw unsupported(`${columnAt(path)} has nulls: say with \`nullAs\` what stands for them`);
-    }
-    const needsBigint = (codec === i64 || codec === u64) && Number.isSafeInteger(value);
-    return needsBigint ? BigInt(value as number) : value;
   }
+}
+
+function encodeStandIn(view: DataView, codec: Codec<unknown>, path: string, value: unknown): void {
+  if (value === undefined) {
+    throw unsupported(`${columnAt(path)} has nulls: say with \`nullAs\` what stands for them`);
+  }
+  const name = scalarNameOf(codec);
+  const needsBigint = (name === 'i64' || name === 'u64') && Number.isSafeInteger(value);
+  try {
+    codec.encode(view, 0, needsBigint ? BigInt(value as number) : value);
+  } catch (error) {
+    throw within(error, ` of ${columnAt(path)}`, 'nullAs');
+  }
+}
+
+/** A stand-in is encoded at the first null. By then a lent view in it would hold other bytes. */
+function snapshotOf(value: unknown, copies = new Map<object, object>()): unknown {
+  if (ArrayBuffer.isView(value)) return copyIfShared(value);
+  if (!Array.isArray(value) && !isPlainObject(value)) return value;
+  const known = copies.get(value);
+  if (known) return known;
+  const copy: object = Array.isArray(value) ? [] : Object.create(null);
+  copies.set(value, copy);
+  for (const [key, item] of Object.entries(value)) Reflect.set(copy, key, snapshotOf(item, copies));
+  return copy;
+}
+
+/** Whether it is an object literal, of any realm. */
+function isPlainObject(value: unknown): value is object {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }

@@ -4,10 +4,12 @@ import type { VirtualMultiArray } from '../../array/virtual-multi-array';
 import { checkChoice, checkOptions } from '../../checks';
 import type { Codec } from '../../codec/codec';
 import { type Layout, type LayoutField, requireLayout } from '../../codec/layout';
-import { allocateBytes } from '../../codec/memory';
+import { allocateBytes, allocateItems, joinBytes } from '../../codec/memory';
 import { isRecords, type Records } from '../../codec/records';
-import { invalidArgument } from '../../errors';
-import { checkArray, checkPath, type Progress } from '../options';
+import { invalidArgument, isAllocationFailure, outOfMemory } from '../../errors';
+import { roundUp } from '../../round-up';
+import { checkArray, type Progress } from '../options';
+import { checkPath } from '../paths';
 import { save, SAVE_OPTIONS } from '../save';
 import { copyItems, itemsIn, runsOf, shifted, type Strided, strided, textLength } from '../strided';
 import { arrow } from './library';
@@ -27,7 +29,7 @@ export function toArrow<T>(records: Records<T>): Table {
   const schema = schemaFor(records.codec);
   const runs = [...runsOf(records.length, itemsIn(TABLE_BATCH_BYTES, records.codec.size))];
   const batches = runs.map(([start, count]) =>
-    batchOf(schema, records.subarray(start, start + count)),
+    allocating(() => batchOf(schema, records.subarray(start, start + count))),
   );
   return new arrow.Table(schema, batches);
 }
@@ -52,8 +54,8 @@ export async function saveArrow<T>(
   const Writer = format === 'file' ? arrow.RecordBatchFileWriter : arrow.RecordBatchStreamWriter;
   const writer = new Writer();
   const written = (write: () => unknown): Uint8Array[] => {
-    write();
-    return [Buffer.concat(pieces.splice(0))];
+    allocating(write);
+    return [joinBytes(pieces.splice(0))];
   };
 
   return save(array, checkPath(path), given, () => ({
@@ -62,6 +64,15 @@ export async function saveArrow<T>(
     body: (records) => written(() => writer.write(batchOf(schema, records))),
     tail: () => written(() => writer.finish()),
   }));
+}
+
+/** Gives a code to an allocation that fails within apache-arrow. */
+function allocating<R>(make: () => R): R {
+  try {
+    return make();
+  } catch (error) {
+    throw isAllocationFailure(error) ? outOfMemory('an Arrow batch', error) : error;
+  }
 }
 
 function columnsOf(codec: Codec<unknown>): readonly LayoutField[] {
@@ -105,11 +116,20 @@ function columnOf(type: DataType, layout: Layout, source: Strided, length: numbe
     return make({ child });
   }
   const isBool = layout.kind === 'scalar' && layout.name === 'bool';
-  return make({ data: isBool ? arrow.util.packBools(packed) : new type.ArrayType(packed.buffer) });
+  return make({ data: isBool ? packBits(packed) : new type.ArrayType(packed.buffer) });
+}
+
+/** apache-arrow's `packBools` collects the bytes in a plain array, which a long column overflows. */
+function packBits(bools: Uint8Array): Uint8Array {
+  const bits = allocateBytes(roundUp(bools.length, 64) / 8);
+  for (let i = 0; i < bools.length; i++) {
+    if (bools[i] !== 0) bits[i >>> 3] |= 1 << (i & 7);
+  }
+  return bits;
 }
 
 function textOf({ view, offset, stride }: Strided, length: number, size: number): object {
-  const valueOffsets = new Int32Array(length + 1);
+  const valueOffsets = allocateItems(Int32Array, length + 1);
   const data = allocateBytes(length * size);
   let end = 0;
   for (let row = 0; row < length; row++) {

@@ -1,5 +1,5 @@
-// Arrow's types and ours.
-import type { Data, DataType, Field } from 'apache-arrow';
+// Converts between Arrow's types and codecs.
+import type { DataType, Field } from 'apache-arrow';
 import { arrayOf, bytes } from '../../codec/array-of';
 import type { Codec } from '../../codec/codec';
 import type { Layout, ScalarName } from '../../codec/layout';
@@ -68,24 +68,6 @@ function codecFor(stored: DataType, widths: TextWidths, path: string): Codec<unk
     const advice = 'leave it out with `columns`';
     throw unsupported(`${columnAt(path)} has the type ${type}, which no codec holds: ${advice}`);
   });
-}
-
-export function measureText(data: Data, path: string, widths: TextWidths): void {
-  const { type, valueOffsets: offsets } = data;
-  for (const part of data.dictionary?.data ?? []) measureText(part, path, widths);
-  data.children.forEach((child, i) => {
-    const inner = Types.isStruct(type) ? joinPath(path, type.children[i].name) : path;
-    measureText(child, inner, widths);
-  });
-  if (!isText(type)) return;
-  if (data.length > 0 && data.length >= offsets.length) {
-    throw malformed(`${columnAt(path)} has damaged offsets`);
-  }
-  let widest = widths.get(path) ?? 0;
-  for (let row = 0; row < data.length; row++) {
-    widest = Math.max(widest, Number(offsets[row + 1]) - Number(offsets[row]));
-  }
-  widths.set(path, widest);
 }
 
 const ARROW_SCALARS = {

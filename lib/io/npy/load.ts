@@ -7,13 +7,13 @@ import { InputFile } from '../input-file';
 import { type Block, type Decoder, load } from '../load';
 import {
   checkImport,
-  checkPath,
   checkProgress,
   IMPORT_OPTIONS,
   type ImportOptions,
   type Progress,
   PROGRESS_OPTIONS,
 } from '../options';
+import { checkPath } from '../paths';
 import { inSlices, itemsIn, runsOf, shifted, strided } from '../strided';
 import { converterFor } from './convert';
 import { codecFor } from './dtype';
@@ -36,13 +36,16 @@ export async function loadNpy<T = unknown>(
   const given = { ...checkOptions('options', options, [...IMPORT_OPTIONS, ...PROGRESS_OPTIONS]) };
   checkImport(given);
   checkProgress(given);
-  return InputFile.open(name, async (file) => {
+  return InputFile.open(name, given.signal, async (file) => {
     const rows = rowsOf(file, await readHeader(file));
-    return load(decoderFor(rows, given.codec), given);
+    return load(decoderFor(rows, given), given);
   });
 }
 
-function decoderFor<T>(rows: Rows, wanted: Codec<T> | undefined): Decoder<T> {
+function decoderFor<T>(
+  rows: Rows,
+  { codec: wanted, signal }: ImportOptions<T> & Progress,
+): Decoder<T> {
   const { dtype, length } = rows;
   const codec = wanted ?? (codecFor(dtype) as Codec<T>);
   const convert = converterFor(dtype, requireLayout(codec));
@@ -58,7 +61,7 @@ function decoderFor<T>(rows: Rows, wanted: Codec<T> | undefined): Decoder<T> {
     await rows.read(start, raw.subarray(0, total * dtype.size));
     if (!check && !convert) return;
     const [source, target] = [strided(raw, dtype.size), strided(elements, codec.size)];
-    await inSlices(total, dtype.size, (first, count) => {
+    await inSlices(total, dtype.size, signal, (first, count) => {
       const from = shifted(source, first * source.stride);
       check?.(from, count);
       convert?.(from, shifted(target, first * target.stride), count);

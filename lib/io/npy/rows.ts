@@ -15,7 +15,7 @@ export interface Rows {
 }
 
 const MiB = 2 ** 20;
-/** Reading this much that isn't needed costs about as much as one more read. */
+/** Gaps up to this size are read and ignored, which is cheaper than one more read. */
 const SKIPPED_BYTES = 32 * 1024;
 
 /** A 0-d array is one row. One without any values has no rows, whatever its first dimension. */

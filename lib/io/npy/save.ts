@@ -2,7 +2,8 @@ import type { Range } from '../../array/options';
 import type { VirtualMultiArray } from '../../array/virtual-multi-array';
 import { checkOptions } from '../../checks';
 import { requireLayout } from '../../codec/layout';
-import { checkArray, checkPath, type Progress } from '../options';
+import { checkArray, type Progress } from '../options';
+import { checkPath } from '../paths';
 import { save, SAVE_OPTIONS } from '../save';
 import { encodeHeader } from './header';
 
@@ -10,7 +11,8 @@ const CHUNK_BYTES = 8 * 2 ** 20;
 
 /**
  * Saves the array, or a range of it, as a NumPy .npy file. The old file stays whole until the new
- * one is complete and synced. Under live writes the file holds every earlier write and whole
+ * one is complete and synced, and saves to one file end in the order made.
+ * Under live writes the file holds every earlier write and whole
  * elements, but is not one instant. `sort`, `scan` and `transform` wait for the save.
  *
  * @example

@@ -50,7 +50,7 @@ export function utf32Converter(
 
 /**
  * A byte string may hold anything, such as a hash, and `utf8` would read that as U+FFFD. So where
- * `utf8` is only our guess, the rows are checked. Undefined if they have no byte strings.
+ * the caller gave no codec, the rows are checked. Undefined if they have no byte strings.
  */
 export function textCheckFor(dtype: Dtype, path = ''): TextCheck | undefined {
   if (dtype.kind === 'S') return utf8Check(dtype.size, path);

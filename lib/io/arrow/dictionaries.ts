@@ -1,0 +1,67 @@
+// An Arrow dictionary can grow from batch to batch, by one part each time. Whatever is done for a
+// batch must not look at all the earlier parts again, or a long stream takes quadratic time.
+import type { Data, Vector } from 'apache-arrow';
+import { arrow } from './library';
+
+/** The dictionary of one column, followed through its batches. */
+export class DictionaryIndex {
+  #parts: readonly Data[] = [];
+  /** For each part, the key after its last. */
+  readonly #ends: number[] = [];
+
+  /** Moves on to the dictionary of `column`, and returns the parts that are new. */
+  follow(column: Data): readonly Data[] {
+    const parts = column.dictionary?.data ?? [];
+    const ends = this.#ends;
+    let known = ends.length;
+    if (parts !== this.#parts) {
+      known = 0;
+      while (known < ends.length && parts[known] === this.#parts[known]) known++;
+    }
+    this.#parts = parts;
+    ends.length = known;
+    const added = parts.slice(known);
+    for (const part of added) ends.push((ends.at(-1) ?? 0) + part.length);
+    return added;
+  }
+
+  /** Undefined for a key that is not in the dictionary. */
+  find(key: number): { part: Data; row: number } | undefined {
+    const ends = this.#ends;
+    let low = 0;
+    let high = ends.length;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (key < ends[middle]) high = middle;
+      else low = middle + 1;
+    }
+    if (key < 0 || low === ends.length) return undefined;
+    return { part: this.#parts[low], row: key - (low > 0 ? ends[low - 1] : 0) };
+  }
+}
+
+/** A list of parts that `concat` adds to, where a plain Vector copies it. Only `data` is kept up. */
+class GrowingVector extends arrow.Vector {
+  override concat(...others: Vector[]): Vector {
+    (this.data as Data[]).push(...others.flatMap((other) => other.data));
+    return this;
+  }
+
+  override memoize(): ReturnType<Vector['memoize']> {
+    return this as unknown as ReturnType<Vector['memoize']>;
+  }
+}
+
+/**
+ * Makes a reader of apache-arrow add each part to its dictionary in place. By itself it builds a new
+ * Vector of all the parts so far, for the sake of earlier batches, which a load doesn't keep.
+ */
+export function growInPlace(dictionaries: Map<number, Vector>): void {
+  const set = dictionaries.set.bind(dictionaries);
+  const growing = new WeakSet<Vector>();
+  dictionaries.set = (id, vector) => {
+    const kept = growing.has(vector) ? vector : new GrowingVector([...vector.data]);
+    growing.add(kept);
+    return set(id, kept);
+  };
+}
