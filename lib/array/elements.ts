@@ -1,6 +1,6 @@
 // Access to single elements and fields: the hit paths, joined to their native slow paths.
 import type { Codec } from '../codec/codec';
-import { atOffset, shapeOf } from '../codec/definition';
+import { atOffset, readerOf, shapeOf } from '../codec/definition';
 import { layoutOf } from '../codec/layout';
 import { allocateBytes, bytesAt, viewOf } from '../codec/memory';
 import { type Field, resolvePath } from '../codec/path';
@@ -109,7 +109,7 @@ export class Elements<T> {
  * either way a frame or a scratch buffer could change under it.
  */
 export function decoderOf<V>(codec: Codec<V>): Codec<V>['decode'] {
-  if (layoutOf(codec)) return codec.decode;
+  if (layoutOf(codec)) return readerOf(codec);
   const { size } = codec;
   return (view, offset) => codec.decode(viewOf(bytesAt(view, offset, size).slice()), 0);
 }

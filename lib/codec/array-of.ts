@@ -2,9 +2,11 @@ import { checkInteger } from '../checks';
 import { checkCodec, type Codec, MAX_ELEMENT_BYTES, type Scalar } from './codec';
 import {
   checkElementSize,
+  decoderFrom,
   define,
   depthAround,
   encoderFrom,
+  readerOf,
   scalarNameOf,
   type Shape,
   type Storer,
@@ -68,19 +70,21 @@ function assemble(
   alignment: number,
   shape: Shape,
   depth: number,
-  { decode, write, store }: Access,
+  { decode: read, write, store }: Access,
 ): Codec<unknown> {
+  const decode = decoderFrom(size, read);
   const codec = { size, alignment, decode, encode: encoderFrom(size, store) };
-  return define(codec, { shape, depth, write, store });
+  return define(codec, { shape, depth, read, write, store });
 }
 
 function plainAccess(element: Codec<unknown>, length: number): Access {
   const stride = element.size;
+  const readItem = readerOf(element);
   const writeItems = itemWriter(element, length);
 
   function decode(view: DataView, offset: number): unknown[] {
     const items = [];
-    for (let i = 0; i < length; i++) items.push(element.decode(view, offset + i * stride));
+    for (let i = 0; i < length; i++) items.push(readItem(view, offset + i * stride));
     return items;
   }
 
@@ -94,7 +98,8 @@ function plainAccess(element: Codec<unknown>, length: number): Access {
 }
 
 function typedAccess(element: AnyScalar, length: number): Access {
-  const { TypedArray, size: stride, decode: decodeItem } = element;
+  const { TypedArray, size: stride } = element;
+  const decodeItem = readerOf(element);
   const kind = TypedArray.name;
   const size = stride * length;
   const writeItems = itemWriter(element, length);

@@ -40,6 +40,8 @@ export interface Definition<T> {
   readonly shape: Shape;
   /** How many structs and arrays lie within one another here. */
   readonly depth: number;
+  /** Like `decode`, but a bad view or offset may fail without a code. */
+  readonly read: Codec<T>['decode'];
   readonly write: Writer<T>;
   readonly store: Storer<T>;
 }
@@ -83,6 +85,23 @@ function descriptionOf(codec: Codec<unknown>): Description | undefined {
 /** Serves as a Storer's `locate` where the index is the byte offset already. */
 export function atOffset(offset: number): number {
   return offset;
+}
+
+/** The fastest way to decode, for a caller that has checked the view and the offset. */
+export function readerOf<T>(codec: Codec<T>): Codec<T>['decode'] {
+  return definitionOf(codec)?.read ?? ((view, offset) => codec.decode(view, offset));
+}
+
+/** A codec's public `decode`, which checks the view and the offset only after a failure. */
+export function decoderFrom<T>(size: number, read: Codec<T>['decode']): Codec<T>['decode'] {
+  return (view, byteOffset) => {
+    try {
+      return read(view, byteOffset);
+    } catch (error) {
+      checkWindow(view, byteOffset, size);
+      throw error;
+    }
+  };
 }
 
 /** A codec's public `encode`, which also checks the view and the offset. */

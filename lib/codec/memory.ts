@@ -70,15 +70,6 @@ function lengthOfView(view: DataView): number {
   }
 }
 
-/**
- * For a `decode` that skips `checkWindow` to be fast, and has failed. Throws the coded error if the
- * view or the offset was at fault, and else `error` itself, which is then a user's codec's.
- */
-export function explainDecode(error: unknown, view: DataView, offset: number, size: number): never {
-  checkWindow(view, offset, size);
-  throw error;
-}
-
 export function allocateBytes(size: number): Uint8Array {
   try {
     return new Uint8Array(size);

@@ -3,6 +3,7 @@ import { checkIndex, checkInteger } from '../checks';
 import { markAsOurs } from '../copies';
 import { codedError, invalidArgument, outOfRange } from '../errors';
 import { checkCodec, type Codec } from './codec';
+import { readerOf } from './definition';
 import { fingerprint, sameLayout } from './layout';
 import { allocateBytes, bytesOf, detached, joinBytes, viewOf } from './memory';
 import { within } from './misfit';
@@ -37,6 +38,7 @@ export class Records<T> implements Iterable<T> {
   readonly #length: number;
   readonly #bytes: Uint8Array;
   readonly #view: DataView;
+  readonly #read: Codec<T>['decode'];
   readonly #store: Storer<T>;
   readonly #locate = (index: number): number => this.#offsetOf(index);
   #lease: Lease = { revoked: undefined, owner: this };
@@ -48,6 +50,7 @@ export class Records<T> implements Iterable<T> {
     this.#bytes = memoryFor(this.#size, lengthOrMemory);
     this.#length = this.#bytes.length / this.#size;
     this.#view = viewOf(this.#bytes);
+    this.#read = readerOf(codec);
     this.#store = storerOf(codec);
   }
 
@@ -80,7 +83,7 @@ export class Records<T> implements Iterable<T> {
 
   /** A copy of one element. */
   get(index: number): T {
-    return this.#codec.decode(this.#view, this.#offsetOf(index));
+    return this.#read(this.#view, this.#offsetOf(index));
   }
 
   set(index: number, value: T): void {
@@ -92,10 +95,11 @@ export class Records<T> implements Iterable<T> {
     this.#checkLive();
     const { codec, offset } = resolvePath(this.#codec, path);
     const view = this.#view;
+    const read = readerOf(codec);
     const store = storerOf(codec);
     const locate = (index: number): number => this.#offsetOf(index) + offset;
     return {
-      get: (index) => codec.decode(view, locate(index)) as At<T, P>,
+      get: (index) => read(view, locate(index)) as At<T, P>,
       set(index, value) {
         store(view, locate, index, value);
       },

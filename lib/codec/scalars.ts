@@ -1,9 +1,8 @@
 // The scalar codecs. Each has its own `fits`, `get` and `put`: small enough that V8 inlines them,
 // and separate so that their type feedback doesn't mix.
 import type { Codec, Scalar } from './codec';
-import { define, encoderFrom, type ScalarName, scalarNameOf } from './definition';
+import { decoderFrom, define, encoderFrom, type ScalarName, scalarNameOf } from './definition';
 import { fromHalf, toHalf } from './half';
-import { explainDecode } from './memory';
 import { wrongRange, wrongType } from './misfit';
 
 /** The steps that read and write a scalar. A struct's generated code calls them too. */
@@ -152,14 +151,6 @@ function scalar<V, P extends { size: number }>(
   const { fits, get, put } = primitive;
   const { size } = properties;
 
-  function decode(view: DataView, offset: number): V {
-    try {
-      return get(view, offset);
-    } catch (error) {
-      return explainDecode(error, view, offset, size);
-    }
-  }
-
   function write(view: DataView, offset: number, value: V): void {
     if (!fits(value)) throw refusal(primitive, value);
     put(view, offset, value);
@@ -172,7 +163,8 @@ function scalar<V, P extends { size: number }>(
     return offset;
   }
 
+  const decode = decoderFrom(size, get);
   const codec = { ...properties, alignment: size, decode, encode: encoderFrom(size, store) };
   primitives.set(name, primitive);
-  return define(codec, { shape: { kind: 'scalar', name }, depth: 0, write, store });
+  return define(codec, { shape: { kind: 'scalar', name }, depth: 0, read: get, write, store });
 }

@@ -40,7 +40,7 @@ export function utf8(maxBytes: number): Codec<string> {
 
   return define(
     { size, alignment: 1, decode, encode: encoderFrom(size, store) },
-    { shape: { kind: 'utf8' }, depth: 0, write: writerFrom(store), store },
+    { shape: { kind: 'utf8' }, depth: 0, read: decode, write: writerFrom(store), store },
   );
 }
 

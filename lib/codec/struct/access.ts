@@ -1,7 +1,7 @@
 // Reading and writing structs: by generated code where that is allowed, else by these loops.
 import type { Codec } from '../codec';
 import type { Member, Storer, Writer } from '../definition';
-import { checkWindow, zeroBytes } from '../memory';
+import { zeroBytes } from '../memory';
 import { stepTo, within, wrongType } from '../misfit';
 import { throughScratch, writerFrom, writerOf } from '../store';
 import { canGenerate, generateDecoder, generateStorer, paddingOf } from './generate';
@@ -18,22 +18,21 @@ export function structAccess(members: readonly Member[], size: number): StructAc
   const loopWrite = loopWriter(members, size);
   const loopStore = throughScratch(size, loopWrite);
   if (!canGenerate(members)) {
-    return { decode: loopDecoder(members, size), write: loopWrite, store: loopStore };
+    return { decode: loopDecoder(members), write: loopWrite, store: loopStore };
   }
   const { store, isWhole } = generateStorer(members, size, loopStore);
   const write = writerFrom(store);
   return {
-    decode: generateDecoder(members, size),
+    decode: generateDecoder(members),
     write,
     store: isWhole ? store : throughScratch(size, write),
   };
 }
 
-function loopDecoder(members: readonly Member[], size: number): StructAccess['decode'] {
+function loopDecoder(members: readonly Member[]): StructAccess['decode'] {
   // A copy of this has every field as its own, so that assigning to `__proto__` sets a field too.
   const blank: Fields = Object.fromEntries(members.map(({ name }) => [name, undefined]));
   return (view, start) => {
-    checkWindow(view, start, size);
     const value = { ...blank };
     for (const { name, offset, codec } of members) value[name] = codec.decode(view, start + offset);
     return value;

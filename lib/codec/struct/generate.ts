@@ -2,8 +2,8 @@
 // bytes of bytecode, and then never allocates an object that doesn't escape, so the code is kept
 // short: errors are worked out elsewhere. Field names enter the source only as JSON strings.
 import type { Codec } from '../codec';
-import { type Member, shapeOf, type Storer } from '../definition';
-import { explainDecode, zeroBytes } from '../memory';
+import { type Member, readerOf, shapeOf, type Storer } from '../definition';
+import { zeroBytes } from '../memory';
 import { stepTo, within } from '../misfit';
 import { primitiveOf } from '../scalars';
 import { writerOf } from '../store';
@@ -97,23 +97,20 @@ function at(offset: number): string {
  * with the literal that described the struct, whose fields hold codecs, and V8 would then box every
  * float, even of an object that it never allocates.
  */
-export function generateDecoder(
-  members: readonly Member[],
-  size: number,
-): Codec<unknown>['decode'] {
+export function generateDecoder(members: readonly Member[]): Codec<unknown>['decode'] {
   const program = new Program(members);
   const fields = members.map(({ name, offset, codec }) => {
     const type = viewTypeOf(codec);
     const value = type
       ? `view.get${type}(${at(offset)}, true)`
-      : `${program.refer(codec)}.decode(view, ${at(offset)})`;
+      : `${program.refer(readerOf(codec))}(view, ${at(offset)})`;
     return { key: `[${JSON.stringify(name)}]`, value };
   });
 
   // Assigning to `__proto__`, or to a name of a frozen prototype, would make no property.
   if (members.some(({ name }) => name in Object.prototype)) {
     const properties = fields.map(({ key, value }) => `${key}: ${value}`);
-    return compileDecoder(program, `{ ${properties.join()} }`, size);
+    return program.compile(`function decode(view, offset) { return { ${properties.join()} }; }`);
   }
   const assignments = fields.map(({ key, value }) => `this${key} = ${value};`);
   const Value = program.compile<new (view: DataView, offset: number) => unknown>(
@@ -121,14 +118,9 @@ export function generateDecoder(
   );
   Value.prototype = Object.prototype;
   const maker = new Program([]);
-  return compileDecoder(maker, `new ${maker.refer(Value)}(view, offset)`, size);
-}
-
-function compileDecoder(program: Program, value: string, size: number): Codec<unknown>['decode'] {
-  return program.compile(`function decode(view, offset) {
-    try { return ${value}; }
-    catch (error) { ${program.refer(explainDecode)}(error, view, offset, ${size}); }
-  }`);
+  return maker.compile(
+    `function decode(view, offset) { return new ${maker.refer(Value)}(view, offset); }`,
+  );
 }
 
 /**

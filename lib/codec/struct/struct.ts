@@ -4,6 +4,7 @@ import { roundUp } from '../../round-up';
 import { checkCodec, type Codec, type Infer } from '../codec';
 import {
   checkElementSize,
+  decoderFrom,
   define,
   depthAround,
   encoderFrom,
@@ -56,18 +57,18 @@ export function structOf(
   checkNames(members);
   const size = checkElementSize('struct', roundUp(end, alignment));
   const depth = depthAround(members.map(({ codec }) => codec));
-  const { decode, write, store } = structAccess(members, size);
+  const { decode: read, write, store } = structAccess(members, size);
   const codec: Struct<unknown> = {
     size,
     alignment,
-    decode,
+    decode: decoderFrom(size, read),
     encode: encoderFrom(size, store),
     offsetOf(path) {
       if (path === undefined) throw invalidArgument('path', "a field's name", path);
       return resolvePath(codec, path).offset;
     },
   };
-  return define(codec, { shape: { kind: 'struct', packed, members }, depth, write, store });
+  return define(codec, { shape: { kind: 'struct', packed, members }, depth, read, write, store });
 }
 
 /** The fields in the order written. Refuses what an object literal silently loses or reorders. */
