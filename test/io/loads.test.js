@@ -4,11 +4,10 @@ const arrow = require('apache-arrow');
 const { closing, coded, range, seededRandom, temporaryFolder } = require('../support/helpers');
 const { vma } = require('../support/rig');
 const { host } = require('../support/setups');
-const { KINDS } = require('./values');
 const { fromArrow, loadArrow, saveArrow } = require('../../dist/io/arrow');
 const { InputFile } = require('../../dist/io/input-file');
 
-const { VirtualMultiArray, bytes, loadNpy, saveNpy, u8, u32 } = vma;
+const { VirtualMultiArray, arrayOf, bytes, loadNpy, saveNpy, struct, u8, u32, utf8 } = vma;
 const keep = closing();
 const pathOf = temporaryFolder();
 const cards = [host];
@@ -125,7 +124,8 @@ test('fromArrow reads a lent view as it was at the call', async () => {
 });
 
 describe('a file with flipped bytes loads or gets a coded refusal', () => {
-  const [, codec, rowOf] = KINDS[0];
+  const codec = struct({ name: utf8(3), grid: arrayOf(arrayOf(u32, 2), 1) });
+  const rowOf = (n) => ({ name: `n${n}`, grid: [[n, 7]] });
   const formats = [
     ['npy', saveNpy, loadNpy],
     ['Arrow file', saveArrow, loadArrow],
@@ -136,11 +136,13 @@ describe('a file with flipped bytes loads or gets a coded refusal', () => {
     await save(keep(VirtualMultiArray.from(codec, range(3, rowOf), { cards })), pathOf('good'));
     const good = fs.readFileSync(pathOf('good'));
     const random = seededRandom(11);
+    // Most of the zeros are padding, so the other bytes get more than their share.
+    const used = range(good.length).filter((at) => good[at] !== 0);
     const outcomes = new Set();
-    for (let round = 0; round < 1000; round++) {
+    for (let round = 0; round < 700; round++) {
       const damaged = Buffer.from(good);
       for (let flips = 1 + random.below(3); flips > 0; flips--) {
-        const at = random.below(good.length);
+        const at = random() < 0.8 ? random.pick(used) : random.below(good.length);
         damaged[at] = random.pick([0, 255, good[at] ^ (1 << random.below(8))]);
       }
       fs.writeFileSync(pathOf('damaged'), damaged);

@@ -6,7 +6,7 @@ import { invalidArgument } from '../../errors';
 import { memoized } from '../../memoized';
 import type { InputFile } from '../input-file';
 import { blamingData, dataError } from './damage';
-import { growInPlace } from './dictionaries';
+import { growInPlace, sharedPrefixLength } from './dictionaries';
 import { arrow } from './library';
 import { countRows } from './metadata';
 
@@ -78,7 +78,16 @@ function copySharedColumns(batches: readonly Data[]): Data[] {
       dictionary: data.dictionary && copyDictionary(data.dictionary),
     }),
   );
-  // A load needs only a dictionary's parts, and a real Vector would go through them all again.
-  const copyDictionary = memoized((vector: Vector) => ({ data: vector.data.map(copyColumn) }));
+  /** By a dictionary's first part, its latest version, which the next one is likely to extend. */
+  const versions = new Map<Data, { parts: readonly Data[]; copies: Data[] }>();
+  const copyDictionary = memoized(({ data: parts }: Vector) => {
+    const latest = versions.get(parts[0]) ?? { parts: [], copies: [] };
+    const known = sharedPrefixLength(parts, latest.parts);
+    const copies = latest.copies.slice(0, known);
+    for (const part of parts.slice(known)) copies.push(copyColumn(part));
+    versions.set(parts[0], { parts, copies });
+    // A load needs only the parts, and a real Vector would go through them all again.
+    return { data: copies };
+  });
   return batches.map(copyColumn);
 }

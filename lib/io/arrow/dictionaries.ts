@@ -3,6 +3,14 @@
 import type { Data, Vector } from 'apache-arrow';
 import { arrow } from './library';
 
+/** How many parts at the beginning of two dictionaries are the same objects. */
+export function sharedPrefixLength(a: readonly Data[], b: readonly Data[]): number {
+  const most = Math.min(a.length, b.length);
+  let length = 0;
+  while (length < most && a[length] === b[length]) length++;
+  return length;
+}
+
 /** The dictionary of one column, followed through its batches. */
 export class DictionaryIndex {
   #parts: readonly Data[] = [];
@@ -13,11 +21,8 @@ export class DictionaryIndex {
   follow(column: Data): readonly Data[] {
     const parts = column.dictionary?.data ?? [];
     const ends = this.#ends;
-    let known = ends.length;
-    if (parts !== this.#parts) {
-      known = 0;
-      while (known < ends.length && parts[known] === this.#parts[known]) known++;
-    }
+    // A list that has grown in place is the same list, and needs no comparing.
+    const known = parts === this.#parts ? ends.length : sharedPrefixLength(parts, this.#parts);
     this.#parts = parts;
     ends.length = known;
     const added = parts.slice(known);
