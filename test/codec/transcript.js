@@ -1,5 +1,6 @@
 // Prints, as JSON, how this process lays out, encodes and refuses the sample structs.
 const { deepStrictEqual, throws } = require('node:assert');
+const { readerOf } = require('../../dist/codec/definition');
 const { struct, u8 } = require('../..');
 const { dirtyView, hex } = require('./helpers');
 const { codecOf, sampleStructs } = require('./random-types');
@@ -27,5 +28,5 @@ const view = dirtyView(2);
 odd.encode(view, 0, oddValue);
 deepStrictEqual(odd.decode(view, 0), oddValue);
 
-const isGenerated = odd.decode.toString().includes('a\\"b');
+const isGenerated = readerOf(odd).toString().includes('a\\"b');
 console.log(JSON.stringify({ structs, refusals, isGenerated }));
