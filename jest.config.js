@@ -3,8 +3,10 @@ module.exports = {
   transform: {},
   // Otherwise every use of these goes through the sandbox's slow lookup.
   sandboxInjectedGlobals: ['Math', 'Number', 'BigInt'],
-  testTimeout: 60_000,
+  // Other drivers take long to compile and to run, and a test that timed out disturbs the next.
+  testTimeout: process.env.VMA_TEST_DRIVER ? 300_000 : 60_000,
   globalSetup: '<rootDir>/test/support/global-setup.js',
+  globalTeardown: '<rootDir>/test/support/global-teardown.js',
   // The suites spend much of their time waiting for child processes and for drivers.
   maxWorkers: Math.min(Math.max(require('node:os').availableParallelism(), 2), 8),
 };

@@ -2,6 +2,7 @@
 const { randomFillSync } = require('node:crypto');
 const { closing, coded, range, seededRandom } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
+const { SEED } = require('../support/seed');
 const { host, mainCard, onEverySetup, withSlabs } = require('../support/setups');
 
 const { VirtualMultiArray, Records, bytes, f64, u8, u32 } = vma;
@@ -55,7 +56,7 @@ onEverySetup('geometry', (cards) => {
       array.write(77, source.subarray(77, length - 5));
       expectSame(array.read(0, length, into).bytes, source.bytes);
 
-      const random = seededRandom(1);
+      const random = seededRandom(SEED);
       const indices = Uint32Array.from({ length: 600_000 }, () => random.below(length));
       const words = source.as(Uint32Array);
       const expected = indices.map((index) => words[index]);
@@ -71,7 +72,7 @@ onEverySetup('geometry', (cards) => {
       new VirtualMultiArray(u32, 200_003, { cards, pageSize: 13, cacheBytes: 1e5 }),
     );
     const expected = new Uint32Array(array.length);
-    const random = seededRandom(2);
+    const random = seededRandom(SEED);
     for (let i = 0; i < 6000; i++) {
       const index = i % 100 === 0 ? array.length - 1 : random.below(array.length);
       array.set(index, (expected[index] = i));

@@ -1,7 +1,15 @@
 // From 2^22 elements on a card, kernels are built for one type and load 16 bytes at a time.
 const { closing, seededRandom } = require('../support/helpers');
 const { vma } = require('../support/rig');
-const { onOneOpenClCard, onRig, withSlabs } = require('../support/setups');
+const { SEED } = require('../support/seed');
+const {
+  hasFp64,
+  isSmall,
+  mainCard,
+  onOneOpenClCard,
+  onRig,
+  withSlabs,
+} = require('../support/setups');
 const { comparator, randomData } = require('./oracle');
 
 const { VirtualMultiArray, Records, struct, u32 } = vma;
@@ -11,7 +19,10 @@ const LENGTH = 2 ** 22 + 4099;
 const [START, END] = [3, LENGTH - 2];
 const SPAN = { start: START, count: END - START };
 /** A CPU takes seconds to compile each type's kernels. */
-const TYPES = onRig ? ['u8', 'i16', 'u32', 'i64', 'f32', 'f64'] : ['u32', 'f64'];
+const CPU_TYPES = hasFp64(mainCard) ? ['u32', 'f64'] : ['u32'];
+const TYPES = onRig ? ['u8', 'i16', 'u32', 'i64', 'f32', 'f64'] : CPU_TYPES;
+/** No shorter array reaches these kernels, so a small run leaves them out. */
+const [describeLong, testLong] = isSmall ? [describe.skip, test.skip] : [describe, test];
 
 function randomValues(name, tame) {
   const random = seededRandom(7);
@@ -29,7 +40,7 @@ function expectContents(array, expected) {
 }
 
 onOneOpenClCard('long arrays', (cards) => {
-  describe.each(TYPES)('of %s', (name) => {
+  describeLong.each(TYPES)('of %s', (name) => {
     const make = (values, on = cards) =>
       keep(VirtualMultiArray.from(vma[name], values, { cards: on }));
 
@@ -79,7 +90,7 @@ onOneOpenClCard('long arrays', (cards) => {
     });
   });
 
-  test('transform takes several small elements for each work-item', async () => {
+  testLong('transform takes several small elements for each work-item', async () => {
     const array = keep(new VirtualMultiArray(u32, LENGTH, { cards }));
     const odds = Records.from(u32, [1, 3, 5]);
     const code = 'if (i % 5 == 0) return; x += i + odds(i == last ? 3 : i % 3);';
@@ -96,8 +107,8 @@ onOneOpenClCard('long arrays', (cards) => {
 
   test('a sort of structs is stable', async () => {
     const Pair = struct({ key: u32, order: u32 });
-    const random = seededRandom(8);
-    const length = 300_007;
+    const random = seededRandom(SEED);
+    const length = isSmall ? 9001 : 300_007;
     const words = Uint32Array.from({ length: 2 * length }, (_, i) =>
       i % 2 ? i >> 1 : random.below(1000) * 0x400401,
     );

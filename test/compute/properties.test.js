@@ -3,7 +3,8 @@ const { deepStrictEqual } = require('node:assert');
 const { inspect } = require('node:util');
 const { range, seededRandom } = require('../support/helpers');
 const { vma } = require('../support/rig');
-const { onEverySetup, withSlabs } = require('../support/setups');
+const { REPLAY, SEED } = require('../support/seed');
+const { isSmall, onDriver, onEverySetup, withSlabs } = require('../support/setups');
 const oracle = require('./oracle');
 
 const { NAMES, SHAPES, comparator, holds, prefixSums, randomCondition, randomData, sumOf } = oracle;
@@ -12,17 +13,27 @@ const SLAB_BYTES = 16 * 1024;
 /** Either side of a work-group, of the sweeps' tile and of the sort's. */
 const EDGES = [0, 1, 2, 255, 256, 257, 1023, 1024, 1025, 4095, 4096, 4097];
 
+/** Every type in every shape, or a few of them on a slow driver. Each run draws other ones. */
+function casesFor(cards, names, random) {
+  const all = names.flatMap((name) => Object.keys(SHAPES).map((shape) => [name, shape]));
+  const draw = (count) => range(count, () => random.pick(all));
+  if (isSmall) return draw(3);
+  return onDriver && cards.length > 1 ? draw(8) : all;
+}
+
 /** Runs `check` on arrays of every scalar type in every shape, with dirty pages in the cache. */
 async function forEachCase(cards, { seed, names = NAMES, tame = false }, check) {
-  const random = seededRandom(seed);
-  const cases = names.flatMap((name) => Object.keys(SHAPES).map((shape) => [name, shape]));
+  const random = seededRandom(SEED + seed);
+  const cases = casesFor(cards, names, random);
   for (const [name, shape] of cases) {
     const pageSize = random.pick([1, 7, 64, 257]);
     const perSlab = Math.floor(SLAB_BYTES / SHAPES[shape](vma[name]).codec.size);
     const edge = random.pick([pageSize, 3 * pageSize, Math.min(perSlab, 4096)]);
     const lengths = [...(shape === 'large' ? EDGES.slice(0, 6) : EDGES), edge - 1, edge, edge + 1];
-    const data = randomData(name, shape, random.pick(lengths), random, tame);
-    const { length } = data.records;
+    // Each slab costs kernels of its own.
+    const longest = isSmall ? Math.min(1025, 2 * perSlab) : Infinity;
+    const length = random.pick(lengths.filter((it) => it <= longest));
+    const data = randomData(name, shape, length, random, tame);
     const memMult = cards.map(() => 1 + random.below(3));
     const placed = random() < 0.7 ? withSlabs(cards, SLAB_BYTES) : cards;
     const options = { cards: placed, memMult, pageSize, activePages: 2 };
@@ -37,7 +48,8 @@ async function forEachCase(cards, { seed, names = NAMES, tame = false }, check) 
     try {
       await check({ ...data, array, random, span: { start, count }, end: start + count });
     } catch (error) {
-      error.message = `${inspect({ name, shape, length, pageSize, memMult, start, count })}\n${error.message}`;
+      const given = inspect({ name, shape, length, pageSize, memMult, start, count });
+      error.message = `${REPLAY}\n${given}\n${error.message}`;
       throw error;
     } finally {
       array.close();

@@ -1,6 +1,6 @@
 const { closing, coded, range } = require('../support/helpers');
 const { vma } = require('../support/rig');
-const { host, onOneOpenClCard, onOpenClSetups, withSlabs } = require('../support/setups');
+const { hasFp64, host, onOneOpenClCard, onOpenClSetups, withSlabs } = require('../support/setups');
 
 const { VirtualMultiArray, Records, arrayOf, bool, struct, utf8 } = vma;
 const { f16, f32, f64, i16, i64, u8, u32 } = vma;
@@ -105,6 +105,12 @@ onOneOpenClCard('transform', (cards) => {
     expect(array.read(0, 9).bytes).toEqual(Records.from(codec, expected).bytes);
   });
 
+  (cards.every(hasFp64) ? test : test.skip)('computes an f64 in double', async () => {
+    const array = from(f64, [1, 1e300], { cards });
+    await array.transform('x = x / 3;');
+    expect([...array]).toEqual([1 / 3, 1e300 / 3]);
+  });
+
   test('works on rows and on large structs where they lie', async () => {
     const Large = struct({ total: f32, samples: arrayOf(f32, 1000) });
     const rows = from(arrayOf(f32, 1000), Float32Array.from(range(3000)), { cards });
@@ -136,11 +142,11 @@ onOneOpenClCard('transform', (cards) => {
   });
 
   test('compiles off the event loop', async () => {
-    const array = from(f64, [0], { cards });
-    const novel = Date.now(); // No cache of the driver's has it.
+    const array = from(i64, [0n], { cards });
+    const novel = BigInt(Date.now()); // No cache of the driver's has it.
     let turns = 0;
     const timer = setInterval(() => turns++, 1);
-    await array.transform(`x = ${novel}.0;`);
+    await array.transform(`x = ${novel}L;`);
     clearInterval(timer);
     expect([array.get(0), turns > 1]).toEqual([novel, true]);
   });

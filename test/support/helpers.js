@@ -32,6 +32,12 @@ function coded(code, message = /./) {
   });
 }
 
+/** Matches the errors that a failing card may cause. */
+function deviceFailure() {
+  const code = expect.stringMatching(/^ERR_VMA_(DEVICE|OUT_OF_MEMORY)$/);
+  return expect.objectContaining({ code });
+}
+
 /** A seeded generator of numbers from 0 up to 1, with `below(n)` and `pick(list)`. */
 function seededRandom(seed) {
   let state = seed;
@@ -66,4 +72,13 @@ async function runNode(args, { env, onLine, timeout = 50_000 } = {}) {
 
 const range = (length, valueAt = (index) => index) => Array.from({ length }, (_, i) => valueAt(i));
 
-module.exports = { ROOT, closing, coded, range, runNode, seededRandom, temporaryFolder };
+module.exports = {
+  ROOT,
+  closing,
+  coded,
+  deviceFailure,
+  range,
+  runNode,
+  seededRandom,
+  temporaryFolder,
+};

@@ -1,10 +1,17 @@
-// The sets of cards that suites run on: the host card and PoCL, or under `test:rig` the real GPUs.
+// The sets of cards that suites run on: the host card and PoCL, under `test:rig` the real GPUs, and
+// under `test:driver` that driver's device.
 const { realCards, rig } = require('./rig');
 
 const onRig = process.env.VMA_TEST_RIG === '1';
+const onDriver = Boolean(process.env.VMA_TEST_DRIVER);
+const isSmall = process.env.VMA_TEST_SMALL === '1';
+const withoutFp64 = JSON.parse(process.env.VMA_TEST_WITHOUT_FP64 ?? '[]');
+
 const [host] = realCards('host');
 const cpus = realCards('cpu');
 const gpus = realCards('gpu');
+/** A driver's device may call itself a GPU, as Oclgrind's does. */
+const devices = onDriver ? [...gpus, ...cpus] : cpus;
 
 function rigSetups() {
   const together = gpus.length > 1 ? gpus : [gpus[0], gpus[0]];
@@ -16,11 +23,12 @@ function rigSetups() {
 }
 
 function localSetups() {
-  const three = [0, 1, 2].map((n) => cpus[n % cpus.length]);
+  const hasThree = devices.length > 0 && process.env.VMA_TEST_ONE_CARD !== '1';
+  const three = [0, 1, 2].map((n) => devices[n % devices.length]);
   return [
-    { name: 'the host card', cards: [host] },
-    { name: 'one OpenCL device', cards: cpus.slice(0, 1) },
-    { name: 'three OpenCL devices', cards: cpus.length > 0 ? three : [] },
+    ...(onDriver ? [] : [{ name: 'the host card', cards: [host] }]),
+    { name: 'one OpenCL device', cards: devices.slice(0, 1) },
+    { name: 'three OpenCL devices', cards: hasThree ? three : [] },
   ];
 }
 
@@ -49,9 +57,14 @@ function withSlabs(cards, maxBufferBytes) {
 
 module.exports = {
   onRig,
+  onDriver,
+  /** Whether VMA_TEST_SMALL=1 asks for little work, because the device is a slow simulator. */
+  isSmall,
+  /** Whether kernels can compute in double on this real card. */
+  hasFp64: (card) => !withoutFp64.includes(card.name),
   host,
   /** The card for tests that need only one: the best that there is. */
-  mainCard: (onRig ? gpus[0] : cpus[0]) ?? host,
+  mainCard: (onRig ? gpus[0] : devices[0]) ?? host,
   onEverySetup: (title, suite) => describeOn(setups, title, suite),
   onOpenClSetups: (title, suite) => describeOn(openClSetups, title, suite),
   onOneOpenClCard: (title, suite) => describeOn(openClSetups.slice(0, 1), title, suite),
