@@ -2,6 +2,7 @@
 const fc = require('fast-check');
 const { closing, coded, range } = require('../support/helpers');
 const { failCalls, rig, vma } = require('../support/rig');
+const { SEED } = require('../support/seed');
 const { host } = require('../support/setups');
 
 const { VirtualMultiArray, arrayOf, u32 } = vma;
@@ -51,13 +52,20 @@ test("a view that is being fetched gets the write of another array's callback", 
 
 test('a chunk is fetched again as often as callbacks write to it', async () => {
   const [a, b] = [make(), make()];
-  const writes = range(8, (i) => b.mappedReadWriteAsync(0, 4, () => a.set(i, 100)));
+  const writeFromCallback = (index) => b.mappedReadWriteAsync(0, 4, () => a.set(index, 100));
+  const early = [0, 1].map(writeFromCallback);
   const chunks = a.chunks({ mode: 'readwrite' });
   const first = chunks.next();
-  await Promise.allSettled([...writes, first]);
+  b.get(0); // Runs the early callbacks now, while the chunk is on its way.
+  // These race with the next fetches, and are refused from the moment that the chunk is lent.
+  const late = Promise.allSettled([2, 3, 4, 5, 6, 7].map(writeFromCallback));
+  await Promise.all(early);
+  const refusals = (await late).filter(({ status }) => status === 'rejected');
+  expect(refusals.map(({ reason }) => reason)).toEqual(refusals.map(() => coded('BUSY')));
+
+  const expected = range(8, (i) => (i < 8 - refusals.length ? 100 : i));
+  expect([...(await first).value.records.subarray(0, 8)]).toEqual(expected);
   await chunks.return();
-  const outcomes = await Promise.allSettled(writes);
-  const expected = outcomes.map(({ status }, i) => (status === 'fulfilled' ? 100 : i));
   expect([...a.read(0, 8)]).toEqual(expected);
 });
 
@@ -226,7 +234,7 @@ test('calls and their callbacks on three arrays all end, and every increment cou
   }
   const property = fc.asyncProperty(fc.array(call, { maxLength: 12 }), fc.boolean(), play);
   await fc.assert(property, {
-    seed: 9,
+    seed: SEED,
     numRuns: Number(process.env.MODEL_RUNS ?? 500),
     timeout: 5000,
   });
