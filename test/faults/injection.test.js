@@ -1,15 +1,12 @@
 // A failure at the n-th device call, for every n. A call either throws a coded error or is right,
 // and what was accepted is never lost.
-const { closing, coded, range } = require('../support/helpers');
+const { closing, coded, deviceFailure, range } = require('../support/helpers');
 const { failCalls, inspectCard, lose, mend, rig, vma } = require('../support/rig');
 const { host, mainCard } = require('../support/setups');
 
 const { VirtualMultiArray, bytes, u32 } = vma;
 const keep = closing();
 const LENGTH = 96;
-const DEVICE_FAILURE = expect.objectContaining({
-  code: expect.stringMatching(/^ERR_VMA_(DEVICE|OUT_OF_MEMORY)$/),
-});
 
 /** The values that each element may hold: after a failed write, the old or the new. */
 class Model {
@@ -33,7 +30,7 @@ async function succeeds(call) {
     await call();
     return true;
   } catch (error) {
-    expect(error).toEqual(DEVICE_FAILURE);
+    expect(error).toEqual(deviceFailure());
     return false;
   }
 }
