@@ -59,12 +59,12 @@ test('a chunk is fetched again as often as callbacks write to it', async () => {
   b.get(0); // Runs the early callbacks now, while the chunk is on its way.
   // These race with the next fetches, and are refused from the moment that the chunk is lent.
   const late = Promise.allSettled([2, 3, 4, 5, 6, 7].map(writeFromCallback));
-  await Promise.all(early);
+  const [{ value: chunk }] = await Promise.all([first, ...early]);
   const refusals = (await late).filter(({ status }) => status === 'rejected');
   expect(refusals.map(({ reason }) => reason)).toEqual(refusals.map(() => coded('BUSY')));
 
   const expected = range(8, (i) => (i < 8 - refusals.length ? 100 : i));
-  expect([...(await first).value.records.subarray(0, 8)]).toEqual(expected);
+  expect([...chunk.records.subarray(0, 8)]).toEqual(expected);
   await chunks.return();
   expect([...a.read(0, 8)]).toEqual(expected);
 });

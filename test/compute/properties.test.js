@@ -12,6 +12,8 @@ const { NAMES, SHAPES, comparator, holds, prefixSums, randomCondition, randomDat
 const SLAB_BYTES = 16 * 1024;
 /** Either side of a work-group, of the sweeps' tile and of the sort's. */
 const EDGES = [0, 1, 2, 255, 256, 257, 1023, 1024, 1025, 4095, 4096, 4097];
+/** However short the array, each byte of a key takes a simulator seconds. */
+const SORT_KEYS = isSmall ? ['i8', 'u8', 'bool'] : [...NAMES, 'bool'];
 
 /** Every type in every shape, or a few of them on a slow driver. Each run draws other ones. */
 function casesFor(cards, names, random) {
@@ -31,7 +33,7 @@ async function forEachCase(cards, { seed, names = NAMES, tame = false }, check) 
     const edge = random.pick([pageSize, 3 * pageSize, Math.min(perSlab, 4096)]);
     const lengths = [...(shape === 'large' ? EDGES.slice(0, 6) : EDGES), edge - 1, edge, edge + 1];
     // Each slab costs kernels of its own.
-    const longest = isSmall ? Math.min(1025, 2 * perSlab) : Infinity;
+    const longest = isSmall ? Math.min(1025, perSlab + 1) : Infinity;
     const length = random.pick(lengths.filter((it) => it <= longest));
     const data = randomData(name, shape, length, random, tame);
     const memMult = cards.map(() => 1 + random.below(3));
@@ -49,8 +51,7 @@ async function forEachCase(cards, { seed, names = NAMES, tame = false }, check) 
       await check({ ...data, array, random, span: { start, count }, end: start + count });
     } catch (error) {
       const given = inspect({ name, shape, length, pageSize, memMult, start, count });
-      error.message = `${REPLAY}\n${given}\n${error.message}`;
-      throw error;
+      throw new Error(`${REPLAY}\n${given}`, { cause: error });
     } finally {
       array.close();
     }
@@ -126,7 +127,7 @@ onEverySetup('queries', (cards) => {
     }));
 
   test('sort', () =>
-    forEachCase(cards, { seed: 5, names: [...NAMES, 'bool'] }, async (given) => {
+    forEachCase(cards, { seed: 5, names: SORT_KEYS }, async (given) => {
       const { array, path: by, elements, unwrap, random, span, end } = given;
       const descending = random() < 0.5;
       await array.sort({ by, descending, ...span });
@@ -161,8 +162,9 @@ onEverySetup('queries', (cards) => {
 
   test('cellOffsets', () =>
     forEachCase(cards, { seed: 8, names: ['u8', 'i32', 'u64'] }, async (given) => {
-      const { array, path: by, values } = given;
-      await array.sort({ by });
+      const { array, path: by, elements, unwrap, values } = given;
+      const sorted = elements.toSorted((a, b) => comparator(false)(unwrap(a), unwrap(b)));
+      array.write(0, sorted);
       const offsets = await vma.cellOffsets(array, { by, cells: 6 });
       const expected = range(7, (cell) => values.filter((value) => value < cell).length);
       deepStrictEqual([...offsets], expected);
