@@ -10,6 +10,7 @@ const { CALL_NAMES, KINDS, callsOn } = require('./model-calls');
 const { PlainModel } = require('./plain-model');
 
 const RUNS = Number(process.env.MODEL_RUNS ?? (isSmall ? 15 : 100));
+const TIMEOUT = Math.max(240_000, RUNS * 2400);
 
 const callStep = fc.record({
   name: fc.constantFrom(...CALL_NAMES, 'awaitAll', 'chunks'),
@@ -123,17 +124,21 @@ async function play(cards, scenario) {
 }
 
 onEverySetup('a mix of all calls', (realCards) => {
-  test('acts like a plain array, and keeps its promises when cards fail', async () => {
-    const cards = realCards.map((card) => rig(card, { maxBufferBytes: 1024 }));
-    const property = fc.asyncProperty(scenarioOn(cards), async (scenario) => {
-      const steps = scenario.steps.filter(({ name }) => name !== 'fault');
-      await play(cards, { ...scenario, steps });
-      await play(cards, scenario);
-    });
-    await fc.assert(property, { seed: SEED, numRuns: RUNS }).catch((error) => {
-      error.message = `${REPLAY}\n${error.message}`;
-      throw error;
-    });
-    expect(failuresOn(cards)).toBeGreaterThan(0);
-  }, 240_000);
+  test(
+    'acts like a plain array, and keeps its promises when cards fail',
+    async () => {
+      const cards = realCards.map((card) => rig(card, { maxBufferBytes: 1024 }));
+      const property = fc.asyncProperty(scenarioOn(cards), async (scenario) => {
+        const steps = scenario.steps.filter(({ name }) => name !== 'fault');
+        await play(cards, { ...scenario, steps });
+        await play(cards, scenario);
+      });
+      await fc.assert(property, { seed: SEED, numRuns: RUNS }).catch((error) => {
+        error.message = `${REPLAY}\n${error.message}`;
+        throw error;
+      });
+      expect(failuresOn(cards)).toBeGreaterThan(0);
+    },
+    TIMEOUT,
+  );
 });
