@@ -2,17 +2,20 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { codedError, type ErrorCode } from './errors';
+import type {
+  ArrayHandle,
+  Handle,
+  JobDescription,
+  NativeIndices,
+  ProgramHandle,
+} from './native-job';
 
-declare const kind: unique symbol;
-export type ArrayHandle = { readonly [kind]: 'array' };
-export type PinHandle = { readonly [kind]: 'pin' };
-export type RecordingHandle = { readonly [kind]: 'recording' };
 /** Names a pending async call, to cancel or finish it. */
-export type Ticket = number & { readonly [kind]: 'ticket' };
+export type Ticket = Handle<'ticket'>;
+export type PinHandle = Handle<'pin'>;
+export type RecordingHandle = Handle<'recording'>;
 export type Done<R = void> = (error: Error | undefined, result: R) => void;
-
-export type NativeIndices =
-  Int32Array | Uint32Array | Float64Array | BigInt64Array | BigUint64Array;
+export type { ArrayHandle, NativeIndices };
 
 export interface NativeCard {
   id: string;
@@ -21,6 +24,16 @@ export interface NativeCard {
   kind: 'gpu' | 'cpu' | 'host';
   memoryBytes: number;
   sharesRam: boolean;
+  /** Its name and version. */
+  driver: string;
+  /** OpenCL's list, separated by spaces. */
+  extensions: string;
+  computeUnits: number;
+  maxGroupSize: number;
+  localMemoryBytes: number;
+  /** Of one kernel's arguments together. */
+  maxParameterBytes: number;
+  maxBufferBytes: number;
 }
 
 export interface NativeLink {
@@ -59,8 +72,9 @@ export interface ArrayDescription {
   length: number;
   pageSize: number;
   frameCount: number;
-  cardIds: string[];
-  /** For each channel, the position of its card in `cardIds`. */
+  /** `isUnoptimized` says that the card's driver has miscompiled the storage kernels. */
+  shards: { cardId: string; slabLength: number; isUnoptimized: boolean }[];
+  /** For each channel, the position of its shard. */
   cycle: number[];
 }
 
@@ -71,11 +85,18 @@ export interface NativeCounters {
   shards: { residentBytes: number; bytesTo: number; bytesFrom: number }[];
 }
 
+export interface NativeProgram {
+  handle: ProgramHandle;
+  /** What all its kernels accept, and the most local memory that one of them takes. */
+  maxGroupSize: number;
+  localBytes: number;
+}
+
 /**
  * Returns when the work is done or, given a callback, at once. An async call's memory must be
  * shared or out of users' reach.
  */
-interface Operation<A extends unknown[]> {
+interface Transfer<A extends unknown[]> {
   (array: ArrayHandle, ...args: A): void;
   (array: ArrayHandle, ...args: [...A, Done]): Ticket;
   (array: ArrayHandle, ...args: [...A, Done | undefined]): Ticket | undefined;
@@ -91,17 +112,22 @@ type ElementAccess = (
 
 export interface Addon {
   setErrorFactory(factory: (code: ErrorCode, message: string) => Error): void;
-  /** Skips what has not begun. The callback is still called. */
+  /** Ends the work as soon as it can. The callback is still called. */
   cancel(ticket: Ticket): void;
   /** Waits for the call, and calls its callback now. */
   finish(ticket: Ticket): void;
-  /** Waits for all of this thread's work, and calls no callback. */
-  drain(): void;
+  /**
+   * For the process's exit. Cancels this thread's work whose effect nobody can see any more, waits
+   * for the rest, and calls no callback.
+   */
+  drain(mayArraysStillBeUsed: boolean): void;
 
   listCards(): NativeCard[];
   freeBytes(cardId: string): number;
   /** Why there is no OpenCL device, if there is none. */
   openClProblem(): string | undefined;
+  /** A sentence for each OpenCL platform or device that can't be used, with the reason. */
+  leftOutDevices(): string[];
   measureLink(cardId: string, bytes: number): NativeLink;
 
   startRecording(mostCommands: number): RecordingHandle;
@@ -143,18 +169,24 @@ export interface Addon {
   /** This thread's accesses that the hit paths passed on, on all arrays. */
   threadLookups(): { hits: number; misses: number };
 
-  read: Operation<[start: number, target: Uint8Array]>;
-  write: Operation<[start: number, source: Uint8Array]>;
-  gather: Operation<[indices: NativeIndices, target: Uint8Array]>;
+  read: Transfer<[start: number, target: Uint8Array]>;
+  write: Transfer<[start: number, source: Uint8Array]>;
+  gather: Transfer<[indices: NativeIndices, target: Uint8Array]>;
   /** Wakes the threads that will run a gather, while it is still being put together. */
   expectGather(array: ArrayHandle): void;
-  scatter: Operation<[indices: NativeIndices, source: Uint8Array]>;
-  fill: Operation<[start: number, count: number, element: Uint8Array]>;
+  scatter: Transfer<[indices: NativeIndices, source: Uint8Array]>;
+  fill(array: ArrayHandle, start: number, count: number, element: Uint8Array): void;
   /** Brings the elements' pages into the cache, as far as there is room. */
-  warm: Operation<[indices: NativeIndices]>;
-  flush: Operation<[]>;
-  /** Waits for all earlier work on the array. */
-  fence: Operation<[]>;
+  warm: Transfer<[indices: NativeIndices]>;
+  flush(array: ArrayHandle): void;
+
+  compile(cardId: string, source: string, optimizes: boolean, done: Done<NativeProgram>): Ticket;
+  /**
+   * Its result has the bytes of each `downloadCounted`. It gives undefined, and has done nothing, if
+   * an exclusive use meets a hold.
+   */
+  runJob(job: JobDescription): Uint8Array[] | undefined;
+  runJob(job: JobDescription, done: Done<Uint8Array[]>): Ticket | undefined;
 }
 
 let addon: Addon | undefined;
@@ -193,6 +225,8 @@ function requireAddon(): Addon {
 function prepare(loaded: Addon): Addon {
   loaded.setErrorFactory(codedError);
   // process.exit() runs no cleanup hook, and a driver that is torn down in mid-copy crashes.
-  process.on('exit', () => loaded.drain());
+  // A later listener could still read an array, so then the pending writes have to land.
+  const drain = (): void => loaded.drain(process.listeners('exit').at(-1) !== drain);
+  process.on('exit', drain);
   return loaded;
 }

@@ -18,6 +18,7 @@ const PATHS = [
   'test/native',
   'binding.gyp',
   'tsconfig.json',
+  'tsconfig.bench.json',
   'tsconfig.programs.json',
   'dist',
   'out/js',

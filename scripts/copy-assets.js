@@ -1,10 +1,19 @@
-// Copies the files that tsc leaves behind (kernel sources and the like) to where it put the rest.
-const { cpSync } = require('node:fs');
+// Puts the files that tsc leaves behind, such as kernels, where it put the rest.
+const { cpSync, readdirSync, mkdirSync, readFileSync, writeFileSync } = require('node:fs');
 const { dirname, join } = require('node:path');
 
 const root = join(__dirname, '..');
 const isAsset = (path) => !path.endsWith('.ts');
-cpSync(join(root, 'lib'), join(root, 'dist'), { recursive: true, filter: isAsset });
+
+// The library imports each kernel file as a module, so it reads no files and bundlers can follow it.
+for (const name of readdirSync(join(root, 'lib'), { recursive: true })) {
+  if (!name.endsWith('.cl')) continue;
+  const text = readFileSync(join(root, 'lib', name), 'utf8');
+  const target = join(root, 'dist', `${name}.js`);
+  mkdirSync(dirname(target), { recursive: true });
+  writeFileSync(target, `module.exports = ${JSON.stringify(text)};\n`);
+}
+
 cpSync(join(root, 'examples'), join(root, 'out/js/examples'), { recursive: true, filter: isAsset });
 
 const reportFolder = join(root, 'dist', 'bench', 'report');

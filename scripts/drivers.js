@@ -31,8 +31,6 @@ const DRIVERS = {
     env: {
       // It interprets every instruction.
       VMA_TEST_SMALL: '1',
-      // It aborts when two threads run kernels at once, as they do for a card that is listed twice.
-      VMA_TEST_ONE_CARD: '1',
       // Inlining a function that returns a struct leaves an LLVM intrinsic that 21.10 can't run.
       OCLGRIND_BUILD_OPTIONS: '-Dalways_inline=noinline',
       OCLGRIND_GLOBAL_MEM_SIZE: String(2 ** 30),

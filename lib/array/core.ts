@@ -1,14 +1,14 @@
 // The state behind one VirtualMultiArray object, which all its calls work on.
-import { type Card, checkCards } from '../cards/card';
-import { checkIndex } from '../checks';
+import { type Card, checkCards, warnOfMiscompilation } from '../cards/card';
+import { checkIndex, checkRange, type Span } from '../checks';
 import type { Codec } from '../codec/codec';
 import { invalidArgument } from '../errors';
 import { type Addon, type ArrayHandle, loadAddon } from '../native';
-import { BufferPool } from './buffer-pool';
-import { allocateCache, type CacheMemory, FrameTable } from './frame-table';
-import { gaugesFor } from './lookups';
-import { type ArrayOptions, resolveOptions } from './options';
-import { Order } from './order';
+import { BufferPool } from './transfer/buffer-pool';
+import { allocateCache, type CacheMemory, FrameTable } from './cache/frame-table';
+import { gaugesFor } from './cache/hit-counts';
+import { ARRAY_OPTION_KEYS, type ArrayOptions, type Range, resolveOptions } from './options';
+import { Schedule } from './schedule/schedule';
 
 interface Origin {
   handle: ArrayHandle;
@@ -37,6 +37,8 @@ export class ArrayCore<T> {
   readonly memMult: readonly number[];
   /** For each channel, the position of its card in `cards`. */
   readonly cycle: readonly number[];
+  /** For each card, the elements in a full slab. */
+  readonly slabLengths: readonly number[];
   readonly pageSize: number;
   /** The elements in a frame: `pageSize`, unless the whole array is shorter. */
   readonly frameSize: number;
@@ -47,11 +49,11 @@ export class ArrayCore<T> {
   readonly owner: number;
   readonly gauges = gaugesFor(this);
 
-  readonly order: Order;
+  readonly schedule: Schedule;
   readonly pool: BufferPool;
 
   constructor(codec: Codec<T>, { handle, memory, pageSize, shared }: Origin) {
-    const { id, owner, length, cardIds, cycle, ...cache } = this.addon.describeArray(handle);
+    const { id, owner, length, shards, cycle, ...cache } = this.addon.describeArray(handle);
     this.handle = handle;
     this.id = id;
     this.codec = codec;
@@ -59,15 +61,19 @@ export class ArrayCore<T> {
     this.length = length;
     this.shared = shared;
 
-    const cards = cardIds.map((cardId) => ({ id: cardId }));
-    const memMult = cardIds.map(() => 0);
+    const cards = shards.map(({ cardId }) => ({ id: cardId }));
+    const memMult = shards.map(() => 0);
     for (const card of cycle) memMult[card]++;
     this.cards = Object.freeze(checkCards('cards', cards));
+    shards.forEach(({ isUnoptimized }, position) => {
+      if (isUnoptimized) warnOfMiscompilation(this.cards[position], 'storage');
+    });
     const inUse = this.cards.filter((_, position) => memMult[position] > 0);
     this.isOnGpus = inUse.every((card) => card.kind === 'gpu');
     this.runsKernels = inUse.every((card) => card.kind !== 'host');
     this.memMult = Object.freeze(memMult);
     this.cycle = cycle;
+    this.slabLengths = shards.map((shard) => shard.slabLength);
     this.pageSize = pageSize;
     this.frameSize = cache.pageSize;
 
@@ -76,7 +82,7 @@ export class ArrayCore<T> {
     this.owner = owner;
 
     this.pool = new BufferPool(handle);
-    this.order = new Order(length, this.gauges, () => {
+    this.schedule = new Schedule(length, this.gauges, () => {
       this.pool.close();
       this.addon.closeArray(handle);
     });
@@ -107,6 +113,19 @@ export class ArrayCore<T> {
     return new ArrayCore(codec, { handle, memory, pageSize, shared });
   }
 
+  /** The given options for another array, whose cards default to this one's. */
+  optionsAlongside(options: ArrayOptions): ArrayOptions {
+    const given = Object.fromEntries(ARRAY_OPTION_KEYS.map((key) => [key, options[key]]));
+    if (options.cards !== undefined) return given;
+    return { ...given, cards: this.cards, memMult: options.memMult ?? this.memMult };
+  }
+
+  /** The elements that a call's `start` and `count` choose. The array must be open. */
+  spanOf(range: Range): Span {
+    this.schedule.checkOpen();
+    return checkRange(range, this.length);
+  }
+
   /** Lets `coreOf` find this from the public object. */
   belongTo(array: object): this {
     cores.set(array, this);
@@ -115,12 +134,12 @@ export class ArrayCore<T> {
 
   /** Checks a sync access to one element, and gives it its turn. */
   admitElement(index: number, writes: boolean): void {
-    const isClear = Number.isInteger(index) && index >= 0 && index < this.order.limits[+writes];
+    const isClear = Number.isInteger(index) && index >= 0 && index < this.schedule.limits[+writes];
     if (isClear) return;
-    this.order.checkOpen();
+    this.schedule.checkOpen();
     checkIndex('index', index, this.length);
-    this.order.admit(writes);
-    if (writes) this.order.windows.admitWrite({ start: index, count: 1 });
+    this.schedule.admit(writes);
+    if (writes) this.schedule.guards.admitWrite({ start: index, count: 1 });
   }
 
   pageOf(index: number): number {
@@ -136,6 +155,6 @@ export class ArrayCore<T> {
 export function coreOf<T = unknown>(name: string, array: unknown): ArrayCore<T> {
   const core = cores.get(array as object) as ArrayCore<T> | undefined;
   if (!core) throw invalidArgument(name, 'a VirtualMultiArray', array);
-  core.order.checkOpen();
+  core.schedule.checkOpen();
   return core;
 }

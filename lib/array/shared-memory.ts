@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { codedError } from '../errors';
+import { outOfMemory } from '../errors';
 import { loadAddon } from '../native';
 
 /** `kPageAlignment` in native/base/platform.h. */
@@ -19,7 +19,7 @@ export function allocateUnaligned(size: number): Uint8Array {
   try {
     return new Uint8Array(new SharedArrayBuffer(size));
   } catch (cause) {
-    throw codedError('ERR_VMA_OUT_OF_MEMORY', `Cannot allocate ${size} bytes of RAM`, { cause });
+    throw outOfMemory(`${size} bytes`, cause);
   }
 }
 

@@ -27,7 +27,7 @@ interface Contents {
 }
 
 export function share<T>(core: ArrayCore<T>): SharedHandle<T> {
-  core.order.checkOpen();
+  core.schedule.checkOpen();
   if (!core.shared) {
     throw codedError('ERR_VMA_UNSUPPORTED', 'Only an array made with `shared: true` can be shared');
   }

@@ -1,5 +1,5 @@
 import type { ArrayCore } from './core';
-import { hitRatioOf, hitsIn } from './lookups';
+import { hitRatioOf, hitsIn } from './cache/hit-counts';
 
 export interface Stats {
   /** This thread's accesses that found their page in the cache, or on its way there. */
@@ -15,7 +15,7 @@ export interface Stats {
 }
 
 export function statsOf<T>(core: ArrayCore<T>): Stats {
-  core.order.checkOpen();
+  core.schedule.checkOpen();
   const { misses, evictions, shards, ...native } = core.addon.counters(core.handle);
   const hits = native.hits + hitsIn(core.gauges);
   return {

@@ -86,6 +86,15 @@ export function allocateItems<A>(TypedArray: new (length: number) => A, length: 
   }
 }
 
+/** A copy of a typed array of our own making, in ordinary memory. */
+export function copyOf<A extends { slice(): unknown; byteLength: number }>(items: A): A {
+  try {
+    return items.slice() as A;
+  } catch (cause) {
+    throw outOfMemory(`${items.byteLength} bytes`, cause);
+  }
+}
+
 /** Shared memory cannot be transferred, so a user's code that is given it cannot take it away. */
 export function allocateScratch(size: number): DataView {
   try {

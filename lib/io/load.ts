@@ -1,5 +1,5 @@
 // Fills a new array from a file whose blocks can be read in any order, several at a time.
-import type { VirtualMultiArray } from '../array/virtual-multi-array';
+import type { VirtualMultiArray } from '../virtual-multi-array';
 import type { Codec } from '../codec/codec';
 import { arrayFor, type ImportOptions, type Progress, tracker } from './options';
 

@@ -1,6 +1,6 @@
 // The arguments that the loaders and savers have in common.
 import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
-import { VirtualMultiArray } from '../array/virtual-multi-array';
+import { VirtualMultiArray } from '../virtual-multi-array';
 import { checkFunction, checkInteger, checkSignal } from '../checks';
 import { checkCodec, type Codec } from '../codec/codec';
 import { requireLayout } from '../codec/layout';

@@ -1,7 +1,7 @@
 // The part of saving that all formats share.
 import { AsyncResource } from 'node:async_hooks';
-import { type HeldArray, holdForReading } from '../array/hold';
-import type { VirtualMultiArray } from '../array/virtual-multi-array';
+import { type HeldArray, holdForReading } from '../array/transfer/hold';
+import type { VirtualMultiArray } from '../virtual-multi-array';
 import { checkRange, type Span } from '../checks';
 import type { Records } from '../codec/records';
 import { withOwnSignal } from './abort';

@@ -2,7 +2,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { Readable, Writable } from 'node:stream';
 import type { Range } from '../array/options';
-import type { VirtualMultiArray } from '../array/virtual-multi-array';
+import type { VirtualMultiArray } from '../virtual-multi-array';
 import { checkOptions, checkRange, type Span } from '../checks';
 import { allocateBytes, bytesOf, copyIfShared, joinBytes } from '../codec/memory';
 import { Records } from '../codec/records';

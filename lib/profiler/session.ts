@@ -1,5 +1,5 @@
 // One recording, from its start to its figures.
-import { hitRatioOf, threadLookups } from '../array/lookups';
+import { hitRatioOf, threadLookups } from '../array/cache/hit-counts';
 import { checkCard } from '../cards/card';
 import { loadAddon, type NativeCardLog, type NativeLog } from '../native';
 import { type CardProfile, type KernelProfile, profileCard, profileKernels } from './figures';

@@ -1,6 +1,6 @@
 // One trial of the tuner: how long an access takes, in one pattern, under one setting.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { VirtualMultiArray } from '../array/virtual-multi-array';
+import { VirtualMultiArray } from '../virtual-multi-array';
 import type { Card } from '../cards/card';
 import type { Codec } from '../codec/codec';
 

@@ -13,7 +13,11 @@ class Directory {
  public:
   void add(const std::shared_ptr<PagedArray>& array, const CacheMemory& memory) {
     const std::lock_guard lock(mutex_);
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.array.expired(); });
+    // Arrays that have ended are swept out whenever the directory has doubled.
+    if (entries_.size() >= 2 * sizeAfterSweep_) {
+      std::erase_if(entries_, [](const auto& entry) { return entry.second.array.expired(); });
+      sizeAfterSweep_ = entries_.size();
+    }
     entries_[array->id()] = {array, memory};
   }
 
@@ -40,6 +44,7 @@ class Directory {
 
   std::mutex mutex_;
   std::map<u64, Entry> entries_;
+  u64 sizeAfterSweep_ = 0;
 };
 
 CacheMemory toCacheMemory(Napi::Value frames, Napi::Value table, u64 elementBytes) {
@@ -70,8 +75,9 @@ Napi::Value createArray(const Call& call) {
   const Content content = toFlag(call[8]) ? Content::Zeros : Content::Undefined;
   const auto array = std::make_shared<PagedArray>(geometry, cards, channels, memory, content);
   waitForOperationsAtExit();
-  if (toFlag(call[7])) immortal<Directory>().add(array, memory);
-  return wrap(call.Env(), std::make_unique<Attachment>(array, call[5], call[6]));
+  const bool isShared = toFlag(call[7]);
+  if (isShared) immortal<Directory>().add(array, memory);
+  return wrap(call.Env(), std::make_unique<Attachment>(array, isShared, call[5], call[6]));
 }
 
 /// (id, elementBytes, frames, table) → handle
@@ -79,16 +85,21 @@ Napi::Value attachArray(const Call& call) {
   const CacheMemory memory = toCacheMemory(call[2], call[3], toCount(call[1]));
   auto array = immortal<Directory>().find(toCount(call[0]), memory);
   require(array->storage().geometry().elementBytes == toCount(call[1]), "the creator's codec");
-  return wrap(call.Env(), std::make_unique<Attachment>(std::move(array), call[2], call[3]));
+  return wrap(call.Env(), std::make_unique<Attachment>(std::move(array), true, call[2], call[3]));
 }
 
 Napi::Value describeArray(const Call& call) {
   const Napi::Env env = call.Env();
   PagedArray& array = Attachment::from(call[0]).array();
   Storage& storage = array.storage();
-  auto cardIds = Napi::Array::New(env);
+  auto shards = Napi::Array::New(env);
   for (const Shard& shard : storage.shards()) {
-    cardIds.Set(shard.number(), shard.card().id());
+    auto entry = Napi::Object::New(env);
+    entry.Set("cardId", shard.card().id());
+    entry.Set("slabLength", fromCount(env, shard.slabLength()));
+    const bool isInUse = !storage.placement().channelsOf(shard.number()).empty();
+    entry.Set("isUnoptimized", isInUse && shard.card().storageOptimizer() == Optimizer::Off);
+    shards.Set(shard.number(), entry);
   }
   auto cycle = Napi::Array::New(env);
   for (u32 channel = 0; channel < storage.placement().channelCount(); ++channel) {
@@ -100,7 +111,7 @@ Napi::Value describeArray(const Call& call) {
   description.Set("length", fromCount(env, storage.geometry().length));
   description.Set("pageSize", fromCount(env, storage.geometry().pageSize));
   description.Set("frameCount", array.table().frameCount());
-  description.Set("cardIds", cardIds);
+  description.Set("shards", shards);
   description.Set("cycle", cycle);
   return description;
 }
@@ -129,15 +140,22 @@ Attachment& Attachment::from(Napi::Value handle) {
   return attachment;
 }
 
-Attachment::Attachment(std::shared_ptr<PagedArray> array, Napi::Value frames, Napi::Value table)
+Attachment::Attachment(std::shared_ptr<PagedArray> array, bool isShared, Napi::Value frames,
+                       Napi::Value table)
     : environment_(Environment::of(frames.Env())),
       framesReference_(Napi::Persistent(frames)),
       tableReference_(Napi::Persistent(table)),
       frames_(toBytes(frames)),
-      array_(std::move(array)) {
+      array_(std::move(array)),
+      isShared_(isShared) {
   const Geometry& geometry = array_->storage().geometry();
   pressure_.emplace(frames.Env(), geometry.length * geometry.elementBytes);
   environment_->add(*this);
+}
+
+Effect Attachment::effectOf(Access access) const {
+  if (access == Access::Read) return Effect::Reads;
+  return isShared_ ? Effect::WritesSharedArray : Effect::WritesPrivateArray;
 }
 
 void Attachment::addHold() {

@@ -20,10 +20,13 @@ class Attachment : Immovable {
   static Attachment& from(Napi::Value handle);
 
   /// `frames` and `table` are the typed arrays over the array's `CacheMemory`.
-  Attachment(std::shared_ptr<PagedArray> array, Napi::Value frames, Napi::Value table);
+  Attachment(std::shared_ptr<PagedArray> array, bool isShared, Napi::Value frames,
+             Napi::Value table);
   ~Attachment() { close(); }
 
   PagedArray& array() const { return *array_; }
+  bool isShared() const { return isShared_; }
+  Effect effectOf(Access access) const;
   /// Room for one element after the frames, for an access that could get no frame.
   Bytes spill() const { return frames_.last(array_->storage().geometry().elementBytes); }
   u64 spillOffset() const { return frames_.size() - spill().size(); }
@@ -49,6 +52,7 @@ class Attachment : Immovable {
   Bytes frames_;
   std::optional<MemoryPressure> pressure_;
   std::shared_ptr<PagedArray> array_;
+  const bool isShared_;
   u64 holds_ = 0;
   u64 hits_ = 0;
 };

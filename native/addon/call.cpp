@@ -101,29 +101,23 @@ IndexList toIndices(Napi::Value value) {
   }
 }
 
-Napi::Value startAsync(const OperationPtr& operation, Napi::Value callback,
+Napi::Value runOrStart(const OperationPtr& operation, Effect effect, Napi::Value callback,
                        const std::vector<Napi::Value>& keep, MakeResult makeResult) {
+  const Napi::Env env = callback.Env();
+  if (callback.IsUndefined()) {
+    operation->run();
+    return makeResult ? makeResult(env) : Napi::Value();
+  }
   u64 ticket = 0;
   try {
-    ticket = Environment::of(callback.Env())
-                 ->completions()
-                 .add(operation, callback, keep, std::move(makeResult));
+    Completions& completions = Environment::of(env)->completions();
+    ticket = completions.add(operation, effect, callback, keep, std::move(makeResult));
   } catch (...) {
-    // It has claims, which only its end gives up.
-    operation->fail(Error(Code::Closed, "The call could not be started"));
-    operation->start();
-    operation->wait();
+    operation->cancel();  // It has claims, which only its end gives up.
     throw;
   }
   operation->start();
-  return fromCount(callback.Env(), ticket);
-}
-
-Napi::Value runOrStart(const OperationPtr& operation, Napi::Value callback,
-                       const std::vector<Napi::Value>& keep) {
-  if (!callback.IsUndefined()) return startAsync(operation, callback, keep);
-  operation->run();
-  return {};
+  return fromCount(env, ticket);
 }
 
 MemoryPressure::MemoryPressure(Napi::Env env, u64 bytes)

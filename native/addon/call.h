@@ -34,16 +34,18 @@ inline Napi::Number fromCount(Napi::Env env, u64 count) {
 /// Makes an operation's result. It runs on the JavaScript thread, and only after a success.
 using MakeResult = std::function<Napi::Value(Napi::Env)>;
 
-/// Starts a submitted operation, and returns a ticket that can cancel or finish it. Later it calls
+/// What an operation changes, which decides whether it still matters once its thread is ending.
+/// Each is wider than the one before.
+enum class Effect { Reads, WritesPrivateArray, WritesSharedArray };
+
+/// Without a callback, runs a submitted operation to its end and returns its result.
+///
+/// With one, starts it and returns a ticket that can cancel or finish it. Later it calls
 /// `callback(error)` or `callback(undefined, result)`. Until then the process stays alive, and so
 /// do the values in `keep`. Memory that the operation uses must be shared or out of users' reach,
 /// since a reference doesn't stop a transfer or a resize.
-Napi::Value startAsync(const OperationPtr& operation, Napi::Value callback,
+Napi::Value runOrStart(const OperationPtr& operation, Effect effect, Napi::Value callback,
                        const std::vector<Napi::Value>& keep = {}, MakeResult makeResult = nullptr);
-
-/// Like `startAsync`, but without a callback it runs the operation to its end.
-Napi::Value runOrStart(const OperationPtr& operation, Napi::Value callback,
-                       const std::vector<Napi::Value>& keep = {});
 
 /// A JavaScript value that owns a `T`, which must have a `static constexpr napi_type_tag kTag`.
 template <typename T>

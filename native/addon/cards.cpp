@@ -18,6 +18,13 @@ Napi::Value listCards(const Call& call) {
     entry.Set("kind", nameOf(info.kind));
     entry.Set("memoryBytes", fromCount(env, info.memoryBytes));
     entry.Set("sharesRam", info.sharesRam);
+    entry.Set("driver", info.driver);
+    entry.Set("extensions", info.extensions);
+    entry.Set("computeUnits", info.computeUnits);
+    entry.Set("maxGroupSize", fromCount(env, info.maxWorkGroupSize));
+    entry.Set("localMemoryBytes", fromCount(env, info.localMemoryBytes));
+    entry.Set("maxParameterBytes", fromCount(env, info.maxParameterBytes));
+    entry.Set("maxBufferBytes", fromCount(env, info.maxBufferBytes));
     list.Set(list.Length(), entry);
   }
   return list;
@@ -30,6 +37,14 @@ Napi::Value freeBytes(const Call& call) {
 Napi::Value openClProblem(const Call& call) {
   const std::string& problem = CardRegistry::instance().openClProblem();
   return problem.empty() ? call.Env().Undefined() : Napi::String::New(call.Env(), problem);
+}
+
+Napi::Value leftOutDevices(const Call& call) {
+  auto list = Napi::Array::New(call.Env());
+  for (const std::string& reason : CardRegistry::instance().leftOut()) {
+    list.Set(list.Length(), reason);
+  }
+  return list;
 }
 
 Napi::Value measureCardLink(const Call& call) {
@@ -48,6 +63,7 @@ void registerCards(Napi::Object exports) {
   exportFunction(exports, "listCards", listCards);
   exportFunction(exports, "freeBytes", freeBytes);
   exportFunction(exports, "openClProblem", openClProblem);
+  exportFunction(exports, "leftOutDevices", leftOutDevices);
   exportFunction(exports, "measureLink", measureCardLink);
 }
 

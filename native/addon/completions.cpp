@@ -23,11 +23,14 @@ Completions::Completions(Napi::Env env, Environment& environment)
   check(env, napi_unref_threadsafe_function(env, signal_));
 }
 
-u64 Completions::add(const OperationPtr& operation, Napi::Value callback,
+u64 Completions::add(const OperationPtr& operation, Effect effect, Napi::Value callback,
                      const std::vector<Napi::Value>& keep, MakeResult makeResult) {
   require(callback.IsFunction(), "a callback");
-  Pending pending{
-      operation, Napi::Persistent(callback.As<Napi::Function>()), {}, std::move(makeResult)};
+  Pending pending{operation,
+                  effect,
+                  Napi::Persistent(callback.As<Napi::Function>()),
+                  {},
+                  std::move(makeResult)};
   for (const Napi::Value value : keep) {
     pending.keep.push_back(Napi::Persistent(value));
   }
@@ -43,8 +46,7 @@ u64 Completions::add(const OperationPtr& operation, Napi::Value callback,
 
 void Completions::cancel(u64 ticket) {
   const auto entry = pending_.find(ticket);
-  if (entry == pending_.end()) return;
-  entry->second.operation->fail(Error(Code::Closed, "The call was cancelled"));
+  if (entry != pending_.end()) entry->second.operation->cancel();
 }
 
 void Completions::finish(u64 ticket) {
@@ -65,14 +67,18 @@ void Completions::finish(u64 ticket) {
   if (arguments[0] != nullptr) callQuietly(pending.callback, arguments);
 }
 
-void Completions::waitForAll() {
+// The newest go first, so that none begins because one before it was cancelled.
+void Completions::windDown(Effect moot) {
+  for (auto entry = pending_.rbegin(); entry != pending_.rend(); ++entry) {
+    if (entry->second.effect <= moot) entry->second.operation->cancel();
+  }
   for (const auto& [ticket, pending] : pending_) {
     pending.operation->wait();
   }
 }
 
 void Completions::abandon() {
-  waitForAll();
+  windDown(Effect::WritesPrivateArray);
   pending_.clear();
 }
 

@@ -2,8 +2,8 @@
 
 #include <napi.h>
 
+#include <map>
 #include <optional>
-#include <unordered_map>
 
 #include "addon/call.h"
 
@@ -18,20 +18,22 @@ class Completions : Immovable {
   Completions(Napi::Env env, Environment& environment);
 
   /// Call it before the operation starts. Returns the ticket.
-  u64 add(const OperationPtr& operation, Napi::Value callback, const std::vector<Napi::Value>& keep,
-          MakeResult makeResult);
-  /// Skips the operation's tasks that have not begun. An old ticket is ignored, here and below.
+  u64 add(const OperationPtr& operation, Effect effect, Napi::Value callback,
+          const std::vector<Napi::Value>& keep, MakeResult makeResult);
+  /// Ends the operation as soon as it can. An old ticket is ignored, here and below.
   void cancel(u64 ticket);
   /// Waits for the operation and calls its callback now, without the event loop.
   void finish(u64 ticket);
-  /// Waits for all, and calls no callback.
-  void waitForAll();
+  /// Cancels the operations whose effect is no wider than `moot`, waits for all, and calls no
+  /// callback.
+  void windDown(Effect moot);
   /// For a thread that will run no more JavaScript.
   void abandon();
 
  private:
   struct Pending {
     OperationPtr operation;
+    Effect effect;
     Napi::FunctionReference callback;
     std::vector<Napi::Reference<Napi::Value>> keep;
     MakeResult makeResult;
@@ -43,7 +45,7 @@ class Completions : Immovable {
   Environment& environment_;
   /// Node destroys it with the thread.
   napi_threadsafe_function signal_ = nullptr;
-  std::unordered_map<u64, Pending> pending_;
+  std::map<u64, Pending> pending_;
   u64 nextTicket_ = 1;
 };
 

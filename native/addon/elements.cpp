@@ -7,20 +7,20 @@ namespace {
 
 using Caching = PagedArray::Caching;
 
-PagedArray::Part toPart(const Call& call) {
+PagedArray::Address toAddress(const Call& call) {
   return {toCount(call[1]), toCount(call[2])};
 }
 
 /// (array, index, offset, size, writes) → where those bytes now are in the cache's memory
 Napi::Value fault(const Call& call) {
   Attachment& attachment = Attachment::from(call[0]);
-  const PagedArray::Part part = toPart(call);
+  const PagedArray::Address address = toAddress(call);
   const u64 size = toCount(call[3]);
   const Access access = toFlag(call[4]) ? Access::Write : Access::Read;
-  const PagedArray::Fault fault = attachment.array().fault(part, size, access);
+  const PagedArray::Fault fault = attachment.array().fault(address, size, access);
   attachment.countLookup(fault.missed);
   if (!fault.offset && access == Access::Read) {
-    attachment.array().load(part, attachment.spill().first(size), Caching::Bypass);
+    attachment.array().load(address, attachment.spill().first(size), Caching::Bypass);
   }
   return fromCount(call.Env(), fault.offset.value_or(attachment.spillOffset()));
 }
@@ -30,7 +30,7 @@ template <auto method>
 Napi::Value access(const Call& call) {
   Attachment& attachment = Attachment::from(call[0]);
   const Caching caching = toFlag(call[4]) ? Caching::Fetch : Caching::Bypass;
-  const bool missed = (attachment.array().*method)(toPart(call), toBytes(call[3]), caching);
+  const bool missed = (attachment.array().*method)(toAddress(call), toBytes(call[3]), caching);
   if (caching == Caching::Fetch) attachment.countLookup(missed);
   return {};
 }

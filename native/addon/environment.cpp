@@ -25,8 +25,9 @@ Napi::Value finish(const Call& call) {
   return {};
 }
 
+/// (whether JavaScript may still use the arrays)
 Napi::Value drain(const Call& call) {
-  Environment::of(call.Env())->drain();
+  Environment::of(call.Env())->drain(toFlag(call[0]) ? Effect::Reads : Effect::WritesPrivateArray);
   return {};
 }
 
@@ -58,10 +59,11 @@ void Environment::raise(const Error& error) {
   if (napi_value value = makeError(error)) napi_throw(env_, value);
 }
 
-void Environment::drain() {
-  completions_.waitForAll();
+// On a shared array, the reads that are left are other threads', which cancel them as they end.
+void Environment::drain(Effect moot) {
+  completions_.windDown(moot);
   for (Attachment* attachment : attachments_) {
-    attachment->array().fence()->run();
+    attachment->array().fence(attachment->isShared() ? Access::Read : Access::Write)->run();
   }
 }
 

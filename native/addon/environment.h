@@ -39,8 +39,9 @@ class Environment : Immovable {
 
   void add(Attachment& attachment) { attachments_.insert(&attachment); }
   void remove(Attachment& attachment) { attachments_.erase(&attachment); }
-  /// Waits for all the work that this thread has set going, write-behind included.
-  void drain();
+  /// For the process's exit: cancels this thread's work whose effect is no wider than `moot`, and
+  /// waits for the rest, write-behind included.
+  void drain(Effect moot);
 
  private:
   void cleanUp();

@@ -14,7 +14,7 @@ Napi::Object registerAll(Napi::Env env, Napi::Object exports) {
   registerLifetime(exports);
   registerElements(exports);
   registerTransfers(exports);
-  registerCompute(exports);
+  registerJobs(exports);
   registerProfiler(exports);
   registerFiles(exports);
   return exports;

@@ -9,7 +9,7 @@ void registerCards(Napi::Object exports);
 void registerPinning(Napi::Object exports);
 void registerElements(Napi::Object exports);
 void registerTransfers(Napi::Object exports);
-void registerCompute(Napi::Object exports);
+void registerJobs(Napi::Object exports);
 void registerProfiler(Napi::Object exports);
 void registerFiles(Napi::Object exports);
 

@@ -15,14 +15,20 @@ enum class DeviceKind { Gpu, Cpu, Host };
 struct DeviceInfo {
   std::string name;
   std::string vendor;
+  /// The driver's name and version.
+  std::string driver;
   DeviceKind kind = DeviceKind::Host;
   /// Its memory is the host's RAM, as for CPU devices and integrated GPUs.
   bool sharesRam = true;
+  /// Its kernels run on the host's cores, as for CPU devices and simulated GPUs.
+  bool sharesCores = true;
   u64 memoryBytes = 0;
   u64 maxBufferBytes = 0;
   u32 computeUnits = 1;
   u64 maxWorkGroupSize = 1;
   u64 localMemoryBytes = 0;
+  /// The most bytes that one kernel's arguments may take together.
+  u64 maxParameterBytes = 0;
   /// OpenCL's list, separated by spaces.
   std::string extensions;
 };
@@ -30,9 +36,15 @@ struct DeviceInfo {
 /// Memory on a device. A command that is already issued keeps it alive.
 class Buffer : Immovable {
  public:
+  explicit Buffer(u64 size) : size_(size) {}
   virtual ~Buffer() = default;
+
+  u64 size() const { return size_; }
   /// The buffer's own bytes on the host card; empty on any other.
   virtual Bytes hostBytes() const { return {}; }
+
+ private:
+  const u64 size_;
 };
 
 /// While this lives, a region of host memory is fit for DMA.
@@ -41,13 +53,23 @@ class Pin : Immovable {
   virtual ~Pin() = default;
 };
 
+/// What the driver says of a program's kernels, taken together.
+struct KernelLimits {
+  /// The most work-items in a group that every kernel accepts.
+  u64 groupSize = 0;
+  /// The most local memory that any kernel takes.
+  u64 localBytes = 0;
+};
+
 /// Compiled kernels. Any number of threads may launch them at once.
 class Program : Immovable {
  public:
   virtual ~Program() = default;
-  /// The most work-items that one group of this kernel can have.
-  virtual u64 maxWorkGroupSize(const std::string& kernel) = 0;
+  virtual KernelLimits limits() const = 0;
 };
+
+/// A driver's optimizer may miscompile a program that is right without it.
+enum class Optimizer { On, Off };
 
 /// A buffer (possibly null), or the bytes of a value.
 using KernelArgument = std::variant<const Buffer*, ConstBytes>;
@@ -134,12 +156,13 @@ class Device : Immovable {
 
   /// The content is undefined, and drivers may put off the allocation until the first use.
   virtual std::unique_ptr<Buffer> allocate(u64 size) = 0;
-  /// `memory` is page-aligned, and no part of it is pinned already.
+  /// `memory` is page-aligned, and no part of it is pinned already. Gives null if it is more than
+  /// the device can pin at once: copies to and from it then work as for any other memory.
   virtual std::unique_ptr<Pin> pin(Bytes memory) = 0;
-  virtual std::unique_ptr<Stream> openStream(StreamRole role) = 0;
-  /// Builds OpenCL C, or finds it among the recently built. The host card refuses.
-  virtual std::shared_ptr<Program> compile(const std::string& source,
-                                           const std::string& options) = 0;
+  /// `optimizer` concerns the kernels behind the stream's fill, zero, gather and scatter.
+  virtual std::unique_ptr<Stream> openStream(StreamRole role, Optimizer optimizer) = 0;
+  /// Builds OpenCL C, unless some thread has just done so. The host card refuses.
+  virtual std::shared_ptr<Program> compile(const std::string& source, Optimizer optimizer) = 0;
 };
 
 }  // namespace vma

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "device/device.h"
@@ -89,6 +90,20 @@ class Recording : Immovable {
   const u64 mostCommands_;
   Log log_;
   std::map<Kernel, u64> kernelNumbers_;
+};
+
+/// While this lives, the commands that its thread issues stay out of every recording. It is for
+/// self-tests, which are none of the user's work.
+class Unrecorded : Immovable {
+ public:
+  explicit Unrecorded(bool hides = true) : wasHiding_(std::exchange(isHiding_, hides)) {}
+  ~Unrecorded() { isHiding_ = wasHiding_; }
+
+  static bool isHiding() { return isHiding_; }
+
+ private:
+  static inline thread_local bool isHiding_ = false;
+  const bool wasHiding_;
 };
 
 u64 hostNanos();

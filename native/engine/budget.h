@@ -13,7 +13,7 @@ struct Demand {
   u64 bytes = 0;
 };
 
-/// Leave to allocate. Drivers take memory only at a buffer's first use and can't be trusted to
+/// Permission to allocate. Drivers take memory only at a buffer's first use and can't be trusted to
 /// refuse, so every large allocation is admitted here first. Keep the admission until the buffers
 /// have been touched: meanwhile its bytes count as taken, for other threads' admissions.
 class Admission : Immovable {

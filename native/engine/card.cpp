@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/storage_check.h"
+
 namespace vma {
 namespace {
 
@@ -19,14 +21,19 @@ void Card::Refund::operator()(Buffer* buffer) const {
 Card::Card(std::string id, std::shared_ptr<Device> device)
     : id_(std::move(id)),
       device_(std::move(device)),
-      download_(*device_, StreamRole::Reading, "vma-download", kDownloadThreads),
-      upload_(*device_, StreamRole::Writing, "vma-upload"),
-      compute_(*device_, StreamRole::Writing, "vma-compute") {}
+      download_(*device_, StreamRole::Reading, optimizer_, "vma-download", kDownloadThreads),
+      upload_(*device_, StreamRole::Writing, optimizer_, "vma-upload"),
+      compute_(*device_, StreamRole::Writing, optimizer_, "vma-compute"),
+      compiler_(*device_, StreamRole::Writing, optimizer_, "vma-compiler") {}
 
 void Card::open() {
-  download_.open();
-  upload_.open();
-  compute_.open();
+  const std::lock_guard lock(openMutex_);
+  if (isOpen_) return;
+  if (info().kind != DeviceKind::Host) optimizer_ = checkStorageKernels(*device_);
+  for (Lane* lane : {&download_, &upload_, &compute_, &compiler_}) {
+    lane->open();
+  }
+  isOpen_ = true;
 }
 
 u64 Card::freeBytes() {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "device/device.h"
@@ -31,10 +32,16 @@ class Card : Immovable {
   Lane& download() { return download_; }
   /// Copies to the card, scatters and fills.
   Lane& upload() { return upload_; }
-  /// Queries. They have a thread to themselves, so that compiling one holds up no copy.
+  /// Jobs.
   Lane& compute() { return compute_; }
-  /// Starts the three lanes' threads.
+  /// Builds programs, which takes up to seconds, and so holds up neither copies nor jobs.
+  Lane& compiler() { return compiler_; }
+
+  /// Comes before any use of the lanes. The first call checks the kernels that every array needs,
+  /// and throws Code::Unsupported if the driver gets them wrong.
   void open();
+  /// After `open`: how those kernels had to be built.
+  Optimizer storageOptimizer() const { return optimizer_; }
 
   /// What arrays may still take: the lower of our own count and the driver's, less some headroom.
   u64 freeBytes();
@@ -46,9 +53,13 @@ class Card : Immovable {
   const std::string id_;
   const std::shared_ptr<Device> device_;
   std::atomic<u64> allocated_ = 0;
+  std::mutex openMutex_;
+  bool isOpen_ = false;
+  Optimizer optimizer_ = Optimizer::On;
   Lane download_;
   Lane upload_;
   Lane compute_;
+  Lane compiler_;
 };
 
 }  // namespace vma

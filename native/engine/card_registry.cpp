@@ -14,7 +14,7 @@ cl::Discovery searchOpenCl() {
   try {
     return cl::discover(cl::api());
   } catch (const Error& error) {
-    return {{}, error.what()};
+    return {{}, error.what(), {}};
   }
 }
 
@@ -23,6 +23,7 @@ cl::Discovery searchOpenCl() {
 CardRegistry::CardRegistry() {
   cl::Discovery discovery = searchOpenCl();
   openClProblem_ = discovery.problem;
+  leftOut_ = discovery.leftOut;
   const auto rank = [](const cl::Found& found) {
     return std::pair(found.info.kind, found.info.sharesRam);
   };

@@ -21,6 +21,8 @@ class CardRegistry : Immovable {
   Card& add(std::shared_ptr<Device> device);
   /// Why there is no OpenCL device; empty if there is one.
   const std::string& openClProblem() const { return openClProblem_; }
+  /// A sentence for each OpenCL platform or device that can't be used, with the reason.
+  const std::vector<std::string>& leftOut() const { return leftOut_; }
 
  private:
   friend CardRegistry& immortal<CardRegistry>();
@@ -29,6 +31,7 @@ class CardRegistry : Immovable {
   std::mutex mutex_;
   std::deque<Card> cards_;
   std::string openClProblem_;
+  std::vector<std::string> leftOut_;
 };
 
 const char* nameOf(DeviceKind kind);

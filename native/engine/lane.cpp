@@ -15,8 +15,9 @@ constexpr u64 kMostBriefTasks = 16;
 
 }  // namespace
 
-Lane::Lane(Device& device, StreamRole role, const char* threadName, u32 threads)
-    : workbench_(device, role), threadName_(threadName), threads_(threads) {}
+Lane::Lane(Device& device, StreamRole role, const Optimizer& optimizer, const char* threadName,
+           u32 threads)
+    : workbench_(device, role, optimizer), threadName_(threadName), threads_(threads) {}
 
 void Lane::open() {
   const std::lock_guard lock(mutex_);
@@ -25,33 +26,44 @@ void Lane::open() {
   }
 }
 
-void Lane::post(Job job) {
+void Lane::post(Entry entry) {
   std::unique_lock lock(mutex_);
-  waiting_.push_back(std::move(job));
+  waiting_.push_back(std::move(entry));
   if (!inUse_) announceWork(lock);
 }
 
-void Lane::expectJob() {
+void Lane::withdraw(Operation& operation) {
   std::unique_lock lock(mutex_);
-  const bool isNoticed = std::exchange(expectsJob_, true) || spinning_ > 0;
+  const u64 withdrawn = std::erase_if(
+      waiting_, [&](const Entry& entry) { return entry.operation.get() == &operation; });
+  if (waiting_.empty()) hasWork_ = false;
+  lock.unlock();
+  for (u64 n = 0; n < withdrawn; ++n) {
+    operation.endTask();
+  }
+}
+
+void Lane::expectTask() {
+  std::unique_lock lock(mutex_);
+  const bool isNoticed = std::exchange(expectsTask_, true) || spinning_ > 0;
   lock.unlock();
   if (!isNoticed) wake_.notify_one();
 }
 
-bool Lane::tryRunHere(const Job& job) {
+bool Lane::tryRunHere(const Entry& entry) {
   {
     const std::lock_guard lock(mutex_);
     if (inUse_ || !waiting_.empty()) return false;
     inUse_ = true;
   }
-  run({&job, 1});
+  run({&entry, 1});
   return true;
 }
 
 void Lane::serve() {
   platform::nameThisThread(threadName_);
   for (;;) {
-    run(takeJobs());
+    run(takeEntries());
   }
 }
 
@@ -61,44 +73,44 @@ std::unique_lock<BriefMutex> Lane::awaitWork() {
     spinUntil([this] { return hasWork_.load(); });
     std::unique_lock lock(mutex_);
     --spinning_;
-    wake_.wait(lock, [this] { return hasWork_ || expectsJob_; });
-    expectsJob_ = false;
+    wake_.wait(lock, [this] { return hasWork_ || expectsTask_; });
+    expectsTask_ = false;
     if (hasWork_) return lock;
   }
 }
 
-std::vector<Lane::Job> Lane::takeJobs() {
+std::vector<Lane::Entry> Lane::takeEntries() {
   const std::unique_lock lock = awaitWork();
   inUse_ = true;
   hasWork_ = false;
 
-  const auto isBrief = [](const Job& job) { return job.operation->isBrief(job.task); };
-  std::vector<Job> jobs;
+  const auto isBrief = [](const Entry& entry) { return entry.operation->isBrief(entry.task); };
+  std::vector<Entry> entries;
   do {
-    jobs.push_back(std::move(waiting_.front()));
+    entries.push_back(std::move(waiting_.front()));
     waiting_.pop_front();
-  } while (jobs.size() < kMostBriefTasks && !waiting_.empty() && isBrief(jobs.back()) &&
+  } while (entries.size() < kMostBriefTasks && !waiting_.empty() && isBrief(entries.back()) &&
            isBrief(waiting_.front()));
-  return jobs;
+  return entries;
 }
 
-// Jobs that share a wait share a failure too: nothing tells which of their commands it spared.
-void Lane::run(std::span<const Job> jobs) {
+// Tasks that share a wait share a failure too: nothing tells which of their commands it spared.
+void Lane::run(std::span<const Entry> entries) {
   try {
-    for (const Job& job : jobs) {
-      job.operation->runTask(job.task, workbench_);
+    for (const Entry& entry : entries) {
+      entry.operation->runTask(entry.task, workbench_);
     }
     workbench_.finish();
   } catch (...) {
     workbench_.abandon();
     const Error error = Error::from(std::current_exception());
-    for (const Job& job : jobs) {
-      job.operation->fail(error);
+    for (const Entry& entry : entries) {
+      entry.operation->fail(error);
     }
   }
   leave();
-  for (const Job& job : jobs) {
-    job.operation->endTask();
+  for (const Entry& entry : entries) {
+    entry.operation->endTask();
   }
 }
 

@@ -19,26 +19,30 @@ class Operation;
 /// A lane lives as long as the process.
 class Lane : Immovable {
  public:
-  struct Job {
+  /// One task of an operation.
+  struct Entry {
     std::shared_ptr<Operation> operation;
     u64 task = 0;
   };
 
-  Lane(Device& device, StreamRole role, const char* threadName, u32 threads = 1);
+  Lane(Device& device, StreamRole role, const Optimizer& optimizer, const char* threadName,
+       u32 threads = 1);
 
-  /// Starts the threads. It is called before any job is posted, so that posting can't fail.
+  /// Starts the threads. It is called before any task is posted, so that posting can't fail.
   void open();
-  void post(Job job);
-  /// A job is about to come, so one thread stays awake for a moment, or wakes now.
-  void expectJob();
-  /// If the lane is idle, runs the job on the calling thread, which saves two wake-ups.
-  bool tryRunHere(const Job& job);
+  void post(Entry entry);
+  /// Ends the tasks of a failed operation that are still waiting here, without running them.
+  void withdraw(Operation& operation);
+  /// A task is about to come, so one thread stays awake for a moment, or wakes now.
+  void expectTask();
+  /// If the lane is idle, runs the task on the calling thread, which saves two wake-ups.
+  bool tryRunHere(const Entry& entry);
 
  private:
   [[noreturn]] void serve();
   std::unique_lock<BriefMutex> awaitWork();
-  std::vector<Job> takeJobs();
-  void run(std::span<const Job> jobs);
+  std::vector<Entry> takeEntries();
+  void run(std::span<const Entry> entries);
   void leave();
   void announceWork(std::unique_lock<BriefMutex>& lock);
 
@@ -47,11 +51,11 @@ class Lane : Immovable {
   const u32 threads_;
   BriefMutex mutex_;
   std::condition_variable_any wake_;
-  std::deque<Job> waiting_;
+  std::deque<Entry> waiting_;
   u32 started_ = 0;
   bool inUse_ = false;
-  bool expectsJob_ = false;
-  /// Jobs are waiting and the workbench is free. It is atomic for the thread's spin.
+  bool expectsTask_ = false;
+  /// Tasks are waiting and the workbench is free. It is atomic for the thread's spin.
   std::atomic<bool> hasWork_ = false;
   /// Threads that will look for work again before they sleep.
   std::atomic<u32> spinning_ = 0;

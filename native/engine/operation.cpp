@@ -13,11 +13,11 @@ std::atomic<u64> runningOperations = 0;
 }  // namespace
 
 void Operation::start() {
-  if (--holds_ == 0) dispatch(false);
+  if (--holds_ == 0) begin(false);
 }
 
 void Operation::run() {
-  if (--holds_ == 0) dispatch(true);
+  if (--holds_ == 0) begin(true);
   wait();
   if (const std::optional<Error> failure = error()) throw Error(*failure);
 }
@@ -35,6 +35,21 @@ void Operation::fail(const Error& error) {
   failed_ = true;
 }
 
+void Operation::cancel() {
+  fail(Error(Code::Closed, "The call was cancelled"));
+  begin(false);
+  std::vector<Lane*> lanes;
+  {
+    const std::lock_guard lock(mutex_);
+    std::ranges::transform(tasks_, std::back_inserter(lanes), &Task::lane);
+  }
+  std::ranges::sort(lanes);
+  lanes.erase(std::unique(lanes.begin(), lanes.end()), lanes.end());
+  for (Lane* lane : lanes) {
+    lane->withdraw(*this);
+  }
+}
+
 void Operation::waitForAll() {
   while (runningOperations > 0) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
@@ -50,28 +65,39 @@ void Operation::runTask(u64 task, Workbench& workbench) {
 }
 
 void Operation::endTask() {
-  if (--unfinished_ == 0) end();
+  if (--unfinished_ == 0) dispatchStage(false);
 }
 
-void Operation::dispatch(bool mayRunHere) {
+void Operation::begin(bool mayRunHere) {
+  if (begun_.exchange(true)) return;
   ++runningOperations;
-  const u64 count = tasks_.size();
-  if (count == 0) {
+  dispatchStage(mayRunHere);
+}
+
+void Operation::dispatchStage(bool mayRunHere) {
+  if (failed_ || nextTask_ == tasks_.size()) {
     end();
     return;
   }
-  unfinished_ = count;
-  for (u64 task = 0; task < count; ++task) {
+  const auto nextStage = std::ranges::upper_bound(stageStarts_, nextTask_);
+  const Range stage{nextTask_, nextStage == stageStarts_.end() ? tasks_.size() : *nextStage};
+  nextTask_ = stage.end;
+  unfinished_ = stage.size();
+  for (u64 task = stage.begin; task < stage.end; ++task) {
     Lane& lane = *tasks_[task].lane;
-    Lane::Job job{shared_from_this(), task};
-    const bool ranHere = mayRunHere && task == count - 1 && lane.tryRunHere(job);
-    if (!ranHere) lane.post(std::move(job));
+    Lane::Entry entry{shared_from_this(), task};
+    const bool ranHere = mayRunHere && task == stage.end - 1 && lane.tryRunHere(entry);
+    if (!ranHere) lane.post(std::move(entry));
   }
 }
 
+// The tasks go first, which frees their pins and scratch memory before anybody learns of the end.
 void Operation::end() {
   const std::optional<Error> failure = error();
-  tasks_.clear();  // Frees their pins and scratch memory before anybody learns of the end.
+  std::unique_lock tasksLock(mutex_);
+  std::vector<Task> spent = std::exchange(tasks_, {});
+  tasksLock.unlock();
+  spent.clear();
   if (onSettle_) std::exchange(onSettle_, nullptr)(failure);
   for (ClaimQueue* queue : queues_) {
     queue->release(*this);
@@ -89,6 +115,12 @@ std::optional<Error> Operation::error() {
   if (!failed_) return std::nullopt;
   const std::lock_guard lock(mutex_);
   return error_;
+}
+
+void runOn(Lane& lane, std::function<void(Workbench&)> run) {
+  const auto operation = std::make_shared<Operation>();
+  operation->addTask({&lane, std::move(run)});
+  operation->run();
 }
 
 }  // namespace vma

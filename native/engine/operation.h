@@ -24,17 +24,20 @@ struct Task {
   bool brief = false;
 };
 
-/// Anything that touches an array's VRAM: a page fault, a write-back, a bulk call, a query.
+/// Anything that touches an array's VRAM: a page fault, a write-back, a bulk call, a job.
 ///
 /// It is given its tasks, takes its claims, and is started. When every claim is granted, the tasks
-/// run, side by side where their lanes differ. Then it ends: `onSettle`, the claims are released,
-/// `onDone`, and waiters wake. No step needs JavaScript, so any thread may wait for any operation.
-/// One that has claims must be started, whatever happens.
+/// run, stage by stage, and within a stage side by side where their lanes differ. Then it ends:
+/// `onSettle`, the claims are released, `onDone`, and waiters wake. No step needs JavaScript, so
+/// any thread may wait for any operation. One that has claims must be started or cancelled,
+/// whatever happens.
 class Operation : public std::enable_shared_from_this<Operation>, Immovable {
  public:
   using Callback = std::function<void(const std::optional<Error>&)>;
 
   void addTask(Task task) { tasks_.push_back(std::move(task)); }
+  /// The tasks added from now on begin when all earlier ones have ended.
+  void addStage() { stageStarts_.push_back(tasks_.size()); }
   /// Runs while the claims are still held.
   void onSettle(Callback callback) { onSettle_ = std::move(callback); }
   /// Runs when the operation no longer touches any array or any caller's memory.
@@ -46,6 +49,9 @@ class Operation : public std::enable_shared_from_this<Operation>, Immovable {
   void wait();
   /// Records the first failure. Tasks that have not begun are then skipped.
   void fail(const Error& error);
+  /// Fails an operation that has all its claims, and ends it without waiting for its claims or for
+  /// busy lanes. Only a task that is running already still has to return.
+  void cancel();
   /// A long task may poll this, to stop early when it was cancelled.
   bool hasFailed() const { return failed_; }
   std::optional<Error> error();
@@ -64,15 +70,21 @@ class Operation : public std::enable_shared_from_this<Operation>, Immovable {
   void runTask(u64 task, Workbench& workbench);
   void endTask();
 
-  void dispatch(bool mayRunHere);
+  /// Only the first call does anything.
+  void begin(bool mayRunHere);
+  void dispatchStage(bool mayRunHere);
   void end();
 
   std::vector<Task> tasks_;
+  std::vector<u64> stageStarts_;
+  /// The first task that no lane has been given yet.
+  u64 nextTask_ = 0;
   std::vector<ClaimQueue*> queues_;
   Callback onSettle_;
   Callback onDone_;
   std::atomic<u64> holds_ = 1;
   std::atomic<u64> unfinished_ = 0;
+  std::atomic<bool> begun_ = false;
   std::atomic<bool> failed_ = false;
   std::atomic<bool> ended_ = false;
   std::mutex mutex_;
@@ -81,5 +93,8 @@ class Operation : public std::enable_shared_from_this<Operation>, Immovable {
 };
 
 using OperationPtr = std::shared_ptr<Operation>;
+
+/// Runs one task that needs no claims, waits for it, and throws its failure.
+void runOn(Lane& lane, std::function<void(Workbench&)> run);
 
 }  // namespace vma

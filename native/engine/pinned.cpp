@@ -36,6 +36,7 @@ std::unique_ptr<Pin> pinWithAny(std::vector<Card*> cards, Bytes memory) {
 std::shared_ptr<PinnedRegion> PinnedRegion::pin(std::span<Card* const> cards, Bytes memory) {
   auto region =
       std::make_shared<PinnedRegion>(memory, pinWithAny({cards.begin(), cards.end()}, memory));
+  if (!region->pin_) return region;
   auto& directory = immortal<Directory>();
   const std::lock_guard lock(directory.mutex);
   directory.byStart[memory.data()] = {memory.data() + memory.size(), region};

@@ -12,7 +12,8 @@ namespace vma {
 /// Whoever holds a region also keeps its memory alive.
 class PinnedRegion : Immovable {
  public:
-  /// Pins through the first of `cards` that is able to, GPUs before others.
+  /// Pins through the first of `cards` that is able to, GPUs before others. Memory past that card's
+  /// largest buffer stays unpinned, and `find` doesn't know it.
   static std::shared_ptr<PinnedRegion> pin(std::span<Card* const> cards, Bytes memory);
   /// The region that holds all of `memory`, or null.
   static std::shared_ptr<PinnedRegion> find(ConstBytes memory);

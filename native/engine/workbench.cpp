@@ -9,13 +9,14 @@ constexpr u64 kLargestSlot = 8 * kMiB;
 
 }  // namespace
 
-Workbench::Workbench(Device& device, StreamRole role)
+Workbench::Workbench(Device& device, StreamRole role, const Optimizer& optimizer)
     : device_(device),
       role_(role),
+      optimizer_(optimizer),
       slotBytes_(std::min(kLargestSlot, device.info().maxBufferBytes)) {}
 
 Stream& Workbench::stream() {
-  if (!stream_) stream_ = device_.openStream(role_);
+  if (!stream_) stream_ = device_.openStream(role_, optimizer_);
   return *stream_;
 }
 

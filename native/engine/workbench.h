@@ -14,10 +14,11 @@ class Workbench : Immovable {
  public:
   enum class Scratch { Indices, Values, Workspace };
 
-  Workbench(Device& device, StreamRole role);
+  /// `optimizer` is the card's, and is settled before the first task runs.
+  Workbench(Device& device, StreamRole role, const Optimizer& optimizer);
 
   Stream& stream();
-  /// Waits for the stream's commands, if it has any: a job may have used only other cards.
+  /// Waits for the stream's commands, if it has any: a task may have needed none.
   void finish();
   /// The same, whatever becomes of them.
   void abandon() noexcept;
@@ -53,6 +54,7 @@ class Workbench : Immovable {
 
   Device& device_;
   const StreamRole role_;
+  const Optimizer& optimizer_;
   const u64 slotBytes_;
   std::unique_ptr<platform::PageMemory> staging_;
   std::unique_ptr<Pin> stagingPin_;

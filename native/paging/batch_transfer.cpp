@@ -19,14 +19,15 @@ constexpr u64 kMostIndicesInChunk = 256 * kKiB;
 class Transfer {
  public:
   /// It counts in units of `perUnit` elements, of which a slab must hold a whole number.
-  Transfer(Workbench& bench, Shard& shard, IndexBatch::Part part, bool isPinned, u64 perUnit = 1)
+  Transfer(Workbench& bench, Shard& shard, IndexBatch::ShardIndices indices, bool isPinned,
+           u64 perUnit = 1)
       : bench_(bench),
         shard_(shard),
-        part_(part),
+        indices_(indices),
         slabs_{shard.slabs().buffers, shard.slabs().elementsPerSlab / perUnit,
                shard.slabs().elementBytes * perUnit},
         elementBytes_(slabs_.elementBytes),
-        isDirect_(isPinned && part.positions.empty()),
+        isDirect_(isPinned && indices.positions.empty()),
         chunkSize_(findChunkSize()) {}
 
   void gather(std::byte* target) {
@@ -84,26 +85,26 @@ class Transfer {
   }
 
   /// A kernel gains nothing for a lone element, or for elements too large to share a chunk.
-  bool goesSingly() const { return std::min<u64>(part_.local.size(), chunkSize_) < 2; }
+  bool goesSingly() const { return std::min<u64>(indices_.local.size(), chunkSize_) < 2; }
 
   template <typename Visit>
   void forEachSingle(Visit visit) const {
-    for (u64 i = 0; i < part_.local.size(); ++i) {
-      const Range element{part_.local[i], part_.local[i] + 1};
-      visit(element.times(elementBytes_), part_.positionOf(i) * elementBytes_);
+    for (u64 i = 0; i < indices_.local.size(); ++i) {
+      const Range element{indices_.local[i], indices_.local[i] + 1};
+      visit(element.times(elementBytes_), indices_.positionOf(i) * elementBytes_);
     }
   }
 
-  u64 chunkCount() const { return divideUp(part_.local.size(), chunkSize_); }
+  u64 chunkCount() const { return divideUp(indices_.local.size(), chunkSize_); }
 
   Range chunkAt(u64 number) const {
-    return {number * chunkSize_, std::min<u64>((number + 1) * chunkSize_, part_.local.size())};
+    return {number * chunkSize_, std::min<u64>((number + 1) * chunkSize_, indices_.local.size())};
   }
 
   std::byte* valuesIn(Bytes slot) const { return slot.data() + chunkSize_ * sizeof(u64); }
 
   DeviceBatch sendIndices(Range chunk, Bytes slot) {
-    const ConstBytes indices = std::as_bytes(part_.local.subspan(chunk.begin, chunk.size()));
+    const ConstBytes indices = std::as_bytes(indices_.local.subspan(chunk.begin, chunk.size()));
     Buffer& buffer = bench_.scratch(Scratch::Indices);
     parallelCopy(slot.data(), indices.data(), indices.size());
     bench_.stream().write(buffer, 0, slot.data(), {indices.size()});
@@ -116,9 +117,9 @@ class Transfer {
   void forEachStagedRun(Range chunk, Visit visit) const {
     if (isDirect_) return;
     parallelFor(chunk.size(), divideUp(kParallelGrain, elementBytes_), [&](Range piece) {
-      const u64 run = part_.positions.empty() ? piece.size() : 1;
+      const u64 run = indices_.positions.empty() ? piece.size() : 1;
       for (u64 i = piece.begin; i < piece.end; i += run) {
-        const u64 position = part_.positionOf(chunk.begin + i);
+        const u64 position = indices_.positionOf(chunk.begin + i);
         visit(i * elementBytes_, position * elementBytes_, run * elementBytes_);
       }
     });
@@ -126,7 +127,7 @@ class Transfer {
 
   Workbench& bench_;
   Shard& shard_;
-  const IndexBatch::Part part_;
+  const IndexBatch::ShardIndices indices_;
   const Slabs slabs_;
   const u64 elementBytes_;
   const bool isDirect_;
@@ -142,9 +143,9 @@ OperationPtr planParts(Storage& storage, const std::shared_ptr<IndexBatch>& batc
   const auto pin = PinnedRegion::find(memory);
   auto operation = std::make_shared<Operation>();
   for (Shard& shard : storage.shards()) {
-    if (batch->part(shard).local.empty()) continue;
+    if (batch->indicesOn(shard).local.empty()) continue;
     operation->addTask({&(shard.card().*lane)(), [&shard, batch, pin, run](Workbench& bench) {
-                          run(Transfer(bench, shard, batch->part(shard), pin != nullptr));
+                          run(Transfer(bench, shard, batch->indicesOn(shard), pin != nullptr));
                         }});
   }
   return operation;
@@ -152,12 +153,12 @@ OperationPtr planParts(Storage& storage, const std::shared_ptr<IndexBatch>& batc
 
 }  // namespace
 
-void gatherPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
+void gatherPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::ShardIndices pages,
                  std::byte* frames) {
   Transfer(bench, shard, pages, true, pageSize).gather(frames);
 }
 
-void scatterPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
+void scatterPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::ShardIndices pages,
                   const std::byte* frames) {
   Transfer(bench, shard, pages, true, pageSize).scatter(frames);
 }

@@ -16,9 +16,9 @@ OperationPtr planScatter(Storage& storage, const std::shared_ptr<IndexBatch>& ba
 /// For a task: the same with whole pages for elements, and frame numbers for positions, or none
 /// where the frames lie in order from `frames` on. They are pinned. The shard's slabs must hold
 /// whole pages.
-void gatherPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
+void gatherPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::ShardIndices pages,
                  std::byte* frames);
-void scatterPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Part pages,
+void scatterPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::ShardIndices pages,
                   const std::byte* frames);
 
 }  // namespace vma

@@ -14,20 +14,20 @@ constexpr int kMostWaits = 6;
 
 }  // namespace
 
-PagedArray::Fault PagedArray::fault(Part part, u64 size, Access access) {
-  const Need need = needOf(part, size, access, Caching::Fetch);
+PagedArray::Fault PagedArray::fault(Address address, u64 size, Access access) {
+  const Need need = needOf(address, size, access, Caching::Fetch);
   Lock lock(mutex_);
   const bool missed = noteAccess(need.page);
   const std::optional<Frame> frame = obtain(lock, need);
   if (!frame) return {std::nullopt, missed};
   const FrameTable::Guard guard = cache_.publish(*frame);
   if (access == Access::Write) guard.markDirty();
-  return {*frame * geometry_.pageBytes() + offsetInPage(part), missed};
+  return {*frame * geometry_.pageBytes() + offsetInPage(address), missed};
 }
 
-bool PagedArray::load(Part part, Bytes target, Caching caching) {
+bool PagedArray::load(Address address, Bytes target, Caching caching) {
   return accessElement(
-      part, needOf(part, target.size(), Access::Read, caching), Access::Read,
+      address, needOf(address, target.size(), Access::Read, caching), Access::Read,
       [&](const FrameTable::Guard& frame, u64 offset) {
         std::memcpy(target.data(), frame.bytes() + offset, target.size());
       },
@@ -36,9 +36,9 @@ bool PagedArray::load(Part part, Bytes target, Caching caching) {
       });
 }
 
-bool PagedArray::store(Part part, ConstBytes source, Caching caching) {
+bool PagedArray::store(Address address, ConstBytes source, Caching caching) {
   return accessElement(
-      part, needOf(part, source.size(), Access::Write, caching), Access::Write,
+      address, needOf(address, source.size(), Access::Write, caching), Access::Write,
       [&](const FrameTable::Guard& frame, u64 offset) {
         frame.markDirty();
         std::memcpy(frame.bytes() + offset, source.data(), source.size());
@@ -71,10 +71,10 @@ bool PagedArray::compareExchange(u64 index, ConstBytes expected, ConstBytes desi
 
 /// Calls `inFrame(guard, offset in the frame)` or `onCard(workbench, shard, local byte)`.
 template <typename InFrame, typename OnCard>
-bool PagedArray::accessElement(Part part, const Need& need, Access access, InFrame inFrame,
+bool PagedArray::accessElement(Address address, const Need& need, Access access, InFrame inFrame,
                                OnCard onCard) {
   if (const auto guard = table().lockPage(need.page)) {
-    inFrame(*guard, offsetInPage(part));
+    inFrame(*guard, offsetInPage(address));
     return false;
   }
   Lock lock(mutex_);
@@ -82,12 +82,13 @@ bool PagedArray::accessElement(Part part, const Need& need, Access access, InFra
   if (const std::optional<Frame> frame = obtain(lock, need)) {
     const FrameTable::Guard guard = cache_.publish(*frame);
     lock.unlock();
-    inFrame(guard, offsetInPage(part));
+    inFrame(guard, offsetInPage(address));
     return missed;
   }
 
   Shard& shard = storage_.shardOfPage(need.page);
-  const u64 start = storage_.localBytes(shard, {part.index, part.index}).begin + part.offset;
+  const u64 start =
+      storage_.localBytes(shard, {address.index, address.index}).begin + address.offset;
   Lane& lane = access == Access::Read ? shard.card().download() : shard.card().upload();
   const auto operation = std::make_shared<Operation>();
   operation->addTask({&lane, [&](Workbench& bench) { onCard(bench, shard, start); }});
@@ -133,17 +134,18 @@ std::optional<Frame> PagedArray::obtain(Lock& lock, const Need& need) {
   }
 }
 
-PagedArray::Need PagedArray::needOf(Part part, u64 size, Access access, Caching caching) const {
-  require(part.index < geometry_.length && size >= 1 && size <= geometry_.elementBytes &&
-              part.offset <= geometry_.elementBytes - size,
+PagedArray::Need PagedArray::needOf(Address address, u64 size, Access access,
+                                    Caching caching) const {
+  require(address.index < geometry_.length && size >= 1 && size <= geometry_.elementBytes &&
+              address.offset <= geometry_.elementBytes - size,
           "bytes within an element");
-  const u64 page = part.index / geometry_.pageSize;
+  const u64 page = address.index / geometry_.pageSize;
   const bool isWholePage = size == geometry_.elementsOf(page).size() * geometry_.elementBytes;
   return {page, caching, access == Access::Write && isWholePage};
 }
 
-u64 PagedArray::offsetInPage(Part part) const {
-  return part.index % geometry_.pageSize * geometry_.elementBytes + part.offset;
+u64 PagedArray::offsetInPage(Address address) const {
+  return address.index % geometry_.pageSize * geometry_.elementBytes + address.offset;
 }
 
 }  // namespace vma

@@ -91,17 +91,17 @@ FrameTable::FrameTable(const CacheMemory& memory, u64 pageBytes)
   const u64 recordBytes = frameCount_ * kRecordBytes;
   require(memory.table.size() > recordBytes, "a record for each frame");
   require(reinterpret_cast<std::uintptr_t>(records_) % alignof(Record) == 0, "an aligned table");
-  const u64 slots = (memory.table.size() - recordBytes) / sizeof(u32);
-  require(slots >= 2 && slots <= u64{1} << 31 && std::has_single_bit(slots), "2^n hints");
+  const u64 hints = (memory.table.size() - recordBytes) / sizeof(u32);
+  require(hints >= 2 && hints <= u64{1} << 31 && std::has_single_bit(hints), "2^n hints");
   hints_ = reinterpret_cast<u32*>(memory.table.data() + recordBytes);
-  hashShift_ = 32 - std::countr_zero(slots);
+  hashShift_ = 32 - std::countr_zero(hints);
   // The zeroed hints lead here. No other record is reached before it has been published.
   recordOf(0).setTag(kNoPage);
 }
 
 std::optional<FrameTable::Guard> FrameTable::lockPage(u64 page) {
-  for (const u32 slot : {slotOf(page), slotOf(page) ^ 1}) {
-    const Frame frame = hintAt(slot);
+  for (const u32 hint : {hintOf(page), hintOf(page) ^ 1}) {
+    const Frame frame = frameAt(hint);
     if (recordOf(frame).tag.load(kRelaxed) != page) continue;
     Guard guard = lock(frame);
     if (!guard.holds(page)) break;
@@ -120,12 +120,12 @@ void FrameTable::recover(u32 owner) {
 }
 
 FrameTable::Guard FrameTable::publish(Frame frame, u64 page) {
-  u32 slot = slotOf(page);
-  if (isInUse(slot) && !isInUse(slot ^ 1)) slot ^= 1;
+  u32 hint = hintOf(page);
+  if (isInUse(hint) && !isInUse(hint ^ 1)) hint ^= 1;
   Guard guard = lock(frame);
   guard.record_->setTag(page);
   markReferenced(frame);
-  atomicAt(hints_, slot).store(frame, kRelaxed);
+  atomicAt(hints_, hint).store(frame, kRelaxed);
   return guard;
 }
 
@@ -156,19 +156,19 @@ FrameTable::Record& FrameTable::recordOf(Frame frame) const {
   return records_[frame];
 }
 
-u32 FrameTable::slotOf(u64 page) const {
+u32 FrameTable::hintOf(u64 page) const {
   return static_cast<u32>(page) * kFibonacci >> hashShift_;
 }
 
 // JavaScript can write to the table, so nothing read from it is trusted as an index.
-Frame FrameTable::hintAt(u32 slot) const {
-  const Frame frame = atomicAt(hints_, slot).load(kRelaxed);
+Frame FrameTable::frameAt(u32 hint) const {
+  const Frame frame = atomicAt(hints_, hint).load(kRelaxed);
   return frame < frameCount_ ? frame : 0;
 }
 
-bool FrameTable::isInUse(u32 slot) const {
-  const u64 tag = recordOf(hintAt(slot)).tag.load(kRelaxed);
-  return tag != kNoPage && (slotOf(tag) | 1) == (slot | 1);
+bool FrameTable::isInUse(u32 hint) const {
+  const u64 tag = recordOf(frameAt(hint)).tag.load(kRelaxed);
+  return tag != kNoPage && (hintOf(tag) | 1) == (hint | 1);
 }
 
 }  // namespace vma

@@ -18,7 +18,7 @@ struct CacheMemory {
 };
 
 /// The part of the cache's bookkeeping that JavaScript reads, so that a hit needs no native call.
-/// lib/array/frame-table.ts mirrors this layout.
+/// lib/array/cache/frame-table.ts mirrors this layout.
 ///
 /// A hint maps a page's hash to a frame, and may be stale: only the frame's tag says which page it
 /// holds. A frame's lock word is its version while even, and names the lock's owner while odd.
@@ -74,9 +74,9 @@ class FrameTable : Immovable {
  private:
   Guard lock(Frame frame) { return Guard(recordOf(frame), bytesOf(frame)); }
   Record& recordOf(Frame frame) const;
-  u32 slotOf(u64 page) const;
-  Frame hintAt(u32 slot) const;
-  bool isInUse(u32 slot) const;
+  u32 hintOf(u64 page) const;
+  Frame frameAt(u32 hint) const;
+  bool isInUse(u32 hint) const;
 
   std::byte* const frames_;
   const u64 pageBytes_;

@@ -66,7 +66,7 @@ IndexBatch::IndexBatch(Storage& storage, const IndexList& indices)
   }
 }
 
-IndexBatch::Part IndexBatch::part(const Shard& shard) const {
+IndexBatch::ShardIndices IndexBatch::indicesOn(const Shard& shard) const {
   if (placement_.holdsAll(shard.number())) return {indices(), {}};
   const Bucket& bucket = buckets_[shard.number()];
   return {bucket.local, bucket.positions};

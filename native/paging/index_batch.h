@@ -15,7 +15,7 @@ using IndexList = std::variant<std::span<const std::int32_t>, std::span<const u3
 /// The indices of a batch call: copied, checked, and sorted out by shard with their order kept.
 class IndexBatch : Immovable {
  public:
-  struct Part {
+  struct ShardIndices {
     /// Elements of the shard.
     std::span<const u64> local;
     /// Where each stands in the batch. Empty when one shard holds the whole array.
@@ -30,7 +30,7 @@ class IndexBatch : Immovable {
   std::span<const u64> indices() const { return {indices_.get(), size_}; }
   /// From the lowest index to just past the highest.
   Range bounds() const { return bounds_; }
-  Part part(const Shard& shard) const;
+  ShardIndices indicesOn(const Shard& shard) const;
 
  private:
   struct Bucket {

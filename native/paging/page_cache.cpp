@@ -37,17 +37,17 @@ PageCache::~PageCache() {
 }
 
 PageCache::Offer PageCache::find(u64 page) const {
-  const auto entry = frameOfPage_.find(page);
-  if (entry == frameOfPage_.end()) return {};
-  const Slot& slot = slots_[entry->second];
-  return slot.transfer ? Offer{std::nullopt, slot.transfer} : Offer{entry->second, nullptr};
+  const auto known = frameOfPage_.find(page);
+  if (known == frameOfPage_.end()) return {};
+  const Entry& entry = entries_[known->second];
+  return entry.transfer ? Offer{std::nullopt, entry.transfer} : Offer{known->second, nullptr};
 }
 
 FrameTable::Guard PageCache::publish(Frame frame) {
-  Slot& slot = slots_[frame];
-  slot.state = State::Resident;
-  slot.cooling = false;
-  return table_.publish(frame, slot.page);
+  Entry& entry = entries_[frame];
+  entry.state = State::Resident;
+  entry.cooling = false;
+  return table_.publish(frame, entry.page);
 }
 
 PageCache::Offer PageCache::findRoom() {
@@ -59,11 +59,11 @@ PageCache::Offer PageCache::findRoom() {
     if (cooling_.empty()) coolMore();
     if (cooling_.empty()) return {std::nullopt, anyTransfer()};
     const Frame frame = cooling_.front();
-    Slot& slot = slots_[frame];
-    if (slot.cooling && slot.transfer) return {std::nullopt, slot.transfer};
+    Entry& entry = entries_[frame];
+    if (entry.cooling && entry.transfer) return {std::nullopt, entry.transfer};
     cooling_.pop_front();
     // One that is still dirty could not be written. It gets another try when CLOCK comes round.
-    if (std::exchange(slot.cooling, false) && !slot.dirty) {
+    if (std::exchange(entry.cooling, false) && !entry.dirty) {
       release(frame);
       ++evictions_;
     }
@@ -107,35 +107,35 @@ std::vector<Frame> PageCache::framesWithin(Range pages) const {
 }
 
 void PageCache::addFrameOf(u64 page, std::vector<Frame>& frames) const {
-  const auto entry = frameOfPage_.find(page);
-  if (entry != frameOfPage_.end()) frames.push_back(entry->second);
+  const auto known = frameOfPage_.find(page);
+  if (known != frameOfPage_.end()) frames.push_back(known->second);
 }
 
 // A dirty page is written back even where the operation overwrites all of it, since that may fail.
-void PageCache::standAside(std::span<const Frame> frames, const OperationPtr& operation,
-                           Access access) {
+void PageCache::yieldTo(std::span<const Frame> frames, const OperationPtr& operation,
+                        Access access) {
   const bool writes = access == Access::Write;
   std::vector<Frame> toWrite;
   for (const Frame frame : frames) {
-    Slot& slot = slots_[frame];
-    if (slot.state == State::Resident && (writes || slot.dirty || table_.isDirty(frame))) {
+    Entry& entry = entries_[frame];
+    if (entry.state == State::Resident && (writes || entry.dirty || table_.isDirty(frame))) {
       park(frame);
     }
-    if (slot.state == State::Parked && slot.dirty) {
-      slot.state = State::WritingBack;
+    if (entry.state == State::Parked && entry.dirty) {
+      entry.state = State::WritingBack;
       toWrite.push_back(frame);
     }
-    const bool isListed = !slot.dependents.empty() && slot.dependents.back() == operation;
-    if (slot.state == State::WritingBack && !isListed) slot.dependents.push_back(operation);
-    if (writes && slot.state == State::Parked) release(frame);
-    if (writes && slot.state != State::Free) slot.doomed = true;
+    const bool isListed = !entry.dependents.empty() && entry.dependents.back() == operation;
+    if (entry.state == State::WritingBack && !isListed) entry.dependents.push_back(operation);
+    if (writes && entry.state == State::Parked) release(frame);
+    if (writes && entry.state != State::Free) entry.doomed = true;
   }
   startTransfers(std::move(toWrite));
 }
 
 void PageCache::open() {
-  slots_.resize(table_.frameCount());
-  free_.resize(slots_.size());
+  entries_.resize(table_.frameCount());
+  free_.resize(entries_.size());
   std::iota(free_.rbegin(), free_.rend(), 0);
   pin_ = PinnedRegion::pin(storage_.cardsInUse(), memory_);
 }
@@ -143,21 +143,21 @@ void PageCache::open() {
 void PageCache::occupy(Frame frame, u64 page, State state) {
   frameOfPage_.emplace(page, frame);
   free_.pop_back();
-  slots_[frame].page = page;
-  slots_[frame].state = state;
+  entries_[frame].page = page;
+  entries_[frame].state = state;
   table_.markReferenced(frame);
 }
 
 void PageCache::release(Frame frame) {
-  frameOfPage_.erase(slots_[frame].page);
-  slots_[frame] = {};
+  frameOfPage_.erase(entries_[frame].page);
+  entries_[frame] = {};
   free_.push_back(frame);
 }
 
 void PageCache::park(Frame frame) {
-  Slot& slot = slots_[frame];
-  if (table_.withdraw(frame)) slot.dirty = true;
-  slot.state = State::Parked;
+  Entry& entry = entries_[frame];
+  if (table_.withdraw(frame)) entry.dirty = true;
+  entry.state = State::Parked;
 }
 
 void PageCache::coolMore() {
@@ -166,13 +166,13 @@ void PageCache::coolMore() {
   while (free_.size() + cooling_.size() < wanted) {
     const std::optional<Frame> victim = pickVictim();
     if (!victim) break;
-    Slot& slot = slots_[*victim];
-    if (slot.state == State::Resident) park(*victim);
-    if (slot.state == State::Parked && slot.dirty) {
-      slot.state = State::WritingBack;
+    Entry& entry = entries_[*victim];
+    if (entry.state == State::Resident) park(*victim);
+    if (entry.state == State::Parked && entry.dirty) {
+      entry.state = State::WritingBack;
       toWrite.push_back(*victim);
     }
-    slot.cooling = true;
+    entry.cooling = true;
     cooling_.push_back(*victim);
   }
   startTransfers(std::move(toWrite));
@@ -180,19 +180,19 @@ void PageCache::coolMore() {
 
 // Marks count for one round only, since other threads' hits could renew them for ever.
 std::optional<Frame> PageCache::pickVictim() {
-  for (u64 step = 0; step < 2 * slots_.size(); ++step) {
+  for (u64 step = 0; step < 2 * entries_.size(); ++step) {
     const Frame frame = hand_;
-    hand_ = frame + 1 == slots_.size() ? 0 : frame + 1;
-    const Slot& slot = slots_[frame];
-    if (slot.cooling || slot.state == State::Free || slot.state == State::Fetching) continue;
-    if (!table_.takeReferenced(frame) || step >= slots_.size()) return frame;
+    hand_ = frame + 1 == entries_.size() ? 0 : frame + 1;
+    const Entry& entry = entries_[frame];
+    if (entry.cooling || entry.state == State::Free || entry.state == State::Fetching) continue;
+    if (!table_.takeReferenced(frame) || step >= entries_.size()) return frame;
   }
   return std::nullopt;
 }
 
 OperationPtr PageCache::anyTransfer() const {
-  for (const Slot& slot : slots_) {
-    if (slot.transfer) return slot.transfer;
+  for (const Entry& entry : entries_) {
+    if (entry.transfer) return entry.transfer;
   }
   return nullptr;
 }
@@ -221,7 +221,7 @@ OperationPtr PageCache::claimTransfer(std::span<const Frame> frames) {
     pages.push_back(pageOf(frame));
   }
   std::sort(pages.begin(), pages.end());
-  const bool fetches = slots_[frames.front()].state == State::Fetching;
+  const bool fetches = entries_[frames.front()].state == State::Fetching;
   Shard& shard = storage_.shardOfPage(pages.front());
   const Direction direction = fetches ? Direction::Fetch : Direction::WriteBack;
   OperationPtr transfer = planPageMoves(storage_, shard, direction, moves, memory_.data());
@@ -232,27 +232,27 @@ OperationPtr PageCache::claimTransfer(std::span<const Frame> frames) {
     }
   });
   for (const Frame frame : frames) {
-    slots_[frame].transfer = transfer;
+    entries_[frame].transfer = transfer;
   }
   claims_.add(transfer, PageSet(std::move(pages)), fetches ? Access::Read : Access::Write);
   return transfer;
 }
 
 void PageCache::endTransfer(Frame frame, const std::optional<Error>& failure) {
-  Slot& slot = slots_[frame];
-  const bool wasWriting = std::exchange(slot.state, State::Parked) == State::WritingBack;
-  const std::vector<OperationPtr> dependents = std::exchange(slot.dependents, {});
-  slot.transfer = nullptr;
+  Entry& entry = entries_[frame];
+  const bool wasWriting = std::exchange(entry.state, State::Parked) == State::WritingBack;
+  const std::vector<OperationPtr> dependents = std::exchange(entry.dependents, {});
+  entry.transfer = nullptr;
   if (failure && wasWriting) {
     // Whatever doomed the frame fails with it, so the frame stays the page's newest copy.
     for (const OperationPtr& dependent : dependents) {
       dependent->fail(*failure);
     }
-    slot.doomed = false;
+    entry.doomed = false;
     return;
   }
-  slot.dirty = false;
-  if (failure || slot.doomed) release(frame);
+  entry.dirty = false;
+  if (failure || entry.doomed) release(frame);
 }
 
 }  // namespace vma

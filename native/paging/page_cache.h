@@ -41,7 +41,7 @@ class PageCache : Immovable {
   u64 evictions() const { return evictions_; }
 
   Offer find(u64 page) const;
-  bool isResident(Frame frame) const { return slots_[frame].state == State::Resident; }
+  bool isResident(Frame frame) const { return entries_[frame].state == State::Resident; }
   /// Makes a frame that `find` offered Resident.
   FrameTable::Guard publish(Frame frame);
 
@@ -57,18 +57,18 @@ class PageCache : Immovable {
   /// The frames of these pages, in any state.
   std::vector<Frame> framesWithin(Range pages) const;
   void addFrameOf(u64 page, std::vector<Frame>& frames) const;
-  u64 pageOf(Frame frame) const { return slots_[frame].page; }
+  u64 pageOf(Frame frame) const { return entries_[frame].page; }
   bool isEmpty() const { return frameOfPage_.empty(); }
 
   /// Readies the cache for an operation that goes round it, and is about to claim these frames'
   /// pages. Dirty ones are written back first, and the operation fails if that does. If it writes,
   /// the pages leave the cache.
-  void standAside(std::span<const Frame> frames, const OperationPtr& operation, Access access);
+  void yieldTo(std::span<const Frame> frames, const OperationPtr& operation, Access access);
 
  private:
   enum class State { Free, Fetching, Parked, Resident, WritingBack };
 
-  struct Slot {
+  struct Entry {
     u64 page = 0;
     State state = State::Free;
     /// Newer than the card's copy. A Resident frame may also have the table's mark.
@@ -102,10 +102,10 @@ class PageCache : Immovable {
   FrameTable table_;
   std::shared_ptr<PinnedRegion> pin_;
 
-  std::vector<Slot> slots_;
+  std::vector<Entry> entries_;
   std::unordered_map<u64, Frame> frameOfPage_;
   std::vector<Frame> free_;
-  /// An entry whose slot is no longer cooling is stale.
+  /// A frame in here whose entry is no longer cooling is skipped.
   std::deque<Frame> cooling_;
   const u64 coolingTarget_;
   Frame hand_ = 0;

@@ -51,7 +51,7 @@ bool PagedArray::submit(const OperationPtr& operation, std::span<const Use> uses
   for (const Use& use : uses) {
     PageCache& cache = use.array->cache_;
     const Range pages = use.array->geometry_.pagesOf(use.elements);
-    cache.standAside(cache.framesWithin(pages), operation, use.access);
+    cache.yieldTo(cache.framesWithin(pages), operation, use.access);
   }
   for (const Use& use : uses) {
     const PageSet pages(use.array->geometry_.pagesOf(use.elements));
@@ -74,14 +74,14 @@ void PagedArray::submit(const OperationPtr& operation, const IndexBatch& batch, 
     frames = cache_.framesWithin(pages);
     // A card that the batch doesn't touch may be lost without harm to it.
     std::erase_if(frames, [&](Frame frame) {
-      return batch.part(storage_.shardOfPage(cache_.pageOf(frame))).local.empty();
+      return batch.indicesOn(storage_.shardOfPage(cache_.pageOf(frame))).local.empty();
     });
   } else if (!cache_.isEmpty()) {
     for (const u64 index : batch.indices()) {
       cache_.addFrameOf(index / geometry_.pageSize, frames);
     }
   }
-  cache_.standAside(frames, operation, access);
+  cache_.yieldTo(frames, operation, access);
   claims_.add(operation, PageSet(pages), access);
 }
 
@@ -101,10 +101,10 @@ OperationPtr PagedArray::flush() {
   return operation;
 }
 
-OperationPtr PagedArray::fence() {
+OperationPtr PagedArray::fence(Access access) {
   auto operation = std::make_shared<Operation>();
   const Lock lock(mutex_);
-  claims_.add(operation, PageSet(Range{0, geometry_.pageCount()}), Access::Write);
+  claims_.add(operation, PageSet(Range{0, geometry_.pageCount()}), access);
   return operation;
 }
 
@@ -133,7 +133,7 @@ void PagedArray::prefetch(Range elements) {
 }
 
 void PagedArray::claim(const OperationPtr& operation, Range pages, Access access) {
-  cache_.standAside(cache_.framesWithin(pages), operation, access);
+  cache_.yieldTo(cache_.framesWithin(pages), operation, access);
   claims_.add(operation, PageSet(pages), access);
 }
 

@@ -14,9 +14,9 @@ namespace vma {
 
 /// An array as all its threads share it: VRAM, the page cache, and the order of work on them.
 ///
-/// One mutex guards the cache's bookkeeping. Under it, an operation squares the cache with what it
-/// is about to do and takes its claims; that moment is its place in the array's one order of
-/// events. The mutex is never held while waiting for a card.
+/// One mutex guards the cache's bookkeeping. Under it, an operation writes back or drops the cached
+/// pages that it concerns, and takes its claims; that moment is its place in the array's one order
+/// of events. The mutex is never held while waiting for a card.
 ///
 /// The destructor waits for all submitted work. So tasks may point into the array, but must not
 /// own it.
@@ -31,8 +31,8 @@ class PagedArray : Immovable {
     bool exclusive = false;
   };
 
-  /// Some bytes of one element.
-  struct Part {
+  /// A byte within one element.
+  struct Address {
     u64 index = 0;
     u64 offset = 0;
   };
@@ -76,8 +76,8 @@ class PagedArray : Immovable {
   /// Operations without tasks, submitted and yet to be started.
   /// Ends when all earlier writes are on their cards, and fails if a page can't be written.
   OperationPtr flush();
-  /// Ends when all earlier work has ended.
-  OperationPtr fence();
+  /// Ends when all earlier writes have ended, and with Access::Write, all earlier reads too.
+  OperationPtr fence(Access access);
   /// Begins to fetch these elements' pages, and ends when those that found a frame have arrived.
   OperationPtr warm(const IndexBatch& batch);
 
@@ -85,11 +85,11 @@ class PagedArray : Immovable {
 
   /// The page fault of a private array. If it writes the whole element, the caller must do so
   /// before its next call.
-  Fault fault(Part part, u64 size, Access access);
+  Fault fault(Address address, u64 size, Access access);
 
   /// Atomic accesses to one element, for any thread. They return whether the page was a miss.
-  bool load(Part part, Bytes target, Caching caching);
-  bool store(Part part, ConstBytes source, Caching caching);
+  bool load(Address address, Bytes target, Caching caching);
+  bool store(Address address, ConstBytes source, Caching caching);
   /// Returns whether the element was `expected`, and so is now `desired`.
   bool compareExchange(u64 index, ConstBytes expected, ConstBytes desired);
 
@@ -109,9 +109,10 @@ class PagedArray : Immovable {
   void fetchAhead(Range pages);
   std::optional<Frame> obtain(Lock& lock, const Need& need);
   template <typename InFrame, typename OnCard>
-  bool accessElement(Part part, const Need& need, Access access, InFrame inFrame, OnCard onCard);
-  Need needOf(Part part, u64 size, Access access, Caching caching) const;
-  u64 offsetInPage(Part part) const;
+  bool accessElement(Address address, const Need& need, Access access, InFrame inFrame,
+                     OnCard onCard);
+  Need needOf(Address address, u64 size, Access access, Caching caching) const;
+  u64 offsetInPage(Address address) const;
   void checkElements(Range elements) const;
 
   const u64 id_;

@@ -43,6 +43,7 @@ class Shard : Immovable {
   Card& card() const { return card_; }
   u64 length() const { return length_; }
   Slabs slabs() const { return {buffers_, elementsPerSlab_, elementBytes_}; }
+  u64 slabLength() const { return elementsPerSlab_; }
   u64 residentBytes() const { return length_ * elementBytes_; }
 
   /// Splits a range of local bytes at slab ends: `visit(slab, bytes in it, bytes before this)`.

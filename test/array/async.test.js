@@ -1,5 +1,5 @@
 const { setTimeout: sleep } = require('node:timers/promises');
-const { holdForReading } = require('../../dist/array/hold');
+const { holdForReading } = require('../../dist/array/transfer/hold');
 const { closing, coded, range } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
 const { host, mainCard } = require('../support/setups');

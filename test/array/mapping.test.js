@@ -1,5 +1,5 @@
 const { setImmediate: nextTurn } = require('node:timers/promises');
-const { holdForReading } = require('../../dist/array/hold');
+const { holdForReading } = require('../../dist/array/transfer/hold');
 const { closing, coded, range } = require('../support/helpers');
 const { vma } = require('../support/rig');
 const { mainCard } = require('../support/setups');

@@ -28,10 +28,25 @@ class RiggedDevice::CountedPin final : public Pin {
   std::atomic<u64>& count_;
 };
 
+class RiggedDevice::RiggedProgram final : public Program {
+ public:
+  RiggedProgram(std::shared_ptr<Program> real, u64 groupSize)
+      : real_(std::move(real)), limits_(real_->limits()) {
+    if (groupSize > 0) limits_.groupSize = std::min(limits_.groupSize, groupSize);
+  }
+
+  KernelLimits limits() const override { return limits_; }
+  Program& real() const { return *real_; }
+
+ private:
+  std::shared_ptr<Program> real_;
+  KernelLimits limits_;
+};
+
 class RiggedDevice::RiggedStream final : public Stream {
  public:
-  RiggedStream(RiggedDevice& device, std::unique_ptr<Stream> real)
-      : device_(device), real_(std::move(real)) {}
+  RiggedStream(RiggedDevice& device, std::unique_ptr<Stream> real, bool skipsFills)
+      : device_(device), real_(std::move(real)), skipsFills_(skipsFills) {}
 
   void read(const Buffer& source, u64 offset, std::byte* target, const Rows& rows) override {
     if (!mayIssue()) return;
@@ -50,7 +65,7 @@ class RiggedDevice::RiggedStream final : public Stream {
   }
 
   void fill(Buffer& target, Range bytes, const Buffer& pattern, u64 patternBytes) override {
-    if (mayIssue()) real_->fill(target, bytes, pattern, patternBytes);
+    if (mayIssue() && !skipsFills_) real_->fill(target, bytes, pattern, patternBytes);
   }
 
   void zero(Buffer& target, u64 size) override {
@@ -67,7 +82,19 @@ class RiggedDevice::RiggedStream final : public Stream {
 
   void launch(Program& program, const std::string& kernel,
               std::span<const KernelArgument> arguments, Grid grid) override {
-    if (mayIssue()) real_->launch(program, kernel, arguments, grid);
+    u64 parameterBytes = 0;
+    for (const KernelArgument& argument : arguments) {
+      const auto* value = std::get_if<ConstBytes>(&argument);
+      parameterBytes += value != nullptr ? value->size() : sizeof(u64);
+    }
+    const u64 mostItems = device_.rigging_.kernelGroupSize;
+    if ((mostItems > 0 && grid.groupSize > mostItems) ||
+        program.limits().localBytes > device_.info_.localMemoryBytes ||
+        parameterBytes > device_.info_.maxParameterBytes) {
+      throw Error(Code::Device, "The kernel " + kernel + " exceeds the card's limits");
+    }
+    Program& real = static_cast<RiggedProgram&>(program).real();
+    if (mayIssue()) real_->launch(real, kernel, arguments, grid);
   }
 
   Mark mark() override { return real_->mark(); }
@@ -104,6 +131,7 @@ class RiggedDevice::RiggedStream final : public Stream {
 
   RiggedDevice& device_;
   std::unique_ptr<Stream> real_;
+  const bool skipsFills_;
   Clock::time_point doneAt_;
   bool hasFailed_ = false;
 };
@@ -113,6 +141,21 @@ RiggedDevice::RiggedDevice(std::shared_ptr<Device> real, Rigging rigging)
   if (!rigging_.name.empty()) info_.name = rigging_.name;
   if (rigging_.memoryBytes > 0) info_.memoryBytes = rigging_.memoryBytes;
   if (rigging_.maxBufferBytes > 0) info_.maxBufferBytes = rigging_.maxBufferBytes;
+  if (rigging_.localMemoryBytes > 0) info_.localMemoryBytes = rigging_.localMemoryBytes;
+  if (rigging_.maxParameterBytes > 0) info_.maxParameterBytes = rigging_.maxParameterBytes;
+  if (rigging_.lacksDoubles) info_.extensions.clear();
+}
+
+void RiggedDevice::miscompile(Miscompilation fault) {
+  const std::lock_guard lock(mutex_);
+  miscompilation_ = std::move(fault);
+}
+
+std::optional<Miscompilation> RiggedDevice::faultWith(Optimizer optimizer) {
+  const std::lock_guard lock(mutex_);
+  const bool isSpared =
+      optimizer == Optimizer::Off && miscompilation_ && !miscompilation_->alsoUnoptimized;
+  return isSpared ? std::nullopt : miscompilation_;
 }
 
 void RiggedDevice::fail(u64 spared, u64 count, Timing timing) {
@@ -132,18 +175,25 @@ std::unique_ptr<Buffer> RiggedDevice::allocate(u64 size) {
 
 std::unique_ptr<Pin> RiggedDevice::pin(Bytes memory) {
   if (shouldFail()) throwInjected(allocationFailure());
-  return std::make_unique<CountedPin>(real_->pin(memory), livePins_);
+  std::unique_ptr<Pin> real = real_->pin(memory);
+  return real ? std::make_unique<CountedPin>(std::move(real), livePins_) : nullptr;
 }
 
-std::unique_ptr<Stream> RiggedDevice::openStream(StreamRole role) {
+std::unique_ptr<Stream> RiggedDevice::openStream(StreamRole role, Optimizer optimizer) {
   if (shouldFail()) throwInjected();
-  return std::make_unique<RiggedStream>(*this, real_->openStream(role));
+  const std::optional<Miscompilation> fault = faultWith(optimizer);
+  return std::make_unique<RiggedStream>(*this, real_->openStream(role, optimizer),
+                                        fault && fault->right.empty());
 }
 
-std::shared_ptr<Program> RiggedDevice::compile(const std::string& source,
-                                               const std::string& options) {
+std::shared_ptr<Program> RiggedDevice::compile(const std::string& source, Optimizer optimizer) {
   if (shouldFail()) throwInjected();
-  return real_->compile(source, options);
+  std::string text = source;
+  if (const std::optional<Miscompilation> fault = faultWith(optimizer)) {
+    const u64 at = fault->right.empty() ? std::string::npos : text.find(fault->right);
+    if (at != std::string::npos) text.replace(at, fault->right.size(), fault->wrong);
+  }
+  return std::make_shared<RiggedProgram>(real_->compile(text, optimizer), rigging_.kernelGroupSize);
 }
 
 bool RiggedDevice::shouldFail() {

@@ -1,4 +1,4 @@
-// A device that stands in front of a real one: smaller, slower, or failing on cue.
+// A device that stands in front of a real one: smaller, slower, wrong, or failing on cue.
 #pragma once
 
 #include <atomic>
@@ -19,6 +19,19 @@ struct Rigging {
   /// Of each direction of a simulated link.
   u64 bytesPerSecond = 0;
   u64 latencyMicros = 0;
+  /// The largest work-group of each kernel, which is less than the device itself claims.
+  u64 kernelGroupSize = 0;
+  u64 localMemoryBytes = 0;
+  u64 maxParameterBytes = 0;
+  bool lacksDoubles = false;
+};
+
+/// A fault of the compiler. It turns the text `right` of a program into `wrong`. With no text, it
+/// leaves out the storage kernel `fill`.
+struct Miscompilation {
+  std::string right;
+  std::string wrong;
+  bool alsoUnoptimized = false;
 };
 
 class RiggedDevice final : public Device {
@@ -35,6 +48,8 @@ class RiggedDevice final : public Device {
 
   /// Lets `spared` calls pass, and fails the `count` after them. A failed command has no effect.
   void fail(u64 spared, u64 count, Timing timing);
+  /// Concerns the programs and streams that are made from now on.
+  void miscompile(Miscompilation fault);
   /// Calls that can fail, and how many of them did.
   u64 calls() const { return calls_; }
   u64 failures() const { return failures_; }
@@ -44,16 +59,18 @@ class RiggedDevice final : public Device {
   std::optional<u64> reportedFreeBytes() override;
   std::unique_ptr<Buffer> allocate(u64 size) override;
   std::unique_ptr<Pin> pin(Bytes memory) override;
-  std::unique_ptr<Stream> openStream(StreamRole role) override;
-  std::shared_ptr<Program> compile(const std::string& source, const std::string& options) override;
+  std::unique_ptr<Stream> openStream(StreamRole role, Optimizer optimizer) override;
+  std::shared_ptr<Program> compile(const std::string& source, Optimizer optimizer) override;
 
  private:
   class RiggedStream;
+  class RiggedProgram;
   class CountedPin;
 
   /// Counts a call.
   bool shouldFail();
   Code allocationFailure();
+  std::optional<Miscompilation> faultWith(Optimizer optimizer);
   /// When a copy that is issued now will have crossed the link.
   Clock::time_point cross(Clock::time_point& linkFreeAt, u64 bytes);
 
@@ -66,6 +83,7 @@ class RiggedDevice final : public Device {
   std::atomic<Timing> timing_ = Timing::AtOnce;
   std::mutex mutex_;
   Range failing_;
+  std::optional<Miscompilation> miscompilation_;
   Clock::time_point downloadFreeAt_;
   Clock::time_point uploadFreeAt_;
 };

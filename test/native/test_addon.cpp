@@ -20,10 +20,21 @@ RiggedDevice& deviceOf(Napi::Value id) {
   return *device;
 }
 
-/// (real card's id, name, memoryBytes, maxBufferBytes, bytesPerSecond, latencyMicros) → id
+/// (real card's id, the members of `Rigging`) → id
 Napi::Value addRiggedCard(const Call& call) {
-  const Rigging rigging{toText(call[1]), toCount(call[2]), toCount(call[3]), toCount(call[4]),
-                        toCount(call[5])};
+  const auto options = call[1].As<Napi::Object>();
+  const auto count = [&](const char* name) {
+    return options.Has(name) ? toCount(options.Get(name)) : 0;
+  };
+  const Rigging rigging{.name = toText(options.Get("name")),
+                        .memoryBytes = count("memoryBytes"),
+                        .maxBufferBytes = count("maxBufferBytes"),
+                        .bytesPerSecond = count("bytesPerSecond"),
+                        .latencyMicros = count("latencyMicros"),
+                        .kernelGroupSize = count("kernelGroupSize"),
+                        .localMemoryBytes = count("localMemoryBytes"),
+                        .maxParameterBytes = count("maxParameterBytes"),
+                        .lacksDoubles = options.Get("lacksDoubles").ToBoolean()};
   const auto device = std::make_shared<RiggedDevice>(cardOf(call[0]).device(), rigging);
   return Napi::String::New(call.Env(), CardRegistry::instance().add(device).id());
 }
@@ -33,6 +44,12 @@ Napi::Value failCalls(const Call& call) {
   using Timing = RiggedDevice::Timing;
   const Timing timing = toFlag(call[3]) ? Timing::AtTheWait : Timing::AtOnce;
   deviceOf(call[0]).fail(toCount(call[1]), toCount(call[2]), timing);
+  return {};
+}
+
+/// (id, right text, wrong text, whether also without the optimizer)
+Napi::Value miscompile(const Call& call) {
+  deviceOf(call[0]).miscompile({toText(call[1]), toText(call[2]), toFlag(call[3])});
   return {};
 }
 
@@ -51,6 +68,7 @@ Napi::Value inspectCard(const Call& call) {
 Napi::Object registerWithRigging(Napi::Env env, Napi::Object exports) {
   exportFunction(exports, "addRiggedCard", addRiggedCard);
   exportFunction(exports, "failCalls", failCalls);
+  exportFunction(exports, "miscompile", miscompile);
   exportFunction(exports, "inspectCard", inspectCard);
   return registerAll(env, exports);
 }

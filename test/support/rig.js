@@ -13,11 +13,9 @@ function realCards(kind) {
   return cards.filter((card) => card.kind === kind && !card.name.startsWith(RIGGED));
 }
 
-/** A new card in front of a real one. */
+/** A new card in front of a real one. `Rigging` in test/native/rigged_device.h has the options. */
 function rig(real, options = {}) {
-  const { memoryBytes = 0, maxBufferBytes = 0, bytesPerSecond = 0, latencyMicros = 0 } = options;
-  const limits = [memoryBytes, maxBufferBytes, bytesPerSecond, latencyMicros];
-  const id = addon.addRiggedCard(real.id, `${RIGGED} ${real.name}`, ...limits);
+  const id = addon.addRiggedCard(real.id, { ...options, name: `${RIGGED} ${real.name}` });
   return new vma.GraphicsCardSupplyDepot().list().find((card) => card.id === id);
 }
 
@@ -26,11 +24,17 @@ function failCalls(card, { after = 0, count = 1, atTheWait = false } = {}) {
   addon.failCalls(card.id, after, Math.min(count, 2 ** 50), atTheWait);
 }
 
+/** The card's compiler turns the text `right` into `wrong`. Without a text, it spoils `fill`. */
+function miscompile(card, { right = '', wrong = '', alsoUnoptimized = false }) {
+  addon.miscompile(card.id, right, wrong, alsoUnoptimized);
+}
+
 module.exports = {
   vma,
   realCards,
   rig,
   failCalls,
+  miscompile,
   lose: (card) => failCalls(card, { count: Infinity, atTheWait: true }),
   mend: (card) => failCalls(card, { count: 0 }),
   /** { calls, failures, pins, allocatedBytes } */

@@ -23,12 +23,11 @@ function rigSetups() {
 }
 
 function localSetups() {
-  const hasThree = devices.length > 0 && process.env.VMA_TEST_ONE_CARD !== '1';
   const three = [0, 1, 2].map((n) => devices[n % devices.length]);
   return [
     ...(onDriver ? [] : [{ name: 'the host card', cards: [host] }]),
     { name: 'one OpenCL device', cards: devices.slice(0, 1) },
-    { name: 'three OpenCL devices', cards: hasThree ? three : [] },
+    { name: 'three OpenCL devices', cards: devices.length > 0 ? three : [] },
   ];
 }
 

@@ -1,5 +1,7 @@
 import { randomFillSync } from 'node:crypto';
+import { descriptionOf, miscompiledOn } from '../../cards/card';
 import { type Card, GraphicsCardSupplyDepot, Records, u32, VirtualMultiArray } from '../../index';
+import { ProgramFamily } from '../../job/program';
 import { loadAddon } from '../../native';
 import { describeCard } from '../cards';
 import { defineCommand } from '../command';
@@ -31,7 +33,7 @@ const DRIVER_ADVICE: Partial<Record<NodeJS.Platform, string>> = {
 const driverAdvice =
   DRIVER_ADVICE[process.platform] ?? "Install your card's current driver, which includes OpenCL.";
 
-function* runChecks(): Generator<Check> {
+async function* runChecks(): AsyncGenerator<Check> {
   let problem: string | undefined;
   try {
     problem = loadAddon().openClProblem();
@@ -49,7 +51,15 @@ function* runChecks(): Generator<Check> {
     const advice = `Arrays will live in plain RAM.\n${driverAdvice}`;
     yield { name: 'OpenCL', status: 'warning', message: problem, advice };
   }
-  for (const [index, card] of cards.entries()) yield checkCard(card, index);
+  for (const reason of loadAddon().leftOutDevices()) {
+    if (reason !== problem)
+      yield { name: 'Device', status: 'warning', message: `left out: ${reason}` };
+  }
+  for (const [index, card] of cards.entries()) {
+    const check = checkCard(card, index);
+    yield check;
+    if (check.status === 'ok' && card.kind !== 'host') yield await checkKernels(card, index);
+  }
 }
 
 function checkGpus(cards: readonly Card[]): Check {
@@ -70,7 +80,42 @@ function checkCard(card: Card, index: number): Check {
   }
 }
 
-/** Takes each road to the card once: a bulk copy, the page cache, and a kernel. */
+/** Runs each built-in program's self-test, for its usual variants. */
+async function checkKernels(card: Card, index: number): Promise<Check> {
+  const name = `Card ${index}`;
+  const failures = new Set<string>();
+  let count = 0;
+  for (const family of ProgramFamily.all) {
+    for (const variant of family.definition.examples) {
+      count++;
+      await family
+        .prepare(card, variant)
+        .toPromise()
+        .catch((error) => failures.add(messageOf(error)));
+    }
+  }
+  const programs = `${count} programs on ${descriptionOf(card).driver}`;
+  if (failures.size > 0) {
+    return {
+      name,
+      status: 'failure',
+      message: `${programs}: some fail`,
+      advice: [...failures].join('\n'),
+    };
+  }
+  const miscompiled = miscompiledOn(card);
+  if (miscompiled.length === 0)
+    return { name, status: 'ok', message: `${programs} gave the right answers` };
+  const message = `${programs}: ${miscompiled.join(', ')} only right without the optimizer`;
+  return {
+    name,
+    status: 'warning',
+    message,
+    advice: 'They will be slower. Updating the driver may help.',
+  };
+}
+
+/** Tries each way to the card once: a bulk copy, the page cache, and a kernel. */
 function roundTrip(card: Card): void {
   const expected = randomFillSync(new Uint32Array(ROUND_TRIP_BYTES / u32.size));
   using array = VirtualMultiArray.from(u32, expected, { cards: [card], cacheBytes: 256 * KiB });
@@ -95,16 +140,16 @@ function expectSame(call: string, actual: Records<number>, expected: Uint32Array
 
 export const doctor = defineCommand({
   name: 'doctor',
-  summary: 'Say what is missing and how to get it, then try a round trip on each card',
+  summary: 'Say what is missing and how to get it, then test each card and its kernels',
   options: {},
-  run({ output }) {
+  async run({ output }) {
     const system = describeSystem();
     output.text(
       `virtual-multi-array ${system.version}, Node.js ${system.node}, ${system.platform}\n`,
     );
 
     const checks: Check[] = [];
-    for (const check of runChecks()) {
+    for await (const check of runChecks()) {
       checks.push(check);
       output.text(`${check.status.padEnd(9)}${check.name.padEnd(8)}${check.message}`);
       if (check.advice) output.text(check.advice.replace(/^/gm, ' '.repeat(17)));

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Data, Field, Table } from 'apache-arrow';
-import type { VirtualMultiArray } from '../../array/virtual-multi-array';
+import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { checkOptions } from '../../checks';
 import type { Codec } from '../../codec/codec';
 import { shapeOf } from '../../codec/definition';

@@ -1,6 +1,6 @@
 import type { Data, DataType, RecordBatch, Schema, Table } from 'apache-arrow';
 import type { Range } from '../../array/options';
-import type { VirtualMultiArray } from '../../array/virtual-multi-array';
+import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { checkChoice, checkOptions } from '../../checks';
 import type { Codec } from '../../codec/codec';
 import { type Layout, type LayoutField, requireLayout } from '../../codec/layout';

@@ -1,4 +1,4 @@
-import type { VirtualMultiArray } from '../../array/virtual-multi-array';
+import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { checkOptions } from '../../checks';
 import type { Codec } from '../../codec/codec';
 import { requireLayout } from '../../codec/layout';

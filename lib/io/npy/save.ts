@@ -1,5 +1,5 @@
 import type { Range } from '../../array/options';
-import type { VirtualMultiArray } from '../../array/virtual-multi-array';
+import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { checkOptions } from '../../checks';
 import { requireLayout } from '../../codec/layout';
 import { checkArray, type Progress } from '../options';

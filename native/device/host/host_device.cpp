@@ -16,7 +16,7 @@ namespace {
 
 class HostBuffer final : public Buffer {
  public:
-  explicit HostBuffer(u64 size) : memory_(size) {}
+  explicit HostBuffer(u64 size) : Buffer(size), memory_(size) {}
   Bytes hostBytes() const override { return memory_.bytes(); }
 
  private:
@@ -111,6 +111,7 @@ class HostDevice final : public Device {
   HostDevice() {
     info_.name = "Host memory";
     info_.vendor = "virtual-multi-array";
+    info_.driver = "none";
     info_.memoryBytes = platform::totalRamBytes();
     info_.maxBufferBytes = info_.memoryBytes;
   }
@@ -121,12 +122,12 @@ class HostDevice final : public Device {
   std::unique_ptr<Buffer> allocate(u64 size) override { return std::make_unique<HostBuffer>(size); }
   std::unique_ptr<Pin> pin(Bytes /*memory*/) override { return std::make_unique<Pin>(); }
 
-  std::unique_ptr<Stream> openStream(StreamRole /*role*/) override {
+  std::unique_ptr<Stream> openStream(StreamRole /*role*/, Optimizer /*optimizer*/) override {
     return std::make_unique<HostStream>(info_);
   }
 
   std::shared_ptr<Program> compile(const std::string& /*source*/,
-                                   const std::string& /*options*/) override {
+                                   Optimizer /*optimizer*/) override {
     refuseKernels();
   }
 

@@ -66,10 +66,12 @@ using EventId = _cl_event*;
   X(MAP_READ, 1 << 0)                           \
   X(MAP_WRITE, 1 << 1)                          \
   X(QUEUE_PROFILING_ENABLE, 1 << 1)             \
+  X(PLATFORM_NAME, 0x0902)                      \
   X(DEVICE_TYPE, 0x1000)                        \
   X(DEVICE_MAX_COMPUTE_UNITS, 0x1002)           \
   X(DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)         \
   X(DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)          \
+  X(DEVICE_MAX_PARAMETER_SIZE, 0x1017)          \
   X(DEVICE_GLOBAL_MEM_SIZE, 0x101F)             \
   X(DEVICE_LOCAL_MEM_SIZE, 0x1023)              \
   X(DEVICE_ENDIAN_LITTLE, 0x1026)               \
@@ -77,14 +79,18 @@ using EventId = _cl_event*;
   X(DEVICE_COMPILER_AVAILABLE, 0x1028)          \
   X(DEVICE_NAME, 0x102B)                        \
   X(DEVICE_VENDOR, 0x102C)                      \
+  X(DRIVER_VERSION, 0x102D)                     \
   X(DEVICE_EXTENSIONS, 0x1030)                  \
   X(DEVICE_HOST_UNIFIED_MEMORY, 0x1035)         \
+  X(DEVICE_OPENCL_C_VERSION, 0x103D)            \
   X(DEVICE_UUID_KHR, 0x106A)                    \
   X(CONTEXT_PLATFORM, 0x1084)                   \
   X(PROGRAM_BINARY_SIZES, 0x1165)               \
   X(PROGRAM_BINARIES, 0x1166)                   \
+  X(PROGRAM_KERNEL_NAMES, 0x1168)               \
   X(PROGRAM_BUILD_LOG, 0x1183)                  \
   X(KERNEL_WORK_GROUP_SIZE, 0x11B0)             \
+  X(KERNEL_LOCAL_MEM_SIZE, 0x11B2)              \
   X(PROFILING_COMMAND_QUEUED, 0x1280)           \
   X(PROFILING_COMMAND_START, 0x1282)            \
   X(PROFILING_COMMAND_END, 0x1283)              \
@@ -96,6 +102,7 @@ using EventId = _cl_event*;
 /// X(name without the prefix cl, result, parameters...)
 #define VMA_CL_FUNCTIONS(X)                                                                        \
   X(GetPlatformIDs, Int, Uint, PlatformId*, Uint*)                                                 \
+  X(GetPlatformInfo, Int, PlatformId, Uint, Size, void*, Size*)                                    \
   X(GetDeviceIDs, Int, PlatformId, Flags, Uint, DeviceId*, Uint*)                                  \
   X(GetDeviceInfo, Int, DeviceId, Uint, Size, void*, Size*)                                        \
   X(CreateContext, ContextId, const std::intptr_t*, Uint, const DeviceId*,                         \

@@ -49,6 +49,20 @@ class Properties {
   DeviceId device_;
 };
 
+/// Throws, with the reason, unless the device can run this library's kernels.
+void checkUsable(const Properties& device, const std::string& name) {
+  const auto refuse = [&](const std::string& reason) {
+    throw Error(Code::Unsupported, name + " " + reason);
+  };
+  if (!device.flag(DEVICE_AVAILABLE)) refuse("is unavailable");
+  if (!device.flag(DEVICE_COMPILER_AVAILABLE)) refuse("has no compiler");
+  if (!device.flag(DEVICE_ENDIAN_LITTLE)) refuse("is big-endian");
+  const std::string language = device.text(DEVICE_OPENCL_C_VERSION);
+  if (language.starts_with("OpenCL C 1.0") || language.starts_with("OpenCL C 1.1")) {
+    refuse("has only " + language + ", and the kernels need OpenCL C 1.2");
+  }
+}
+
 Found describe(const Api& api, PlatformId platform, DeviceId id) {
   const Properties device(api, id);
   Found found;
@@ -57,19 +71,21 @@ Found describe(const Api& api, PlatformId platform, DeviceId id) {
 
   DeviceInfo& info = found.info;
   info.name = device.text(DEVICE_NAME);
-  if (!device.flag(DEVICE_AVAILABLE) || !device.flag(DEVICE_COMPILER_AVAILABLE) ||
-      !device.flag(DEVICE_ENDIAN_LITTLE)) {
-    throw Error(Code::Unsupported, info.name + " is unavailable, big-endian or has no compiler");
-  }
-  const bool isGpu = (device.value<Flags>(DEVICE_TYPE) & DEVICE_TYPE_GPU) != 0;
+  info.driver = queryText("clGetPlatformInfo", api.GetPlatformInfo, platform, PLATFORM_NAME) + " " +
+                device.text(DRIVER_VERSION);
+  checkUsable(device, info.name + " (" + info.driver + ")");
+  const auto type = device.value<Flags>(DEVICE_TYPE);
+  const bool isGpu = (type & DEVICE_TYPE_GPU) != 0;
   info.vendor = device.text(DEVICE_VENDOR);
   info.kind = isGpu ? DeviceKind::Gpu : DeviceKind::Cpu;
   info.sharesRam = !isGpu || device.flag(DEVICE_HOST_UNIFIED_MEMORY);
+  info.sharesCores = (type & DEVICE_TYPE_CPU) != 0;
   info.memoryBytes = device.value<u64>(DEVICE_GLOBAL_MEM_SIZE);
   info.maxBufferBytes = device.value<u64>(DEVICE_MAX_MEM_ALLOC_SIZE);
   info.computeUnits = device.value<Uint>(DEVICE_MAX_COMPUTE_UNITS);
   info.maxWorkGroupSize = device.value<Size>(DEVICE_MAX_WORK_GROUP_SIZE);
   info.localMemoryBytes = device.value<u64>(DEVICE_LOCAL_MEM_SIZE);
+  info.maxParameterBytes = device.value<Size>(DEVICE_MAX_PARAMETER_SIZE);
   info.extensions = device.text(DEVICE_EXTENSIONS);
 
   if (hasExtension(info, "cl_khr_device_uuid")) {
@@ -94,7 +110,7 @@ void attempt(Discovery& discovery, Step step) {
   try {
     step();
   } catch (const Error& error) {
-    discovery.problem = error.what();
+    discovery.problem = discovery.leftOut.emplace_back(error.what());
   }
 }
 
@@ -117,7 +133,7 @@ Discovery discover(const Api& api) {
   const platform::SignalGuard signals;
   // The Khronos loader cuts this list at its first colon, and child processes then lose drivers.
   const platform::VariableGuard drivers("OCL_ICD_FILENAMES");
-  Discovery discovery{{}, "The OpenCL library is installed, but no driver offers a device"};
+  Discovery discovery{{}, "The OpenCL library is installed, but no driver offers a device", {}};
   attempt(discovery, [&] {
     for (PlatformId platform : listIds<PlatformId>("clGetPlatformIDs", api.GetPlatformIDs)) {
       attempt(discovery, [&] { searchPlatform(api, platform, discovery); });

@@ -27,10 +27,12 @@ struct Discovery {
   std::vector<Found> devices;
   /// Why there is none; empty if there is one.
   std::string problem;
+  /// A sentence for each platform or device that was passed over, with the reason.
+  std::vector<std::string> leftOut;
 };
 
 /// The usable GPUs and CPU devices of all platforms, each physical device once. A platform or a
-/// device that is empty or broken is passed over.
+/// device that is empty, broken or too old is passed over.
 Discovery discover(const Api& api);
 
 bool hasExtension(const DeviceInfo& info, const std::string& name);

@@ -56,8 +56,6 @@ struct Connection {
         reading(context.get(), device.id),
         writing(context.get(), device.id),
         pinning(makeQueue(context.get(), device.id)),
-        narrow(context.get(), device.id, kStorageSource, "-DNARROW"),
-        wide(context.get(), device.id, kStorageSource, ""),
         programs(context.get(), device.id),
         freeMemory(device) {}
 
@@ -66,8 +64,6 @@ struct Connection {
   SharedQueue writing;
   /// Apart from the others, so that pinning never waits behind a long copy or kernel.
   Handle<QueueId> pinning;
-  OpenClProgram narrow;
-  OpenClProgram wide;
   ProgramCache programs;
   FreeMemoryGauge freeMemory;
 };
@@ -82,25 +78,28 @@ class OpenClDevice final : public Device {
   std::optional<u64> reportedFreeBytes() override { return connect().freeMemory.read(); }
 
   std::unique_ptr<Buffer> allocate(u64 size) override {
-    return std::make_unique<OpenClBuffer>(create("clCreateBuffer", api().CreateBuffer,
-                                                 connect().context.get(), MEM_READ_WRITE, size,
-                                                 nullptr));
+    return std::make_unique<OpenClBuffer>(
+        create("clCreateBuffer", api().CreateBuffer, connect().context.get(), MEM_READ_WRITE, size,
+               nullptr),
+        size);
   }
 
   std::unique_ptr<Pin> pin(Bytes memory) override {
+    if (memory.size() > info().maxBufferBytes) return nullptr;
     const Connection& connection = connect();
     return std::make_unique<OpenClPin>(connection.context.get(), connection.pinning.get(), memory);
   }
 
-  std::unique_ptr<Stream> openStream(StreamRole role) override {
+  std::unique_ptr<Stream> openStream(StreamRole role, Optimizer optimizer) override {
     Connection& connection = connect();
     SharedQueue& queue = role == StreamRole::Reading ? connection.reading : connection.writing;
-    return std::make_unique<OpenClStream>(
-        queue, StoragePrograms{connection.narrow, connection.wide}, info());
+    StoragePrograms storage{compile(std::string("#define NARROW\n") + kStorageSource, optimizer),
+                            compile(kStorageSource, optimizer)};
+    return std::make_unique<OpenClStream>(queue, std::move(storage), info());
   }
 
-  std::shared_ptr<Program> compile(const std::string& source, const std::string& options) override {
-    return connect().programs.get(source, options);
+  std::shared_ptr<Program> compile(const std::string& source, Optimizer optimizer) override {
+    return connect().programs.get(source, optimizer);
   }
 
  private:

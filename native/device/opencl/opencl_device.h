@@ -6,7 +6,7 @@
 
 namespace vma::cl {
 
-/// Costs nothing until its first use, which makes the context and builds the storage kernels.
+/// Costs nothing until its first use, which makes the context.
 std::shared_ptr<Device> makeDevice(Found found);
 
 }  // namespace vma::cl

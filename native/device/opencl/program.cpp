@@ -1,6 +1,10 @@
 #include "device/opencl/program.h"
 
 #include <algorithm>
+#include <limits>
+#include <sstream>
+
+#include "base/error.h"
 
 namespace vma::cl {
 namespace {
@@ -15,22 +19,38 @@ void setArgument(KernelId kernel, Uint position, const KernelArgument& argument)
   check(api().SetKernelArg(kernel, position, sizeof(MemId), &memory), "clSetKernelArg");
 }
 
+// Without -w, PoCL prints a count of its warnings on the process's stderr.
+const char* buildOptions(Optimizer optimizer) {
+  return optimizer == Optimizer::On ? "-w" : "-w -cl-opt-disable";
+}
+
 }  // namespace
 
 OpenClProgram::OpenClProgram(ContextId context, DeviceId device, const std::string& source,
-                             const std::string& options)
-    : device_(device), code_(std::make_shared<OpenClCode>(context, device, source, options)) {}
-
-u64 OpenClProgram::maxWorkGroupSize(const std::string& kernel) {
-  const std::lock_guard lock(mutex_);
-  return query<Size>("clGetKernelWorkGroupInfo", api().GetKernelWorkGroupInfo, find(kernel),
-                     device_, KERNEL_WORK_GROUP_SIZE);
+                             Optimizer optimizer)
+    : code_(std::make_shared<OpenClCode>(context, device, source, buildOptions(optimizer))),
+      limits_{std::numeric_limits<u32>::max(), 0} {
+  std::istringstream names(
+      queryText("clGetProgramInfo", api().GetProgramInfo, code_->id(), PROGRAM_KERNEL_NAMES));
+  for (std::string name; std::getline(names, name, ';');) {
+    Handle<KernelId> kernel =
+        create("clCreateKernel", api().CreateKernel, code_->id(), name.c_str());
+    const char* call = "clGetKernelWorkGroupInfo";
+    const auto ask = api().GetKernelWorkGroupInfo;
+    const auto groupSize = query<Size>(call, ask, kernel.get(), device, KERNEL_WORK_GROUP_SIZE);
+    const auto localBytes = query<u64>(call, ask, kernel.get(), device, KERNEL_LOCAL_MEM_SIZE);
+    limits_.groupSize = std::min<u64>(limits_.groupSize, groupSize);
+    limits_.localBytes = std::max(limits_.localBytes, localBytes);
+    kernels_[name] = std::move(kernel);
+  }
 }
 
 Handle<EventId> OpenClProgram::enqueue(QueueId queue, const std::string& kernel,
                                        std::span<const KernelArgument> arguments, Grid grid) {
+  const auto known = kernels_.find(kernel);
+  require(known != kernels_.end(), "a kernel of this program");
+  KernelId id = known->second.get();
   const std::lock_guard lock(mutex_);
-  KernelId id = find(kernel);
   for (Uint position = 0; position < arguments.size(); ++position) {
     setArgument(id, position, arguments[position]);
   }
@@ -42,26 +62,20 @@ Handle<EventId> OpenClProgram::enqueue(QueueId queue, const std::string& kernel,
   return Handle<EventId>(event);
 }
 
-KernelId OpenClProgram::find(const std::string& kernel) {
-  Handle<KernelId>& known = kernels_[kernel];
-  if (!known) known = create("clCreateKernel", api().CreateKernel, code_->id(), kernel.c_str());
-  return known.get();
-}
-
-std::shared_ptr<Program> ProgramCache::get(const std::string& source, const std::string& options) {
+std::shared_ptr<Program> ProgramCache::get(const std::string& source, Optimizer optimizer) {
   std::unique_lock lock(mutex_);
   const auto known = std::find_if(
       newestFirst_.begin(), newestFirst_.end(),
-      [&](const Entry& entry) { return entry.options == options && entry.source == source; });
+      [&](const Entry& entry) { return entry.optimizer == optimizer && entry.source == source; });
   if (known != newestFirst_.end()) {
     newestFirst_.splice(newestFirst_.begin(), newestFirst_, known);
     return known->program;
   }
 
   lock.unlock();  // A build takes up to seconds; at worst, two threads build the same text.
-  auto program = std::make_shared<OpenClProgram>(context_, device_, source, options);
+  auto program = std::make_shared<OpenClProgram>(context_, device_, source, optimizer);
   lock.lock();
-  newestFirst_.push_front({source, options, program});
+  newestFirst_.push_front({source, optimizer, program});
   if (newestFirst_.size() > kCapacity) newestFirst_.pop_back();
   return program;
 }

@@ -12,7 +12,7 @@ namespace vma::cl {
 
 class OpenClBuffer final : public Buffer {
  public:
-  explicit OpenClBuffer(Handle<MemId> memory) : memory_(std::move(memory)) {}
+  OpenClBuffer(Handle<MemId> memory, u64 size) : Buffer(size), memory_(std::move(memory)) {}
 
   static MemId idOf(const Buffer& buffer) {
     return static_cast<const OpenClBuffer&>(buffer).memory_.get();
@@ -25,37 +25,34 @@ class OpenClBuffer final : public Buffer {
 class OpenClProgram final : public Program {
  public:
   /// Throws Code::KernelBuild with the compiler's log as its message.
-  OpenClProgram(ContextId context, DeviceId device, const std::string& source,
-                const std::string& options);
+  OpenClProgram(ContextId context, DeviceId device, const std::string& source, Optimizer optimizer);
 
-  u64 maxWorkGroupSize(const std::string& kernel) override;
+  KernelLimits limits() const override { return limits_; }
   Handle<EventId> enqueue(QueueId queue, const std::string& kernel,
                           std::span<const KernelArgument> arguments, Grid grid);
   const std::shared_ptr<const OpenClCode>& code() const { return code_; }
 
  private:
-  KernelId find(const std::string& kernel);
-
-  DeviceId device_;
   std::shared_ptr<const OpenClCode> code_;
   /// A kernel's arguments are its state, so setting them and launching are one critical section.
   std::mutex mutex_;
   std::map<std::string, Handle<KernelId>> kernels_;
+  KernelLimits limits_;
 };
 
-/// The programs most recently used on one device.
+/// The programs most recently built on one device, so that worker threads share one build.
 class ProgramCache {
  public:
   ProgramCache(ContextId context, DeviceId device) : context_(context), device_(device) {}
 
-  std::shared_ptr<Program> get(const std::string& source, const std::string& options);
+  std::shared_ptr<Program> get(const std::string& source, Optimizer optimizer);
 
  private:
   static constexpr u64 kCapacity = 256;
 
   struct Entry {
     std::string source;
-    std::string options;
+    Optimizer optimizer;
     std::shared_ptr<Program> program;
   };
 

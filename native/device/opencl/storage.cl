@@ -20,6 +20,7 @@ typedef struct {
   uint batch_words;
   uint table_mask;
 } Batch;
+typedef char batch_has_the_size_that_the_host_sends[sizeof(Batch) == 24 ? 1 : -1];
 
 typedef struct {
   bool inside;  // Whether this launch moves the work-item's word.

@@ -12,6 +12,7 @@ using trace::Engine;
 
 constexpr Uint kNonBlocking = 0;
 constexpr std::array<Size, 3> kOrigin{};
+constexpr u64 kLargestGroup = 256;
 
 // These two mirror storage.cl.
 constexpr u64 kSlabWindow = 8;
@@ -22,6 +23,7 @@ struct BatchParameters {
   u32 batchWords;
   u32 tableMask;
 };
+static_assert(sizeof(BatchParameters) == 24, "storage.cl checks the same size");
 
 u64 wordBytesOf(u64 elementBytes) {
   return u64{1} << std::min(std::countr_zero(elementBytes), 4);
@@ -30,14 +32,11 @@ u64 wordBytesOf(u64 elementBytes) {
 }  // namespace
 
 OpenClStream::OpenClStream(SharedQueue& queue, StoragePrograms storage, const DeviceInfo& info)
-    : queue_(queue),
-      info_(info),
-      storage_(storage),
-      groupSize_(std::min<u64>(256, info.maxWorkGroupSize)) {}
+    : queue_(queue), info_(info), storage_(std::move(storage)) {}
 
 std::unique_ptr<OpenClStream::Label> OpenClStream::labelFor(const SharedQueue::Turn& turn,
                                                             Engine engine, u64 bytes) const {
-  if (!turn.timed) return nullptr;
+  if (!turn.timed || trace::Unrecorded::isHiding()) return nullptr;
   auto label = std::make_unique<Label>();
   label->command = {
       .device = &info_, .engine = engine, .bytes = bytes, .issued = trace::hostNanos()};
@@ -113,7 +112,7 @@ void OpenClStream::fill(Buffer& target, Range bytes, const Buffer& pattern, u64 
 // A kernel, because clEnqueueFillBuffer hangs or fails on large buffers under NVIDIA's driver.
 void OpenClStream::zero(Buffer& target, u64 size) {
   const auto words = static_cast<u32>(size / 16);
-  launchStorage(storage_.wide, "zero", std::array<KernelArgument, 2>{&target, byValue(words)},
+  launchStorage(*storage_.wide, "zero", std::array<KernelArgument, 2>{&target, byValue(words)},
                 words);
 }
 
@@ -127,7 +126,7 @@ void OpenClStream::scatter(const Slabs& target, const DeviceBatch& batch, Buffer
   zero(workspace, slots * sizeof(u32));
   const std::array<KernelArgument, 4> arguments{batch.indices, byValue(batch.count), &workspace,
                                                 byValue(mask)};
-  launchStorage(storage_.wide, "elect_last", arguments, batch.count);
+  launchStorage(*storage_.wide, "elect_last", arguments, batch.count);
   launchBatch("scatter_", target, batch, &workspace, mask);
 }
 
@@ -153,18 +152,19 @@ void OpenClStream::launchBatch(const char* kernel, const Slabs& slabs, const Dev
 // The group size is always the same, since PoCL compiles a kernel anew for each size.
 void OpenClStream::launchStorage(Program& program, const std::string& kernel,
                                  std::span<const KernelArgument> arguments, u64 workItems) {
-  launch(program, kernel, arguments, {divideUp(workItems, groupSize_), groupSize_});
+  const u64 groupSize = std::min(kLargestGroup, program.limits().groupSize);
+  launch(program, kernel, arguments, {divideUp(workItems, groupSize), groupSize});
 }
 
 void OpenClStream::launch(Program& program, const std::string& kernel,
                           std::span<const KernelArgument> arguments, Grid grid) {
   auto& built = static_cast<OpenClProgram&>(program);
-  if (info_.kind == DeviceKind::Gpu) {
+  if (!info_.sharesCores) {
     enqueueKernel(built, kernel, arguments, grid);
     return;
   }
-  // PoCL 3.1 miscounts its uses of a kernel that runs in two queues at once, and aborts. A kernel
-  // on a CPU device takes every core anyway, so those run one at a time.
+  // PoCL 3.1 and Oclgrind abort when kernels run in two queues at once. A kernel on such a
+  // device takes every core anyway, so those run one at a time.
   static std::mutex cores;
   const std::lock_guard alone(cores);
   enqueueKernel(built, kernel, arguments, grid);

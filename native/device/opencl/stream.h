@@ -9,12 +9,13 @@
 
 namespace vma::cl {
 
-/// The two builds of storage.cl.
+/// storage.cl, which is built as two programs: one for words of 1 and 2 bytes, and one for the
+/// rest.
 struct StoragePrograms {
-  Program& narrow;
-  Program& wide;
+  std::shared_ptr<Program> narrow;
+  std::shared_ptr<Program> wide;
 
-  Program& of(u64 wordBytes) const { return wordBytes < 4 ? narrow : wide; }
+  Program& of(u64 wordBytes) const { return wordBytes < 4 ? *narrow : *wide; }
 };
 
 /// Keeps an event for every command, since only its event tells that a command failed.
@@ -67,7 +68,6 @@ class OpenClStream final : public Stream {
   SharedQueue& queue_;
   const DeviceInfo& info_;
   StoragePrograms storage_;
-  u64 groupSize_;
   std::deque<Running> running_;
   Mark finished_ = 0;
 };

@@ -1,0 +1,54 @@
+import { type Done, loadAddon, type Ticket } from '../../native';
+import { Outcome } from './task';
+
+/** Hands work to the engine. Gives undefined where the engine declines it for now. */
+export type Start<R> = (done: Done<R>) => Ticket | undefined;
+
+const AWAKE_MILLIS = 8;
+let awakeFor: { outcome: Outcome; deadline: number } | undefined;
+
+/**
+ * Keeps the event loop turning until the outcome is over, for a moment at most. Waking the loop from
+ * sleep takes 100 µs on a server, in which a card reads 300 MB.
+ */
+export function keepLoopAwake(outcome: Outcome): void {
+  if (!awakeFor) setImmediate(turnLoop);
+  awakeFor = { outcome, deadline: performance.now() + AWAKE_MILLIS };
+}
+
+function turnLoop(): void {
+  if (awakeFor && !awakeFor.outcome.isOver && performance.now() < awakeFor.deadline) {
+    setImmediate(turnLoop);
+  } else {
+    awakeFor = undefined;
+  }
+}
+
+/** Work that the engine has. It runs to its end without JavaScript. */
+export class Submission<R = unknown> extends Outcome<R> {
+  readonly #ticket: Ticket | undefined;
+  #cancellation: { error: unknown } | undefined;
+
+  constructor(start: Start<R>) {
+    super();
+    this.#ticket = start((error, result) => {
+      this.settle(this.#cancellation ?? (error ? { error } : { result }));
+    });
+  }
+
+  /** If so, nothing was started, and it will never be over. */
+  get wasDeclined(): boolean {
+    return this.#ticket === undefined;
+  }
+
+  finish(): void {
+    if (!this.isOver) loadAddon().finish(this.#ticket as Ticket);
+  }
+
+  /** Skips what has not begun. When the rest has ended, it fails with `error`. */
+  cancel(error: unknown): void {
+    if (this.isOver) return;
+    this.#cancellation ??= { error };
+    loadAddon().cancel(this.#ticket as Ticket);
+  }
+}

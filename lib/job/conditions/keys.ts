@@ -1,0 +1,70 @@
+// Kernels compare unsigned keys, which are ordered as their values are: see field.cl. Here a
+// user's bound becomes a key, so that the kernel decides as JavaScript would, whatever the bound.
+import { bitsOfValue, type ScalarField, type ScalarValue, valueOfBits } from '../fields';
+
+/** Both ends count. It is empty where `low` is above `high`. */
+export interface KeyRange {
+  low: bigint;
+  high: bigint;
+}
+
+const INFINITY_BITS: Record<number, bigint> = { 2: 0x7c00n, 4: 0xffn << 23n, 8: 0x7ffn << 52n };
+
+const COMPARISONS = {
+  lt: (value: ScalarValue, bound: ScalarValue) => value < bound,
+  lte: (value: ScalarValue, bound: ScalarValue) => value <= bound,
+  gt: (value: ScalarValue, bound: ScalarValue) => value > bound,
+  gte: (value: ScalarValue, bound: ScalarValue) => value >= bound,
+};
+
+export type Inequality = keyof typeof COMPARISONS;
+
+/** The keys of all values but NaN. */
+export function allKeys(field: ScalarField): KeyRange {
+  const sign = signOf(field);
+  if (field.kind === 'bool') return { low: 0n, high: 1n };
+  if (field.kind !== 'float') return { low: 0n, high: 2n * sign - 1n };
+  const infinity = INFINITY_BITS[field.native.bytes];
+  return { low: sign - infinity, high: sign + infinity };
+}
+
+/** Undefined where the field can hold no equal value. */
+export function keyOf(field: ScalarField, value: ScalarValue): bigint | undefined {
+  const sign = signOf(field);
+  if (field.kind === 'float') {
+    const bits = bitsOfValue(field, Number(value));
+    const held = valueOfBits(field, bits);
+    if (!(held <= value && held >= value)) return undefined;
+    return bits >= sign ? 2n * sign - bits : bits + sign;
+  }
+  if (typeof value === 'number' && !Number.isInteger(value)) return undefined;
+  const key = BigInt(value) + (field.kind === 'signed' ? sign : 0n);
+  return key >= 0n && key < 2n * sign ? key : undefined;
+}
+
+/** The keys that satisfy an inequality: a binary search with JavaScript's own operator. */
+export function keysWhere(field: ScalarField, operator: Inequality, bound: ScalarValue): KeyRange {
+  const all = allKeys(field);
+  const takesLowKeys = operator === 'lt' || operator === 'lte';
+  // Where the field can hold the bound itself, the search has only that key to decide.
+  const exact = keyOf(field, bound);
+  let low = exact ?? all.low;
+  let end = (exact ?? all.high) + 1n;
+  while (low < end) {
+    const middle = (low + end) >> 1n;
+    const holds = COMPARISONS[operator](valueOfKey(field, middle), bound);
+    if (holds === takesLowKeys) low = middle + 1n;
+    else end = middle;
+  }
+  return takesLowKeys ? { low: all.low, high: low - 1n } : { low, high: all.high };
+}
+
+export function valueOfKey(field: ScalarField, key: bigint): ScalarValue {
+  if (field.kind === 'unsigned' || field.kind === 'bool') return valueOfBits(field, key);
+  const sign = signOf(field);
+  return valueOfBits(field, field.kind === 'float' && key < sign ? 2n * sign - key : key ^ sign);
+}
+
+function signOf({ native }: ScalarField): bigint {
+  return 1n << BigInt(8 * native.bytes - 1);
+}

@@ -1,0 +1,39 @@
+// The types of queries, as users write them.
+import type { At, Path } from '../../codec/path';
+
+interface Equality<V> {
+  eq?: V;
+  ne?: V;
+  in?: readonly V[];
+}
+
+interface Ordering<V> extends Equality<V> {
+  lt?: V;
+  lte?: V;
+  gt?: V;
+  gte?: V;
+}
+
+/** A value stands for `{ eq: value }`. Operators are ANDed. Text and bytes have no order. */
+export type Condition<V> = V | ([V] extends [string | Uint8Array] ? Equality<V> : Ordering<V>);
+
+interface Alternatives<T> {
+  $or?: readonly Where<T>[];
+}
+
+/**
+ * For a struct, a condition for each of some fields, which are ANDed: `{ 'pos.x': { gt: 0 }, id: 7 }`.
+ * For a scalar, the condition stands alone.
+ */
+export type Where<T> = unknown extends T
+  ? NonNullable<unknown>
+  : [T] extends [number | bigint | boolean | string | Uint8Array]
+    ? Condition<T> | Alternatives<T>
+    : [Path<T>] extends [never]
+      ? never
+      : { [P in Path<T>]?: Where<At<T, P>> } & Alternatives<T>;
+
+export interface Ranked<V> {
+  index: number;
+  value: V;
+}

@@ -1,0 +1,183 @@
+// Builds a job: work on the cards as plain data, which the engine runs to its end.
+//
+// A job has stages, which run one after another. A stage has lists of commands, which run side by
+// side, each in order on one card. All scratch memory is taken before the first command runs.
+import type { ArrayCore } from '../array/core';
+import type { Start } from '../array/schedule/submission';
+import type { Card } from '../cards/card';
+import type { Span } from '../checks';
+import { allocateBytes } from '../codec/memory';
+import { loadAddon } from '../native';
+import type {
+  Access,
+  Command,
+  CountedSize,
+  DeviceBuffer,
+  JobDescription,
+  KernelArgument,
+  Launch,
+  ProgramHandle,
+  Slice,
+} from '../native-job';
+import { roundUp } from '../round-up';
+
+/** Kernels that are built for one card, and the work-items in each of their groups. */
+export interface Kernels {
+  readonly handle: ProgramHandle;
+  readonly groupSize: number;
+}
+
+/** Bytes that a job downloads, and whose number only the card knows. */
+export interface Output {
+  readonly number: number;
+  /** Valid once the job has ended. */
+  bytes: Uint8Array;
+}
+
+/** The zero kernel writes vectors of this size. */
+const VECTOR_BYTES = 16;
+
+export class Job {
+  readonly description: JobDescription;
+  readonly #outputs: Output[] = [];
+
+  /** `name` is the operation's, for messages. */
+  constructor(name: string, { isSelfTest = false } = {}) {
+    this.description = { name, isSelfTest, uses: [], scratch: [], stages: [[]] };
+  }
+
+  /** Claims elements of an array. Commands can reach only the arrays that the job uses. */
+  use<T>({ handle }: ArrayCore<T>, { start, count }: Span, access: Access): Slice {
+    const use = { array: handle, start, count, access };
+    this.description.uses.push(use);
+    return use;
+  }
+
+  /** Begins a list in the current stage. */
+  on(card: Card): CommandList {
+    const commands: Command[] = [];
+    this.description.stages.at(-1)?.push({ card: card.id, commands });
+    return new CommandList(this, card, commands);
+  }
+
+  /** The lists begun from now on run when all earlier ones have ended. */
+  nextStage(): void {
+    this.description.stages.push([]);
+  }
+
+  /** VRAM of any content, for as long as the job runs. */
+  scratch(card: Card, bytes: number): number {
+    return this.description.scratch.push({ card: card.id, bytes }) - 1;
+  }
+
+  addOutput(): Output {
+    const output = { number: this.#outputs.length, bytes: allocateBytes(0) };
+    this.#outputs.push(output);
+    return output;
+  }
+
+  /** Hands the job to the engine, as in `call.submit(job.start)`. */
+  readonly start: Start<void> = (done) =>
+    loadAddon().runJob(this.description, (error, results) => {
+      if (!error) this.#takeOutputs(results);
+      done(error);
+    });
+
+  /** Blocks until the job has ended. It must have no exclusive use. */
+  runSync(): void {
+    this.#takeOutputs(loadAddon().runJob(this.description) as Uint8Array[]);
+  }
+
+  #takeOutputs(results: Uint8Array[]): void {
+    for (const output of this.#outputs) output.bytes = results[output.number];
+  }
+}
+
+/** Commands that run in order on one card. */
+export class CommandList {
+  readonly job: Job;
+  readonly card: Card;
+  readonly #commands: Command[];
+
+  constructor(job: Job, card: Card, commands: Command[]) {
+    this.job = job;
+    this.card = card;
+    this.#commands = commands;
+  }
+
+  add(command: Command): void {
+    this.#commands.push(command);
+  }
+
+  scratch(bytes: number): number {
+    return this.job.scratch(this.card, Math.max(bytes, 1));
+  }
+
+  zeroedScratch(bytes: number): number {
+    const target = this.scratch(bytes);
+    this.zero(target, bytes);
+    return target;
+  }
+
+  scratchWith(source: Uint8Array): number {
+    const target = this.scratch(source.length);
+    this.upload(source, target);
+    return target;
+  }
+
+  /** Scratch memory that is taken only here, once a download has told how much is needed. */
+  countedScratch(size: CountedSize): number {
+    const target = this.job.scratch(this.card, 0);
+    this.add({ kind: 'allocate', target, size });
+    return target;
+  }
+
+  /** Zeroes the first `bytes` of a scratch buffer, and up to 15 more. */
+  zero(target: number, bytes: number): void {
+    this.add({ kind: 'zero', target, bytes: roundUp(bytes, VECTOR_BYTES) });
+  }
+
+  upload(source: Uint8Array, target: DeviceBuffer, offset = 0): void {
+    this.add({ kind: 'upload', source, target, offset });
+  }
+
+  /** Returns the memory that the bytes will be in once the job has ended. */
+  download(source: DeviceBuffer, bytes: number, offset = 0): Uint8Array {
+    const target = allocateBytes(bytes);
+    this.add({ kind: 'download', source, offset, target });
+    return target;
+  }
+
+  downloadCounted(source: DeviceBuffer, size: CountedSize): Output {
+    this.add({ kind: 'downloadCounted', source, size });
+    return this.job.addOutput();
+  }
+
+  /** Skips the rest of the list unless the u64 that a download left in `counter` is within bounds. */
+  continueIf(counter: Uint8Array, least: number, most = Number.MAX_SAFE_INTEGER): void {
+    this.add({ kind: 'continueIf', counter, least, most });
+  }
+
+  launch(kernels: Kernels, kernel: string, groups: number, args: readonly KernelArgument[]): void {
+    this.add(launchOf(kernels, kernel, groups, args));
+  }
+
+  /** Launches enough groups for `items` work-items. */
+  launchItems(
+    kernels: Kernels,
+    kernel: string,
+    items: number,
+    args: readonly KernelArgument[],
+  ): void {
+    this.launch(kernels, kernel, Math.ceil(items / kernels.groupSize), args);
+  }
+}
+
+export function launchOf(
+  { handle, groupSize }: Kernels,
+  kernel: string,
+  groups: number,
+  args: readonly KernelArgument[],
+): Launch {
+  return { kind: 'launch', program: handle, kernel, groups, groupSize, args };
+}

@@ -1,0 +1,54 @@
+// How work is laid out on each card, from what its driver says of it.
+import { type Card, descriptionOf } from '../cards/card';
+import { memoized } from '../memoized';
+
+export interface Policy {
+  /** False for the host card. */
+  readonly runsKernels: boolean;
+  readonly hasDoubles: boolean;
+  /** Unrolled loops keep a GPU's memory busy. On a CPU they only slow the compiler. */
+  readonly unrolls: boolean;
+  /** The work-items in a group, unless a program's kernels turn out to take fewer. */
+  readonly groupSize: number;
+  readonly localMemoryBytes: number;
+  readonly maxGroupSize: number;
+  readonly maxParameterBytes: number;
+  readonly maxBufferBytes: number;
+  /** The most slabs that one launch takes as arguments. */
+  readonly slabsPerLaunch: number;
+  /** So many groups keep every compute unit busy, and let all end at about the same time. */
+  readonly groupsToFill: number;
+  /**
+   * What a launch reads at most, with one test for each element. A launch can't be cancelled, and
+   * Windows resets a card after two seconds of one.
+   */
+  readonly bytesPerLaunch: number;
+}
+
+const MAX_GROUP_SIZE = 256;
+/** The most that a built-in kernel takes, which is the sort's. */
+const LOCAL_BYTES_PER_ITEM = 112;
+/** What a built-in kernel's other arguments take at most. */
+const PARAMETER_BYTES_BESIDE_SLABS = 256;
+const POINTER_BYTES = 8;
+
+export const policyOf = memoized((card: Card): Policy => {
+  const { extensions, computeUnits, ...limits } = descriptionOf(card);
+  const { localMemoryBytes, maxGroupSize, maxParameterBytes, maxBufferBytes } = limits;
+  const isGpu = card.kind === 'gpu';
+  const items = Math.min(MAX_GROUP_SIZE, maxGroupSize, localMemoryBytes / LOCAL_BYTES_PER_ITEM);
+  const pointers = Math.floor((maxParameterBytes - PARAMETER_BYTES_BESIDE_SLABS) / POINTER_BYTES);
+  return {
+    runsKernels: card.kind !== 'host',
+    hasDoubles: extensions.split(' ').includes('cl_khr_fp64'),
+    unrolls: isGpu,
+    groupSize: 2 ** Math.floor(Math.log2(items)),
+    localMemoryBytes,
+    maxGroupSize,
+    maxParameterBytes,
+    maxBufferBytes,
+    slabsPerLaunch: Math.max(Math.min(pointers, isGpu ? 96 : 16), 1),
+    groupsToFill: 16 * computeUnits,
+    bytesPerLaunch: computeUnits * (isGpu ? 2 ** 30 : 2 ** 25),
+  };
+});

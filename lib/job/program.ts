@@ -1,0 +1,102 @@
+// The built-in programs. None serves a user's array before it has given a known answer on its card.
+import { Submission } from '../array/schedule/submission';
+import { type Outcome, resultOf, type Routine } from '../array/schedule/task';
+import { type Card, driverOf, warnOfMiscompilation } from '../cards/card';
+import { codedError } from '../errors';
+import { type CommandList, Job, type Kernels } from './job';
+import { Field, Ranking } from './kernel-types';
+import fieldKernels from './kernels/field.cl';
+import { policyOf } from './policy';
+import { compile, ProgramCache } from './program-cache';
+
+/** One build of a program. `V`, its variant, is plain data that says what it is specialized for. */
+export interface Program<V> extends Kernels {
+  readonly variant: V;
+}
+
+export interface ProgramDefinition<V> {
+  /** For messages. */
+  name: string;
+  /** Macros that come first. `Bits` is `ulong` unless it is among them: see kernels/field.cl. */
+  macros?(variant: V): Record<string, string | number>;
+  /** OpenCL C, in parts that follow kernels/field.cl. */
+  source(variant: V): readonly string[];
+  /**
+   * Plans work on a little scratch memory, each trial in a list of its own. Returns for each trial
+   * a function that says, once the job has ended, whether the answer is right.
+   */
+  selfTest(program: Program<V>, newList: () => CommandList): Verdict[];
+  /** The variants that `vma doctor` tries. */
+  examples: readonly V[];
+}
+
+export type Verdict = () => boolean;
+
+/** Kernels add up a group's values in 32 rows. */
+const MIN_GROUP_SIZE = 64;
+
+export class ProgramFamily<V> {
+  /** Every family that has been defined. */
+  static readonly all: ProgramFamily<unknown>[] = [];
+  readonly definition: ProgramDefinition<V>;
+  readonly #cache = new ProgramCache<Program<V>>();
+
+  constructor(definition: ProgramDefinition<V>) {
+    this.definition = definition;
+    ProgramFamily.all.push(this as ProgramFamily<unknown>);
+  }
+
+  /** Mostly it is over already. It fails with ERR_VMA_UNSUPPORTED if the driver miscompiles it. */
+  prepare(card: Card, variant: V): Outcome<Program<V>> {
+    return this.#cache.get(card, JSON.stringify(variant), () => this.#build(card, variant));
+  }
+
+  *#build(card: Card, variant: V): Routine<Program<V>> {
+    const { name } = this.definition;
+    for (const optimizes of [true, false]) {
+      const program = yield* this.#compileToFit(card, variant, optimizes);
+      const job = new Job(`the self-test of ${name}`, { isSelfTest: true });
+      const verdicts = this.definition.selfTest(program, () => job.on(card));
+      yield* resultOf(new Submission(job.start));
+      if (!verdicts.every((isRight) => isRight())) continue;
+      if (!optimizes) warnOfMiscompilation(card, name);
+      return program;
+    }
+    const message =
+      `${driverOf(card)} gives wrong answers for the ${name} kernels, also without its optimizer. ` +
+      'Nothing was changed. Update the driver, or use another card.';
+    throw codedError('ERR_VMA_UNSUPPORTED', message);
+  }
+
+  /** A kernel may take fewer work-items than its card does, which shows only once it is built. */
+  *#compileToFit(card: Card, variant: V, optimizes: boolean): Routine<Program<V>> {
+    const policy = policyOf(card);
+    for (let { groupSize } = policy; groupSize >= MIN_GROUP_SIZE; groupSize /= 2) {
+      const built = yield* compile(card, this.#write(card, variant, groupSize), optimizes);
+      const fits = built.maxGroupSize >= groupSize && built.localBytes <= policy.localMemoryBytes;
+      if (fits) return { handle: built.handle, groupSize, variant };
+    }
+    const message =
+      `The ${this.definition.name} kernels need work-groups of ${MIN_GROUP_SIZE} with 8 KiB of ` +
+      `local memory, which ${card.name} doesn't give them`;
+    throw codedError('ERR_VMA_UNSUPPORTED', message);
+  }
+
+  #write(card: Card, variant: V, groupSize: number): string {
+    const { hasDoubles, unrolls } = policyOf(card);
+    const macros = {
+      Bits: 'ulong',
+      GROUP: groupSize,
+      HAS_DOUBLES: Number(hasDoubles),
+      UNROLL: unrolls ? '_Pragma("unroll")' : '',
+      ...this.definition.macros?.(variant),
+    };
+    return [
+      ...Object.entries(macros).map(([name, text]) => `#define ${name} ${text}`),
+      Field.declaration,
+      Ranking.declaration,
+      fieldKernels,
+      ...this.definition.source(variant),
+    ].join('\n');
+  }
+}

@@ -1,0 +1,99 @@
+// The engine sorts the indices out by shard, and streams them to the cards, where atomics add.
+import type { ArrayCore } from '../../array/core';
+import { runCall } from '../../array/schedule/call';
+import type { Outcome } from '../../array/schedule/task';
+import { IndexList } from '../../array/transfer/indices';
+import { checkOptions } from '../../checks';
+import { bytesOf, copyOf, kindOf, lengthOf } from '../../codec/memory';
+import { codedError, invalidArgument, outOfRange } from '../../errors';
+import { chooseField, INTEGERS, type ScalarField } from '../../job/fields';
+import { Job } from '../../job/job';
+import { policyOf } from '../../job/policy';
+import { type ArrayShard, rangesOf, type ShardRange } from '../../job/shards';
+import { windowSizeFor } from '../../job/windows';
+import type { Launch, NativeIndices } from '../../native-job';
+import { type AddProgram, addPrograms, launchesFor } from './program';
+
+export async function addMany<T>(
+  core: ArrayCore<T>,
+  list: unknown,
+  givenDeltas: unknown,
+  given: { field?: unknown } | undefined,
+): Promise<void> {
+  const { schedule } = core;
+  const whole = core.spanOf({});
+  const options = checkOptions('options', given, ['field']);
+  const field = chooseField(core.codec, 'field', options.field, INTEGERS);
+  if (field.codec.size < 4) {
+    const message = `addMany needs a field of 32 or 64 bits, not ${field.name}`;
+    throw codedError('ERR_VMA_INVALID_ARG', message);
+  }
+  const indices = new IndexList(list, core.length);
+  let deltas = checkDeltas(field, givenDeltas, indices.length);
+
+  const ranges = rangesOf(core, whole);
+  const builds = ranges.map(buildFor);
+  if (schedule.wouldWait || builds.some((build) => build && !build.isOver)) {
+    indices.detach();
+    deltas = copyOf(deltas);
+  }
+
+  return runCall({ array: schedule, effect: 'writes' }, function* (call) {
+    for (const build of builds) if (build && !build.isOver) yield build;
+    const adding = indices.submit((values) => {
+      schedule.guards.admitWrites(values);
+      const job = new Job('addMany');
+      job.use(core, whole, 'write');
+      job.description.additions = { indices: values, field: field.native, deltas };
+      ranges.forEach((range, n) => {
+        const launches = launchesOn(range, builds[n], field, values);
+        job.on(range.shard.card).add({ kind: 'addMany', ...range.shard.name, launches });
+      });
+      return call.submit(job.start);
+    });
+    return adding.toPromise();
+  });
+}
+
+/** The host card needs no program. */
+function buildFor(range: ShardRange): Outcome<AddProgram> | undefined {
+  const { card } = range.shard;
+  if (!policyOf(card).runsKernels) return undefined;
+  return addPrograms.prepare(card, { slabs: windowSizeFor(range) });
+}
+
+/** A card that could not build its program fails only a call that has an index there. */
+function launchesOn(
+  range: ShardRange<ArrayShard>,
+  build: Outcome<AddProgram> | undefined,
+  field: ScalarField,
+  indices: NativeIndices,
+): Launch[] {
+  try {
+    return build ? launchesFor(build.take(), range, field) : [];
+  } catch (error) {
+    for (const index of indices) {
+      if (range.shard.rangeOf({ start: Number(index), count: 1 }).count > 0) throw error;
+    }
+    return [];
+  }
+}
+
+/** One delta for all, or one for each index. Sums wrap, so each may be signed or not. */
+function checkDeltas(field: ScalarField, deltas: unknown, count: number): Uint8Array {
+  const bits = 8 * field.codec.size;
+  if (typeof deltas === 'number' || typeof deltas === 'bigint') {
+    const isWhole = typeof deltas === 'bigint' || Number.isSafeInteger(deltas);
+    if (!(isWhole && deltas >= -(2 ** (bits - 1)) && deltas < 2 ** bits)) {
+      throw outOfRange('deltas', `an integer of ${bits} bits`, deltas);
+    }
+    return new Uint8Array(BigInt64Array.of(BigInt(deltas)).buffer, 0, field.codec.size);
+  }
+  const kinds = bits === 32 ? ['Int32Array', 'Uint32Array'] : ['BigInt64Array', 'BigUint64Array'];
+  if (!kinds.includes(kindOf(deltas) ?? '')) {
+    throw invalidArgument('deltas', `an integer, or one of ${kinds.join(', ')}`, deltas);
+  }
+  const length = lengthOf(deltas as ArrayBufferView);
+  if (length !== count) throw outOfRange('deltas.length', `${count}, one for each index,`, length);
+  return bytesOf('deltas', deltas as ArrayBufferView);
+}

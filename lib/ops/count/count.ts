@@ -1,0 +1,46 @@
+// Reads the range once. Its scratch memory is 4 bytes for each segment.
+import type { ArrayCore } from '../../array/core';
+import type { Cancel, Range } from '../../array/options';
+import { checkOptions } from '../../checks';
+import { u32 } from '../../codec/scalars';
+import { compileWhere } from '../../job/conditions/compile';
+import groupReduce from '../../job/kernels/group_reduce.cl';
+import { Query, QUERY_KEYS } from '../../job/query';
+import kernels from './count.cl';
+
+export const COUNT_SOURCE = [groupReduce, kernels];
+
+export const counting = new Query<void, number>({
+  name: 'count',
+  source: COUNT_SOURCE,
+  examples: [undefined],
+
+  onCard(sweep) {
+    const size = sweep.segments * u32.size;
+    const counts = sweep.commands.scratch(size);
+    sweep.launch('count_matches', counts);
+    const bytes = sweep.commands.download(counts, size);
+    return () => totalOf(new Uint32Array(bytes.buffer));
+  },
+
+  onHost() {
+    let count = 0;
+    return { visit: () => count++, answer: () => count };
+  },
+});
+
+export async function count<T>(
+  core: ArrayCore<T>,
+  where: unknown,
+  given: (Range & Cancel) | undefined,
+): Promise<number> {
+  const options = checkOptions('options', given, QUERY_KEYS);
+  const predicate = compileWhere(core.codec, where);
+  return totalOf(await counting.ask(core, options, { predicate }));
+}
+
+export function totalOf(counts: ArrayLike<number>): number {
+  let total = 0;
+  for (let n = 0; n < counts.length; n++) total += counts[n];
+  return total;
+}

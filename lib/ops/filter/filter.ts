@@ -1,0 +1,193 @@
+// Counts the matches, makes an array for them, and copies them into it.
+//
+// This thread's writes wait for all of that. Another thread's may come between counting and copying,
+// so the copy counts again, and the array is made anew if its length turns out wrong.
+import { ArrayCore } from '../../array/core';
+import { ARRAY_OPTION_KEYS, type ArrayOptions, type Cancel, type Range } from '../../array/options';
+import type { Call } from '../../array/schedule/call';
+import { resultOf, type Routine } from '../../array/schedule/task';
+import { checkOptions, checkSignal, type Span } from '../../checks';
+import { viewOf } from '../../codec/memory';
+import { u64 } from '../../codec/scalars';
+import { compileWhere } from '../../job/conditions/compile';
+import { Job } from '../../job/job';
+import { ulong, ulongAt } from '../../job/kernel-types';
+import { policyOf } from '../../job/policy';
+import type { Program } from '../../job/program';
+import { QUERY_KEYS, runQuery, type Subject } from '../../job/query';
+import { piecesOf, rangesOf } from '../../job/shards';
+import { type Selection, Sweep, type SweepVariant, variantFor } from '../../job/sweep';
+import { planCopy } from '../copy/copy';
+import { counting, totalOf } from '../count/count';
+import { gathering, interleave, numberMatches } from './gather';
+
+export type FilterOptions = Range & Cancel & ArrayOptions;
+
+/** What counting on one card leaves for the copy. */
+interface Tally {
+  selection: Selection;
+  program: Program<SweepVariant>;
+  /** The matches before each segment, and last their total, as u64. */
+  starts: DataView;
+}
+
+/** These keep one block through the host to a few milliseconds of the event loop. */
+const MAX_BLOCK_LENGTH = 2 ** 18;
+const MAX_BLOCK_BYTES = 4 * 2 ** 20;
+
+/** `present` makes the public array. It compiles code, so it runs while the card is copying. */
+export async function filter<T, A>(
+  core: ArrayCore<T>,
+  where: unknown,
+  given: FilterOptions | undefined,
+  present: (result: ArrayCore<T>) => A,
+): Promise<A> {
+  const options = checkOptions('options', given, [...QUERY_KEYS, ...ARRAY_OPTION_KEYS]);
+  const span = core.spanOf(options);
+  const signal = checkSignal(options.signal);
+  const subject = { core, span, predicate: compileWhere(core.codec, where) };
+  const arrayOptions = core.optionsAlongside(options);
+
+  const made: ArrayCore<T>[] = [];
+  function make(length: number): ArrayCore<T> {
+    made.unshift(ArrayCore.create(core.codec, length, arrayOptions, { zeroed: false }));
+    return made[0];
+  }
+
+  function* countAndCopy(call: Call): Routine<A> {
+    const tally = yield* tallyOnOneCard(call, subject);
+    let target = make(tally ? totalIn(tally) : yield* countAnywhere(call, subject));
+    while (target.length > 0) {
+      const staysOnCard = tally && liesOnCardOf(tally.selection, target);
+      const copying = staysOnCard
+        ? startCopyOnCard(call, subject, tally, target)
+        : copyThroughHost(call, subject, target);
+      const result = present(target);
+      const found = yield* copying;
+      if (found === target.length) return result;
+      if (found < target.length) {
+        yield* copyFirst(call, target, make(found));
+        break;
+      }
+      made.pop()?.schedule.close();
+      target = make(Math.min(2 * found, span.count));
+    }
+    return present(made[0]);
+  }
+
+  try {
+    const result = await runQuery(core, signal, countAndCopy);
+    made.shift();
+    return result;
+  } finally {
+    for (const spare of made) spare.schedule.close();
+  }
+}
+
+/** Undefined unless all the elements lie on one card that runs kernels. */
+function* tallyOnOneCard<T>(
+  call: Call,
+  { core, span, predicate }: Subject<T>,
+): Routine<Tally | undefined> {
+  const ranges = rangesOf(core, span);
+  if (ranges.length !== 1 || !policyOf(ranges[0].shard.card).runsKernels) return undefined;
+  const { card } = ranges[0].shard;
+  const selection = { range: ranges[0], predicate };
+  const program = yield* resultOf(gathering.programs.prepare(card, variantFor(selection)));
+
+  const job = new Job('filter');
+  job.use(core, span, 'read');
+  const sweep = new Sweep(job.on(card), program, selection);
+  const { starts, startsBytes } = numberMatches(sweep);
+  const bytes = sweep.commands.download(starts, startsBytes);
+  yield* resultOf(call.submit(job.start));
+  return { selection, program, starts: viewOf(bytes) };
+}
+
+function* countAnywhere<T>(call: Call, subject: Subject<T>): Routine<number> {
+  return totalOf(yield* resultOf(yield* counting.start(call, subject)));
+}
+
+function totalIn({ starts }: Tally): number {
+  return ulongAt(starts, starts.byteLength - u64.size);
+}
+
+function liesOnCardOf<T>({ range }: Selection, target: ArrayCore<T>): boolean {
+  const ranges = rangesOf(target, target.spanOf({}));
+  return ranges.length === 1 && ranges[0].shard.card === range.shard.card;
+}
+
+// The next two give the number of matches. If those don't fit, the target's content is unspecified.
+
+/** Submits the job at once. The routine only waits for it. */
+function startCopyOnCard<T>(
+  call: Call,
+  { core, span }: Subject<T>,
+  tally: Tally,
+  target: ArrayCore<T>,
+): Routine<number> {
+  const job = new Job('filter');
+  job.use(core, span, 'read');
+  const [targetRange] = rangesOf(target, job.use(target, target.spanOf({}), 'write'));
+  const commands = job.on(targetRange.shard.card);
+  const sweep = new Sweep(commands, tally.program, tally.selection);
+  const recount = core.shared ? numberMatches(sweep) : undefined;
+  const starts = recount?.starts ?? commands.scratchWith(new Uint8Array(tally.starts.buffer));
+
+  for (const { slab, before, count } of piecesOf(targetRange)) {
+    const all = { start: 0, count: sweep.segments };
+    const segments = recount ? all : segmentsWithMatches(tally, { start: before, count });
+    sweep.launchSome(segments, 'copy_matches', starts, ulong(before), ulong(before + count), slab);
+  }
+  const total = recount && commands.download(recount.total, u64.size);
+  const copying = call.submit(job.start);
+  return (function* () {
+    yield* resultOf(copying);
+    return total ? ulongAt(viewOf(total), 0) : totalIn(tally);
+  })();
+}
+
+/** The cards pick out the matches, so that only those cross the link. */
+function* copyThroughHost<T>(
+  call: Call,
+  subject: Subject<T>,
+  target: ArrayCore<T>,
+): Routine<number> {
+  const { elementBytes } = target;
+  const blockLength = Math.min(Math.ceil(MAX_BLOCK_BYTES / elementBytes), MAX_BLOCK_LENGTH);
+  let found = 0;
+  for (let start = 0; start < subject.span.count; start += blockLength) {
+    const count = Math.min(blockLength, subject.span.count - start);
+    const span = { start: subject.span.start + start, count };
+    const lists = yield* resultOf(yield* gathering.start(call, { ...subject, span }));
+    const elements = interleave(lists, elementBytes);
+    const at = found;
+    found += elements.length / elementBytes;
+    if (found === at || found > target.length) continue;
+    yield* resultOf(call.submit((done) => target.addon.write(target.handle, at, elements, done)));
+  }
+  return found;
+}
+
+/** The segments that have the matches with these numbers. */
+function segmentsWithMatches({ starts }: Tally, numbers: Span): Span {
+  function segmentOf(number: number): number {
+    let [low, high] = [0, starts.byteLength / u64.size - 1];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (ulongAt(starts, middle * u64.size) <= number) low = middle;
+      else high = middle;
+    }
+    return low;
+  }
+  const start = segmentOf(numbers.start);
+  return { start, count: segmentOf(numbers.start + numbers.count - 1) + 1 - start };
+}
+
+function* copyFirst<T>(call: Call, source: ArrayCore<T>, target: ArrayCore<T>): Routine<void> {
+  const job = new Job('filter');
+  const span = target.spanOf({});
+  job.use(target, span, 'write');
+  planCopy(job, { core: source, span }, { core: target, span });
+  yield* resultOf(call.submit(job.start));
+}

@@ -1,0 +1,26 @@
+// Counts each segment's matches, and notes their local indices while there is room, so that finding
+// a few takes no second pass. It counts none if earlier launches have found `enough`.
+// The notes lie right after `found`, so that one download brings both.
+KERNEL count_and_note(SWEEP_PARAMETERS, global uint* counts, global Found* found, const uint room,
+                      const ulong enough) {
+  local ulong2 cells[GROUP];
+  Segment segment = OWN_SEGMENT;
+  if (found->total >= enough) segment.end = 0;
+  global ulong* notes = (global ulong*)(found + 1);
+  uint count = 0;
+  bool has_room = true;
+  FOR_EACH_TILE(segment) {
+    LOAD_TILE(chunks, segment);
+    FOR_EACH_ROUND {
+      count += popcount(chunks[round].hits);
+      for (uint rest = chunks[round].hits; has_room && rest != 0; rest &= rest - 1) {
+        const uint lane = 31 - clz(rest & -rest);
+        const uint number = begin_note(&found->notes, room);
+        has_room = number < room;
+        if (has_room) notes[number] = segment.slab_start + chunks[round].first + lane;
+      }
+    }
+  }
+  reduce_group((ulong2)((ulong)count, 0UL), ADD_INTEGERS, cells);
+  if (get_local_id(0) == 0) counts[segment.number] = cells[0].x;
+}

@@ -1,0 +1,208 @@
+// Plans a transform's job. Inputs that lie alongside the target are read where they are. The others
+// are staged: each block of them goes through the host, whole, to every card.
+import type { ArrayCore } from '../../array/core';
+import { resultsOf, type Routine } from '../../array/schedule/task';
+import type { Span } from '../../checks';
+import { allocateBytes } from '../../codec/memory';
+import { u32 } from '../../codec/scalars';
+import { codedError } from '../../errors';
+import type { CommandList, Job, Kernels } from '../../job/job';
+import { uint } from '../../job/kernel-types';
+import { policyOf } from '../../job/policy';
+import {
+  type ArrayShard,
+  blockLengthFor,
+  cutInto,
+  lieAlongside,
+  pairPieces,
+  rangesOf,
+  type ShardRange,
+} from '../../job/shards';
+import { LONG_RANGE } from '../../job/sweep';
+import type { KernelArgument } from '../../native-job';
+import { roundUp } from '../../round-up';
+import type { Input, Param, Table } from './operands';
+import { prepareTransform } from './program';
+import { KernelSpan, type TransformSource } from './source';
+import { placeTable, slabCountOf, tableArguments } from './tables';
+
+export interface Transform {
+  core: ArrayCore<unknown>;
+  span: Span;
+  source: TransformSource;
+  groupSize: number | undefined;
+  inputs: Input[];
+  tables: Table[];
+  params: Param[];
+}
+
+/** An input as the cards get it. */
+interface Feed {
+  /** Where it lies alongside the target: its shards, in the order of the target's. */
+  shards: ArrayShard[];
+  /** Where it is staged: host memory for a block. */
+  block: Uint8Array | undefined;
+}
+
+const SMALL_ELEMENTS_PER_ITEM = 4;
+/** The status buffer holds a flag, and from here on the zeros that a stray lookup reads. */
+const ZEROS_OFFSET = 16;
+const POINTER_BYTES = 8;
+
+/** Returns a flag for each card: 0, or one more than the number of a table that the code read outside. */
+export function* planTransform(job: Job, transform: Transform): Routine<Uint8Array[]> {
+  const { core, span, source, inputs } = transform;
+  const ranges = rangesOf(core, span);
+  const inputRanges = inputs.map((input) =>
+    rangesOf(input.core, job.use(input.core, span, 'read')),
+  );
+  const staged = inputs.map((input, n) => {
+    const changesUnderfoot = source.worksInPlace && input.core.id === core.id;
+    return changesUnderfoot || !lieAlongside(ranges, inputRanges[n]);
+  });
+  const stagedBytes = inputs.reduce(
+    (size, input, n) => size + (staged[n] ? input.layout.size : 0),
+    0,
+  );
+  const blockLength = Math.min(span.count, blockLengthFor(stagedBytes));
+  const feeds = inputs.map((input, n): Feed => {
+    const block = staged[n] ? allocateBytes(blockLength * input.layout.size) : undefined;
+    return { shards: inputRanges[n].map((range) => range.shard), block };
+  });
+
+  const cards = new Set(ranges.map((range) => range.shard.card));
+  const placedTables = transform.tables.map((table) => placeTable(job, table, cards));
+  const tablesOn = ({ shard }: ShardRange): ShardRange[] =>
+    placedTables.map((placed) => placed.get(shard.card) as ShardRange);
+  const variants = ranges.map((range) => ({
+    groupSize: transform.groupSize,
+    elementsPerItem:
+      source.hasSmallElements && range.count >= LONG_RANGE ? SMALL_ELEMENTS_PER_ITEM : 1,
+    staged,
+    tableSlabs: tablesOn(range).map(slabCountOf),
+  }));
+  const programs = yield* resultsOf(
+    ranges.map(({ shard }, n) => prepareTransform(shard.card, source, variants[n])),
+  );
+  const workers = ranges.map((range, n) => {
+    const program = { ...programs[n], elementsPerItem: variants[n].elementsPerItem };
+    return new ShardWorker(job, transform, {
+      position: n,
+      shard: range.shard,
+      program,
+      feeds,
+      tables: tablesOn(range),
+    });
+  });
+
+  for (const block of cutInto(span, blockLength)) {
+    if (stagedBytes > 0) {
+      job.nextStage();
+      const commands = job.on(ranges[0].shard.card);
+      feeds.forEach(({ block: target }, n) => {
+        const from = { array: inputs[n].core.handle, ...block };
+        if (target) commands.add({ kind: 'readElements', source: from, target });
+      });
+      job.nextStage();
+    }
+    for (const worker of workers) worker.run(block);
+  }
+  return workers.flatMap((worker) => worker.downloadFlag() ?? []);
+}
+
+interface WorkerParts {
+  /** Among the shards that have some of the target's range. */
+  position: number;
+  shard: ArrayShard;
+  program: Kernels & { elementsPerItem: number };
+  feeds: Feed[];
+  tables: ShardRange[];
+}
+
+/** One shard's launches. */
+class ShardWorker {
+  readonly #job: Job;
+  readonly #parts: WorkerParts;
+  readonly #blocks: (number | undefined)[];
+  readonly #channels: number | null;
+  readonly #status: number | null;
+  readonly #lastArguments: KernelArgument[];
+  #commands: CommandList;
+
+  constructor(job: Job, { params }: Transform, parts: WorkerParts) {
+    const { shard, feeds, tables } = parts;
+    const commands = job.on(shard.card);
+    const largest = Math.max(0, ...tables.map((table) => table.shard.elementBytes));
+    const channels = (): Uint8Array => new Uint8Array(Uint32Array.from(shard.channels).buffer);
+    this.#job = job;
+    this.#parts = parts;
+    this.#commands = commands;
+    this.#blocks = feeds.map(({ block }) => block && commands.scratch(block.length));
+    this.#channels = shard.holdsAll ? null : commands.scratchWith(channels());
+    this.#status = tables.length > 0 ? commands.zeroedScratch(ZEROS_OFFSET + largest) : null;
+    this.#lastArguments = [
+      ...tables.flatMap(tableArguments),
+      ...params.map((param) => param.bytes),
+    ];
+  }
+
+  /** A launch for each stretch of the block in which no array passes from one slab to the next. */
+  run(block: Span): void {
+    const { position, shard, program, feeds } = this.#parts;
+    const target = shard.rangeOf(block);
+    if (feeds.some((feed) => feed.block)) this.#commands = this.#job.on(shard.card);
+    if (target.count === 0) return;
+    feeds.forEach(
+      (feed, n) => feed.block && this.#commands.upload(feed.block, this.#blocks[n] as number),
+    );
+
+    const alongside = feeds.map((feed) =>
+      feed.block ? target : feed.shards[position].rangeOf(block),
+    );
+    for (const [own, ...pieces] of pairPieces([target, ...alongside])) {
+      const span = KernelSpan.pack({
+        local_start: BigInt(target.start + own.before),
+        page_size: BigInt(shard.pageSize),
+        first: own.start,
+        count: own.count,
+        own_channels: shard.holdsAll ? 0 : shard.channels.length,
+        all_channels: shard.channelCount,
+      });
+      const inputs = pieces.flatMap(({ slab, start }, n) => {
+        const stagedBlock = this.#blocks[n];
+        return stagedBlock === undefined
+          ? [slab, uint(start)]
+          : [stagedBlock, uint(block.start % 2 ** 32)];
+      });
+      const args = [
+        own.slab,
+        span,
+        this.#channels,
+        this.#status,
+        ...inputs,
+        ...this.#lastArguments,
+      ];
+      this.#checkSize(args);
+      const items = own.count / program.elementsPerItem;
+      this.#commands.launchItems(program, 'vma_transform', items, args);
+    }
+  }
+
+  downloadFlag(): Uint8Array | undefined {
+    return this.#status === null ? undefined : this.#commands.download(this.#status, u32.size);
+  }
+
+  #checkSize(args: KernelArgument[]): void {
+    const { card } = this.#parts.shard;
+    const { maxParameterBytes } = policyOf(card);
+    const size = args.reduce<number>((end, argument) => {
+      const bytes = ArrayBuffer.isView(argument) ? argument.length : POINTER_BYTES;
+      return roundUp(end, Math.min(bytes, POINTER_BYTES)) + bytes;
+    }, 0);
+    if (size <= maxParameterBytes) return;
+    const message =
+      `The inputs, the tables' slabs and the params take ${size} bytes of kernel arguments, and ` +
+      `${card.name} has room for ${maxParameterBytes}: split the transform`;
+    throw codedError('ERR_VMA_UNSUPPORTED', message);
+  }
+}

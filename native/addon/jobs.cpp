@@ -1,0 +1,57 @@
+// Compiling programs, and running jobs.
+#include "addon/exports.h"
+#include "addon/job_reader.h"
+#include "engine/card_registry.h"
+
+namespace vma::addon {
+namespace {
+
+/// (cardId, source, optimizes, callback) → ticket. The result is a program and its limits.
+Napi::Value compile(const Call& call) {
+  Card& card = CardRegistry::instance().find(toText(call[0]));
+  const Optimizer optimizer = toFlag(call[2]) ? Optimizer::On : Optimizer::Off;
+  const auto built = std::make_shared<ProgramHandle>(ProgramHandle{&card, nullptr});
+  const auto operation = std::make_shared<Operation>();
+  card.open();
+  operation->addTask({&card.compiler(), [built, optimizer, source = toText(call[1])](Workbench&) {
+                        built->program = built->card->device()->compile(source, optimizer);
+                      }});
+  return runOrStart(operation, Effect::Reads, call[3], {}, [built](Napi::Env env) {
+    const KernelLimits limits = built->program->limits();
+    auto result = Napi::Object::New(env);
+    result.Set("handle", wrap(env, std::make_unique<ProgramHandle>(*built)));
+    result.Set("maxGroupSize", fromCount(env, limits.groupSize));
+    result.Set("localBytes", fromCount(env, limits.localBytes));
+    return result;
+  });
+}
+
+Napi::Value presentOutputs(Napi::Env env, const std::vector<job::Output>& outputs) {
+  auto list = Napi::Array::New(env);
+  for (const job::Output& output : outputs) {
+    const auto bytes = Napi::Uint8Array::New(env, output->size());
+    std::ranges::copy(*output, toBytes(bytes).begin());
+    list.Set(list.Length(), bytes);
+  }
+  return list;
+}
+
+/// (description, callback?) → a ticket, or without a callback the job's outputs. It returns
+/// undefined, and has done nothing, if an exclusive use meets a hold.
+Napi::Value runJob(const Call& call) {
+  const JobReader reader(call[0]);
+  const OperationPtr operation = job::submit(reader.job());
+  if (!operation) return call.Env().Undefined();
+  return runOrStart(
+      operation, reader.effect(), call[1], {call[0]},
+      [outputs = reader.outputs()](Napi::Env env) { return presentOutputs(env, outputs); });
+}
+
+}  // namespace
+
+void registerJobs(Napi::Object exports) {
+  exportFunction(exports, "compile", compile);
+  exportFunction(exports, "runJob", runJob);
+}
+
+}  // namespace vma::addon
