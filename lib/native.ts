@@ -117,8 +117,8 @@ export interface Addon {
   /** Waits for the call, and calls its callback now. */
   finish(ticket: Ticket): void;
   /**
-   * For the process's exit. Cancels this thread's work whose effect nobody can see any more, waits
-   * for the rest, and calls no callback.
+   * For the thread's exit. Waits for its work, and calls no callback. Unless a later listener may still
+   * use the arrays, it first cancels all but the writes to shared ones.
    */
   drain(mayArraysStillBeUsed: boolean): void;
 
@@ -180,6 +180,8 @@ export interface Addon {
   warm: Transfer<[indices: NativeIndices]>;
   flush(array: ArrayHandle): void;
 
+  /** Wakes the threads that will run a job, while it is still being planned. */
+  expectJob(array: ArrayHandle): void;
   compile(cardId: string, source: string, optimizes: boolean, done: Done<NativeProgram>): Ticket;
   /**
    * Its result has the bytes of each `downloadCounted`. It gives undefined, and has done nothing, if
@@ -190,6 +192,12 @@ export interface Addon {
 }
 
 let addon: Addon | undefined;
+const exitTasks: (() => void)[] = [];
+
+/** Runs `task` when this thread exits, before the engine's work is waited for. */
+export function beforeExit(task: () => void): void {
+  exitTasks.push(task);
+}
 
 export function loadAddon(): Addon {
   return (addon ??= prepare(requireAddon()));
@@ -225,8 +233,10 @@ function requireAddon(): Addon {
 function prepare(loaded: Addon): Addon {
   loaded.setErrorFactory(codedError);
   // process.exit() runs no cleanup hook, and a driver that is torn down in mid-copy crashes.
-  // A later listener could still read an array, so then the pending writes have to land.
-  const drain = (): void => loaded.drain(process.listeners('exit').at(-1) !== drain);
-  process.on('exit', drain);
+  function onExit(): void {
+    for (const task of exitTasks) task();
+    loaded.drain(process.listeners('exit').at(-1) !== onExit);
+  }
+  process.on('exit', onExit);
   return loaded;
 }

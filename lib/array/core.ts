@@ -82,7 +82,7 @@ export class ArrayCore<T> {
     this.owner = owner;
 
     this.pool = new BufferPool(handle);
-    this.schedule = new Schedule(length, this.gauges, () => {
+    this.schedule = new Schedule({ length, shared, gauges: this.gauges }, () => {
       this.pool.close();
       this.addon.closeArray(handle);
     });
@@ -113,11 +113,19 @@ export class ArrayCore<T> {
     return new ArrayCore(codec, { handle, memory, pageSize, shared });
   }
 
-  /** The given options for another array, whose cards default to this one's. */
+  /** Wakes the threads that will run a job while it is being planned. A CPU has no cores to spare. */
+  expectJob(): void {
+    if (this.isOnGpus) this.addon.expectJob(this.handle);
+  }
+
+  /** A copy of the given options for another array, whose cards default to this one's. */
   optionsAlongside(options: ArrayOptions): ArrayOptions {
-    const given = Object.fromEntries(ARRAY_OPTION_KEYS.map((key) => [key, options[key]]));
-    if (options.cards !== undefined) return given;
-    return { ...given, cards: this.cards, memMult: options.memMult ?? this.memMult };
+    const copyOf = (value: unknown): unknown => (Array.isArray(value) ? [...value] : value);
+    const given: ArrayOptions = Object.fromEntries(
+      ARRAY_OPTION_KEYS.map((key) => [key, copyOf(options[key])]),
+    );
+    if (given.cards !== undefined) return given;
+    return { ...given, cards: this.cards, memMult: given.memMult ?? this.memMult };
   }
 
   /** The elements that a call's `start` and `count` choose. The array must be open. */

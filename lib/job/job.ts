@@ -36,6 +36,7 @@ export interface Output {
 
 /** The zero kernel writes vectors of this size. */
 const VECTOR_BYTES = 16;
+const NO_BYTES = allocateBytes(0);
 
 export class Job {
   readonly description: JobDescription;
@@ -71,7 +72,7 @@ export class Job {
   }
 
   addOutput(): Output {
-    const output = { number: this.#outputs.length, bytes: allocateBytes(0) };
+    const output = { number: this.#outputs.length, bytes: NO_BYTES };
     this.#outputs.push(output);
     return output;
   }
@@ -86,6 +87,11 @@ export class Job {
   /** Blocks until the job has ended. It must have no exclusive use. */
   runSync(): void {
     this.#takeOutputs(loadAddon().runJob(this.description) as Uint8Array[]);
+  }
+
+  /** For a job that is kept to be run again. */
+  dropOutputs(): void {
+    for (const output of this.#outputs) output.bytes = NO_BYTES;
   }
 
   #takeOutputs(results: Uint8Array[]): void {

@@ -4,10 +4,11 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ArrayCore } from '../array/core';
 import type { Cancel, Range } from '../array/options';
 import { type Call, type CallRoutine, runCall } from '../array/schedule/call';
-import { type Outcome, resultOf, resultsOf, type Routine, Task } from '../array/schedule/task';
+import { type Outcome, resultOf, resultsOf, type Routine } from '../array/schedule/task';
 import type { Card } from '../cards/card';
 import { checkSignal, type Span } from '../checks';
 import { viewOf } from '../codec/memory';
+import { memoized } from '../memoized';
 import { compileWhere } from './conditions/compile';
 import { EVERY_ELEMENT, matcherOf, type Predicate } from './conditions/predicate';
 import type { Where } from './conditions/types';
@@ -17,9 +18,10 @@ import { type CommandList, Job } from './job';
 import { policyOf } from './policy';
 import { type Program, ProgramFamily, type Verdict } from './program';
 import { SWEEP_EXAMPLES, sweepTrials } from './samples';
-import { rangesOf } from './shards';
+import { rangesOf, type ShardRange } from './shards';
 import {
   type Selection,
+  shapeKeyOf,
   Sweep,
   sweepMacros,
   sweepSource,
@@ -47,7 +49,10 @@ export interface QueryDefinition<A, P> {
   source: readonly string[];
   /** Whether the kernels use doubles for this field. A card without them then gets the loop. */
   needsDoubles?(field: ScalarField): boolean;
-  /** Plans the work on a card. The returned function reads the answer once the job has ended. */
+  /**
+   * Plans the work on a card. The returned function reads the answer once the job has ended. The job
+   * may be run and read again, with other bounds in its condition.
+   */
   onCard(sweep: Sweep, args: A): () => P;
   onHost(selection: Selection, args: A): HostLoop<P>;
   /** Arguments for the self-test, in which `onCard` must answer exactly as `onHost` does. */
@@ -59,12 +64,29 @@ export interface Subject<T> {
   core: ArrayCore<T>;
   span: Span;
   predicate: Predicate;
-  field?: ScalarField;
+  field?: ScalarField | undefined;
 }
+
+/** A job for the shards that lie on cards with kernels, and how to read its answers. */
+interface PlannedJob<P> {
+  job: Job;
+  sweeps: Sweep[];
+  readers: (() => P)[];
+  /** The shards that are left for the host. */
+  others: ShardRange[];
+}
+
+/** Of one query on one array. */
+const MAX_IDLE_JOBS = 8;
 
 export class Query<A, P> {
   readonly programs: ProgramFamily<SweepVariant>;
   readonly #definition: QueryDefinition<A, P>;
+  /**
+   * Planning takes as long as a card needs to read 200 MB. So, like a prepared statement, a job is
+   * kept for the next call that differs only in the bounds of its condition.
+   */
+  readonly #idleJobsOf = memoized((_: object) => new Map<string, PlannedJob<P>>());
 
   constructor(definition: QueryDefinition<A, P>) {
     this.#definition = definition;
@@ -81,39 +103,74 @@ export class Query<A, P> {
   ask<T>(
     core: ArrayCore<T>,
     options: Range & Cancel,
-    about: { predicate: Predicate; field?: ScalarField },
+    { predicate, field }: { predicate: Predicate; field?: ScalarField },
     args: A,
   ): Promise<P[]> {
-    const subject = { core, span: core.spanOf(options), ...about };
-    const start = (call: Call): Routine<Outcome<P[]>> => this.start(call, subject, args);
-    return runQuery(core, checkSignal(options.signal), function* (call) {
-      return (yield* start(call)).toPromise();
-    });
+    const subject = { core, span: core.spanOf(options), predicate, field };
+    return runQuery(core, checkSignal(options.signal), (call) => this.#start(call, subject, args));
   }
 
-  /** The same within a call. It returns once the engine has all that is left to do. */
-  *start<T>(call: Call, subject: Subject<T>, args: A): Routine<Outcome<P[]>> {
+  /** The same within a call, which keeps its place until the answers are there. */
+  *answer<T>(call: Call, subject: Subject<T>, args: A): Routine<P[]> {
+    const { running, read } = yield* this.#submit(call, subject, args);
+    yield* resultOf(running);
+    return read();
+  }
+
+  *#start<T>(call: Call, subject: Subject<T>, args: A): Routine<Promise<P[]>> {
+    const { running, read } = yield* this.#submit(call, subject, args);
+    return running.toPromise().then(read);
+  }
+
+  /** Gives the cards their job, and meanwhile runs the host's loops. */
+  *#submit<T>(
+    call: Call,
+    subject: Subject<T>,
+    args: A,
+  ): Routine<{ running: Outcome; read: () => P[] }> {
     const { core, span, predicate, field } = subject;
-    const selections = rangesOf(core, span).map((range) => ({ range, predicate, field }));
-    const onCards = selections.filter(({ range }) => this.#runsOn(range.shard.card, field));
+    const idleJobs = this.#idleJobsOf(core);
+    const shape = shapeKeyOf(predicate, field);
+    const key = `${span.start} ${span.count} ${shape} ${args === undefined || JSON.stringify(args)}`;
+    const idle = idleJobs.get(key);
+    idleJobs.delete(key);
+    idle?.sweeps.forEach((sweep) => sweep.changeBounds(predicate));
+    const planned = idle ?? (yield* this.#plan(subject, args));
+    const running = call.submit(planned.job.start);
+
+    const fromHost: P[] = [];
+    for (const range of planned.others) {
+      const selection = { range, predicate, field };
+      const loop = this.#definition.onHost(selection, args);
+      fromHost.push(yield* runOnHost(call, subject, selection, loop));
+    }
+    function read(): P[] {
+      const answers = planned.readers.map((readOne) => readOne()).concat(fromHost);
+      planned.job.dropOutputs();
+      if (idleJobs.size === MAX_IDLE_JOBS) idleJobs.clear();
+      if (shape !== undefined) idleJobs.set(key, planned);
+      return answers;
+    }
+    return { running, read };
+  }
+
+  *#plan<T>({ core, span, predicate, field }: Subject<T>, args: A): Routine<PlannedJob<P>> {
+    const ranges = rangesOf(core, span);
+    const others = ranges.filter(({ shard }) => !this.#runsOn(shard.card, field));
+    const selections = ranges
+      .filter((range) => !others.includes(range))
+      .map((range) => ({ range, predicate, field }));
     const programs = yield* resultsOf(
-      onCards.map((it) => this.programs.prepare(it.range.shard.card, variantFor(it))),
+      selections.map((it) => this.programs.prepare(it.range.shard.card, variantFor(it))),
     );
 
     const job = new Job(this.#definition.name);
     job.use(core, span, 'read');
-    const readers = onCards.map((selection, n) => {
-      const sweep = new Sweep(job.on(selection.range.shard.card), programs[n], selection);
-      return this.#definition.onCard(sweep, args);
-    });
-    const running = call.submit(job.start);
-
-    const fromHost: P[] = [];
-    for (const selection of selections.filter((it) => !onCards.includes(it))) {
-      const loop = this.#definition.onHost(selection, args);
-      fromHost.push(yield* runOnHost(call, subject, selection, loop));
-    }
-    return Task.start(answersAfter(running, readers, fromHost));
+    const sweeps = selections.map(
+      (it, n) => new Sweep(job.on(it.range.shard.card), programs[n], it),
+    );
+    const readers = sweeps.map((sweep) => this.#definition.onCard(sweep, args));
+    return { job, sweeps, readers, others };
   }
 
   #runsOn(card: Card, field: ScalarField | undefined): boolean {
@@ -143,18 +200,13 @@ export class Query<A, P> {
 
 /** Runs a call that changes nothing. Later reads go past it, and later writes wait for its routine. */
 export function runQuery<T, R>(
-  { schedule, isOnGpus }: ArrayCore<T>,
+  core: ArrayCore<T>,
   signal: AbortSignal | undefined,
   routine: CallRoutine<R>,
 ): Promise<R> {
-  const staysAwake = isOnGpus;
+  const { schedule, isOnGpus: staysAwake } = core;
+  core.expectJob();
   return runCall({ array: schedule, effect: 'reads', kind: 'query', signal, staysAwake }, routine);
-}
-
-/** The cards' answers, read once their job has ended, and then the host's. */
-export function* answersAfter<P>(job: Outcome, readers: (() => P)[], fromHost: P[]): Routine<P[]> {
-  yield* resultOf(job);
-  return [...readers.map((read) => read()), ...fromHost];
 }
 
 export function predicateOf<T>(core: ArrayCore<T>, { where }: AnyAggregate): Predicate {

@@ -1,5 +1,5 @@
 import type { ArrayCore } from '../array/core';
-import { runCall } from '../array/schedule/call';
+import { type Call, runCall } from '../array/schedule/call';
 import type { Routine } from '../array/schedule/task';
 import type { Span } from '../checks';
 import type { Slice } from '../native-job';
@@ -20,27 +20,36 @@ export interface Rewrite<T> {
 }
 
 /**
- * Makes a call that changes an array with one job. `plan` runs when the call's turn has come. It may
- * wait for programs, and adds the commands, and the uses of any other arrays.
+ * Runs when the call's turn has come. It may wait for programs, and adds the commands, and the uses of
+ * any other arrays.
  */
-export function rewrite<T>(
-  { name, core, span, exclusive = false, alsoReads = [] }: Rewrite<T>,
-  plan: (job: Job, target: Slice) => Routine<void> | void,
-): Promise<void> {
+type Planner = (job: Job, target: Slice) => Routine<void> | undefined;
+
+/** Makes a call that changes an array with one job. */
+export function rewrite<T>(what: Rewrite<T>, plan: Planner): Promise<void> {
+  const { core, exclusive = false, alsoReads } = what;
   const options = {
     array: core.schedule,
     effect: 'writes',
-    alsoReads: alsoReads.map((other) => other.schedule),
+    alsoReads: alsoReads?.map((other) => other.schedule),
     exclusive,
     staysAwake: exclusive && core.isOnGpus,
   } as const;
-  return runCall(options, function* (call) {
-    const job = new Job(name);
-    yield* plan(job, job.use(core, span, exclusive ? 'exclusive' : 'write')) ?? [];
-    const running = yield* call.submitWhenFree<void>((done) => {
-      core.schedule.guards.admitWrite(span);
-      return job.start(done);
-    });
-    return running.toPromise();
+  core.expectJob();
+  return runCall(options, (call) => planAndSubmit(call, what, plan));
+}
+
+function* planAndSubmit<T>(
+  call: Call,
+  { name, core, span, exclusive }: Rewrite<T>,
+  plan: Planner,
+): Routine<Promise<void>> {
+  const job = new Job(name);
+  const planning = plan(job, job.use(core, span, exclusive ? 'exclusive' : 'write'));
+  if (planning) yield* planning;
+  const running = yield* call.submitWhenFree<void>((done) => {
+    core.schedule.guards.admitWrite(span);
+    return job.start(done);
   });
+  return running.toPromise();
 }

@@ -117,16 +117,14 @@ export function lieAlongside(
     return false;
   if (a.length <= 1) return true;
   const { pageSize, channelCount } = a[0].shard;
-  const phaseOf = ({ shard, start }: ShardRange): number =>
-    shard.arrayIndexOf(start) % (pageSize * channelCount);
-  return a.every(({ shard }, n) => {
-    const other = b[n].shard;
-    const isPlacedAlike =
-      other.pageSize === pageSize &&
-      other.channelCount === channelCount &&
-      String(other.channels) === String(shard.channels);
-    return isPlacedAlike && phaseOf(a[n]) === phaseOf(b[n]) && a[n].count === b[n].count;
-  });
+  const phaseOf = (ranges: readonly ShardRange[]): number =>
+    Math.min(...ranges.map(({ shard, start }) => shard.arrayIndexOf(start))) %
+    (pageSize * channelCount);
+  const isPlacedAlike = (other: ArrayShard, n: number): boolean =>
+    other.pageSize === pageSize &&
+    other.channelCount === channelCount &&
+    String(other.channels) === String(a[n].shard.channels);
+  return phaseOf(a) === phaseOf(b) && b.every(({ shard }, n) => isPlacedAlike(shard, n));
 }
 
 /** Scratch memory for `length` elements, in slabs like an array's. */
@@ -166,7 +164,7 @@ export function pieceAt({ shard, start, count }: ShardRange, before: number): Pi
 }
 
 export function piecesOf(range: ShardRange): Piece[] {
-  return pairPieces([range]).flat();
+  return pairPieces([range]).map(([piece]) => piece);
 }
 
 /** Cuts ranges of one length wherever any of them passes from one slab to the next. */

@@ -94,6 +94,16 @@ export function variantFor(selection: Selection): SweepVariant {
   };
 }
 
+/** Equal for conditions that differ only in their bounds. Undefined for a list of tests. */
+export function shapeKeyOf(
+  predicate: Predicate,
+  field: ScalarField | undefined,
+): string | undefined {
+  const { value, tested, filter } = partsOf({ predicate, field });
+  if (filter === 'listOfTests') return undefined;
+  return `${filter} ${value.name} ${value.native.offset} ${tested.name} ${tested.native.offset}`;
+}
+
 /** Whether every scalar that the program reads fits 32 bits. */
 export function isNarrow({ shape }: SweepVariant): boolean {
   if (!shape || shape.filter === 'listOfTests') return false;
@@ -131,7 +141,8 @@ export class Sweep {
   readonly segments: number;
   readonly #segmentsPerSlab: number;
   readonly #windows: SlabWindow[];
-  readonly #conditionArgs: KernelArgument[];
+  readonly #packedSelection: Uint8Array;
+  readonly #tests: number | null;
 
   constructor(
     commands: CommandList,
@@ -147,7 +158,18 @@ export class Sweep {
     this.#segmentsPerSlab = Math.ceil(range.shard.slabLength / segmentLength);
     this.segments = this.#segmentsIn(range).count;
     this.#windows = windowsOf(range, program.variant.slabs);
-    this.#conditionArgs = conditionArgsFor(commands, selection);
+    this.#packedSelection = packSelection(selection);
+    this.#tests =
+      partsOf(selection).filter === 'listOfTests'
+        ? commands.scratchWith(packPredicate(selection.predicate, range.shard.elementBytes))
+        : null;
+  }
+
+  /** Changes the launches planned so far, for a predicate with the same `shapeKeyOf`. */
+  changeBounds(predicate: Predicate): void {
+    const { range, field } = this.selection;
+    if (predicate.first !== ACCEPT)
+      this.#packedSelection.set(packSelection({ range, predicate, field }));
   }
 
   /** Runs a kernel whose parameters are SWEEP_PARAMETERS and then `args`, on every segment. */
@@ -169,7 +191,7 @@ export class Sweep {
           first_in_window: part.start - window.firstSlab * this.#segmentsPerSlab,
           first_number: part.start - first,
         });
-        const all = [...window.args, ...this.#conditionArgs, cut, ...args];
+        const all = window.args.concat([this.#packedSelection, this.#tests, cut], args);
         this.commands.launch(this.program, kernel, part.count, all);
         // A long job waits now and then, so that it can be cancelled.
         if (part.count === most) this.commands.add({ kind: 'wait' });
@@ -208,7 +230,7 @@ function segmentLengthFor(program: Program<SweepVariant>, { shard, count }: Shar
   return roundUp(length, granule);
 }
 
-function partsOf({ predicate, field }: Selection): {
+function partsOf({ predicate, field }: Omit<Selection, 'range'>): {
   value: ScalarField;
   tested: ScalarField;
   filter: Shape['filter'];
@@ -219,12 +241,12 @@ function partsOf({ predicate, field }: Selection): {
   return { value: field ?? tested, tested, filter };
 }
 
-function conditionArgsFor(commands: CommandList, selection: Selection): KernelArgument[] {
+function packSelection(selection: Selection): Uint8Array {
   const { predicate } = selection;
   const { elementBytes } = selection.range.shard;
   const { value, tested, filter } = partsOf(selection);
   const range = soleRangeOf(predicate);
-  const packed = KernelSelection.pack({
+  return KernelSelection.pack({
     shape: {
       value: fieldIn(value, elementBytes),
       tested: fieldIn(tested, elementBytes),
@@ -236,6 +258,4 @@ function conditionArgsFor(commands: CommandList, selection: Selection): KernelAr
     negated: Number(range?.ifTrue === REJECT),
     first_test: predicate.first,
   });
-  const needsTests = filter === 'listOfTests';
-  return [packed, needsTests ? commands.scratchWith(packPredicate(predicate, elementBytes)) : null];
 }

@@ -154,8 +154,7 @@ Attachment::Attachment(std::shared_ptr<PagedArray> array, bool isShared, Napi::V
 }
 
 Effect Attachment::effectOf(Access access) const {
-  if (access == Access::Read) return Effect::Reads;
-  return isShared_ ? Effect::WritesSharedArray : Effect::WritesPrivateArray;
+  return isShared_ && access == Access::Write ? Effect::AllThreads : Effect::OwnThread;
 }
 
 void Attachment::addHold() {

@@ -34,9 +34,8 @@ inline Napi::Number fromCount(Napi::Env env, u64 count) {
 /// Makes an operation's result. It runs on the JavaScript thread, and only after a success.
 using MakeResult = std::function<Napi::Value(Napi::Env)>;
 
-/// What an operation changes, which decides whether it still matters once its thread is ending.
-/// Each is wider than the one before.
-enum class Effect { Reads, WritesPrivateArray, WritesSharedArray };
+/// Who can see what an operation does, which decides whether it matters once its thread is ending.
+enum class Effect { OwnThread, AllThreads };
 
 /// Without a callback, runs a submitted operation to its end and returns its result.
 ///

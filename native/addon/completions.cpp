@@ -68,17 +68,21 @@ void Completions::finish(u64 ticket) {
 }
 
 // The newest go first, so that none begins because one before it was cancelled.
-void Completions::windDown(Effect moot) {
+void Completions::cancelUnseen() {
   for (auto entry = pending_.rbegin(); entry != pending_.rend(); ++entry) {
-    if (entry->second.effect <= moot) entry->second.operation->cancel();
+    if (entry->second.effect == Effect::OwnThread) entry->second.operation->cancel();
   }
+}
+
+void Completions::waitForAll() {
   for (const auto& [ticket, pending] : pending_) {
     pending.operation->wait();
   }
 }
 
 void Completions::abandon() {
-  windDown(Effect::WritesPrivateArray);
+  cancelUnseen();
+  waitForAll();
   pending_.clear();
 }
 

@@ -24,9 +24,10 @@ class Completions : Immovable {
   void cancel(u64 ticket);
   /// Waits for the operation and calls its callback now, without the event loop.
   void finish(u64 ticket);
-  /// Cancels the operations whose effect is no wider than `moot`, waits for all, and calls no
-  /// callback.
-  void windDown(Effect moot);
+  /// Cancels the operations whose effect no other thread can see.
+  void cancelUnseen();
+  /// Waits for all, and calls no callback.
+  void waitForAll();
   /// For a thread that will run no more JavaScript.
   void abandon();
 

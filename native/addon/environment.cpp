@@ -27,7 +27,7 @@ Napi::Value finish(const Call& call) {
 
 /// (whether JavaScript may still use the arrays)
 Napi::Value drain(const Call& call) {
-  Environment::of(call.Env())->drain(toFlag(call[0]) ? Effect::Reads : Effect::WritesPrivateArray);
+  Environment::of(call.Env())->drain(toFlag(call[0]));
   return {};
 }
 
@@ -60,8 +60,9 @@ void Environment::raise(const Error& error) {
 }
 
 // On a shared array, the reads that are left are other threads', which cancel them as they end.
-void Environment::drain(Effect moot) {
-  completions_.windDown(moot);
+void Environment::drain(bool mayArraysStillBeUsed) {
+  if (!mayArraysStillBeUsed) completions_.cancelUnseen();
+  completions_.waitForAll();
   for (Attachment* attachment : attachments_) {
     attachment->array().fence(attachment->isShared() ? Access::Read : Access::Write)->run();
   }

@@ -39,9 +39,9 @@ class Environment : Immovable {
 
   void add(Attachment& attachment) { attachments_.insert(&attachment); }
   void remove(Attachment& attachment) { attachments_.erase(&attachment); }
-  /// For the process's exit: cancels this thread's work whose effect is no wider than `moot`, and
-  /// waits for the rest, write-behind included.
-  void drain(Effect moot);
+  /// For the thread's exit: waits for all the work that it has set going, write-behind included.
+  /// What nobody can see any more is cancelled.
+  void drain(bool mayArraysStillBeUsed);
 
  private:
   void cleanUp();

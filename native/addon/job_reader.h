@@ -20,8 +20,8 @@ struct ProgramHandle {
   std::shared_ptr<Program> program;
 };
 
-/// Reads a job as `JobDescription` in lib/native-job.ts types it, and throws Code::InvalidArgument for
-/// a value of another shape. The job points into the description's typed arrays.
+/// Reads a job as `JobDescription` in lib/native-job.ts types it, and throws Code::InvalidArgument
+/// for a value of another shape. The job points into the description's typed arrays.
 class JobReader : Immovable {
  public:
   explicit JobReader(Napi::Value description);
@@ -50,7 +50,7 @@ class JobReader : Immovable {
   std::shared_ptr<job::Job> job_ = std::make_shared<job::Job>();
   std::vector<job::Output> outputs_;
   std::shared_ptr<const algorithms::Additions> additions_;
-  Effect effect_ = Effect::Reads;
+  Effect effect_ = Effect::OwnThread;
   /// That of the list being read.
   Card* card_ = nullptr;
 };

@@ -16,7 +16,7 @@ Napi::Value compile(const Call& call) {
   operation->addTask({&card.compiler(), [built, optimizer, source = toText(call[1])](Workbench&) {
                         built->program = built->card->device()->compile(source, optimizer);
                       }});
-  return runOrStart(operation, Effect::Reads, call[3], {}, [built](Napi::Env env) {
+  return runOrStart(operation, Effect::OwnThread, call[3], {}, [built](Napi::Env env) {
     const KernelLimits limits = built->program->limits();
     auto result = Napi::Object::New(env);
     result.Set("handle", wrap(env, std::make_unique<ProgramHandle>(*built)));

@@ -33,9 +33,10 @@ Napi::Value moveBatch(const Call& call) {
 }
 
 /// (array). Only a hint, and no operation.
-Napi::Value expectGather(const Call& call) {
+template <Lane& (Card::*lane)()>
+Napi::Value expectTask(const Call& call) {
   for (Card* card : Attachment::from(call[0]).array().storage().cardsInUse()) {
-    card->download().expectTask();
+    (card->*lane)().expectTask();
   }
   return {};
 }
@@ -55,7 +56,7 @@ Napi::Value fill(const Call& call) {
 Napi::Value warm(const Call& call) {
   PagedArray& array = Attachment::from(call[0]).array();
   const IndexBatch batch(array.storage(), toIndices(call[1]));
-  return runOrStart(array.warm(batch), Effect::Reads, call[2]);
+  return runOrStart(array.warm(batch), Effect::OwnThread, call[2]);
 }
 
 /// (array)
@@ -70,7 +71,8 @@ void registerTransfers(Napi::Object exports) {
   exportFunction(exports, "read", moveRange<planRead, Access::Read>);
   exportFunction(exports, "write", moveRange<planWrite, Access::Write>);
   exportFunction(exports, "gather", moveBatch<planGather, Access::Read>);
-  exportFunction(exports, "expectGather", expectGather);
+  exportFunction(exports, "expectGather", expectTask<&Card::download>);
+  exportFunction(exports, "expectJob", expectTask<&Card::compute>);
   exportFunction(exports, "scatter", moveBatch<planScatter, Access::Write>);
   exportFunction(exports, "fill", fill);
   exportFunction(exports, "warm", warm);

@@ -45,8 +45,9 @@ std::vector<Card*> CardRegistry::list() {
 }
 
 Card& CardRegistry::find(const std::string& id) {
-  for (Card* card : list()) {
-    if (card->id() == id) return *card;
+  const std::lock_guard lock(mutex_);
+  for (Card& card : cards_) {
+    if (card.id() == id) return card;
   }
   throw Error(Code::InvalidArgument, "No card has the id " + id);
 }

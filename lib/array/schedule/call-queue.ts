@@ -214,11 +214,15 @@ export class CallQueue {
     });
   }
 
-  /** Gives the engine the writes, and fails every other call. Not for use in a callback. */
-  close(makeError: () => Error): void {
+  failQueries(makeError: () => Error): void {
+    advancing(() => this.#queries.forEach((query) => query.fail(makeError())));
+  }
+
+  /** Gives the engine the writes, and fails the calls between them. Not for use in a callback. */
+  submitWrites(makeError: () => Error, extent: 'all' | 'up to a visitor'): void {
     advancing(() => {
-      for (const query of this.#queries) query.fail(makeError());
       for (let turn = this.first; turn; turn = this.first) {
+        if (turn.effect === 'may write' && extent !== 'all') return;
         if (turn.effect !== 'writes' || !turn.force()) turn.fail(makeError());
       }
     });

@@ -36,9 +36,12 @@ export function runCall<R>(options: CallOptions, routine: CallRoutine<R>): Promi
 
 /** The routine of the usual call, which gives the engine one piece of work. */
 export function submitting<R = void>(start: Start<R>): CallRoutine<R> {
-  return function* (call) {
-    return (yield* call.submitWhenFree(start)).toPromise();
-  };
+  return (call) => submitOne(call, start);
+}
+
+// Making a generator function takes microseconds, so those on a call's way are not closures.
+function* submitOne<R>(call: Call, start: Start<R>): Routine<Promise<R>> {
+  return (yield* call.submitWhenFree(start)).toPromise();
 }
 
 export class Call {
@@ -61,12 +64,12 @@ export class Call {
   }
 
   async run<R>(routine: CallRoutine<R>): Promise<R> {
-    const { array, kind, exclusive = false, signal } = this.#options;
+    const { array, exclusive = false, signal } = this.#options;
     signal?.throwIfAborted();
     const stopListening = signal && onAbort(signal, () => this.#abort(signal.reason));
     for (const schedule of this.#schedules) schedule.beginCall(exclusive && schedule === array);
     try {
-      return await (kind === 'held' ? this.#startTask(routine) : this.#queue(routine)).toPromise();
+      return await this.#begin(routine).toPromise();
     } finally {
       stopListening?.();
       for (const schedule of this.#schedules) schedule.endCall(exclusive && schedule === array);
@@ -82,7 +85,9 @@ export class Call {
     this.#checkLive();
     const submission = new Submission(start);
     if (submission.wasDeclined) return submission;
-    for (const schedule of this.#schedules) schedule.track(submission, effect === 'writes');
+    const purpose =
+      effect === 'writes' ? 'write' : this.#options.kind === 'query' ? 'query' : 'other';
+    for (const schedule of this.#schedules) schedule.track(submission, purpose);
     this.#submissions.add(submission);
     submission.whenOver(() => this.#submissions.delete(submission));
     if (this.#options.staysAwake) keepLoopAwake(submission);
@@ -104,7 +109,9 @@ export class Call {
     yield* this.#submissions;
   }
 
-  #queue<R>(routine: CallRoutine<R>): Turn<R | Promise<R>> {
+  #begin<R>(routine: CallRoutine<R>): Task<R | Promise<R>> {
+    const { array, kind } = this.#options;
+    if (kind === 'held' || (kind === 'query' && !array.wouldWait)) return this.#startTask(routine);
     const queues = this.#schedules.map((schedule) => schedule.queue);
     for (const schedule of this.#schedules) schedule.openBatch?.finish();
     const turn = new Turn(this.#inTurn(routine), queues, originOfCaller());
@@ -119,14 +126,13 @@ export class Call {
     }
     this.#checkLive();
     if (this.#options.kind !== 'query') return yield* routine(this);
-    const query = this.#startTask(routine);
-    this.#options.array.queue.addQuery(query);
-    return query.toPromise() as Promise<R>;
+    return this.#startTask(routine).toPromise() as Promise<R>;
   }
 
   #startTask<R>(routine: CallRoutine<R>): Task<R | Promise<R>> {
     const task = Task.start(routine(this));
     this.#task = task;
+    if (this.#options.kind === 'query') this.#options.array.queue.addQuery(task);
     return task;
   }
 

@@ -1,5 +1,6 @@
 // What one thread has going on one array, and so whether a new call may go ahead.
 import { codedError } from '../../errors';
+import { beforeExit } from '../../native';
 import { CallQueue, runningTurn } from './call-queue';
 import { newestOrigin, originOfCaller } from './origins';
 import { RangeGuards } from './range-guards';
@@ -8,6 +9,13 @@ import type { Outcome } from './task';
 
 /** The engine searches its claims one by one, so further calls wait in the queue. */
 const MAX_CALLS_UNDER_WAY = 64;
+
+/** `close()` lets a write land. The thread's exit cancels a query, whose answer nobody could get. */
+export type Purpose = 'write' | 'query' | 'other';
+
+/** Those with calls that have not ended. */
+const busySchedules = new Set<Schedule>();
+beforeExit(() => busySchedules.forEach((schedule) => schedule.prepareForExit()));
 
 export function closedError(): Error {
   return codedError('ERR_VMA_CLOSED', 'The array is closed');
@@ -21,8 +29,9 @@ export class Schedule {
   /** A batch of single elements that calls can still join. Any other call finishes it. */
   openBatch: Outcome | undefined;
 
-  /** What the engine has, oldest first, and whether `close()` lets it land. */
-  readonly #submissions = new Map<Submission, boolean>();
+  /** What the engine has, oldest first. */
+  readonly #submissions = new Map<Submission, Purpose>();
+  readonly #isShared: boolean;
   readonly #gauges: Int32Array;
   readonly #length: number;
   readonly #release: () => void;
@@ -34,7 +43,11 @@ export class Schedule {
   #onClosed: (() => void) | undefined;
 
   /** `release` gives up what the array holds, once nothing of this thread's uses it. */
-  constructor(length: number, gauges: Int32Array, release: () => void) {
+  constructor(
+    { length, shared, gauges }: { length: number; shared: boolean; gauges: Int32Array },
+    release: () => void,
+  ) {
+    this.#isShared = shared;
     this.#gauges = gauges;
     this.#length = length;
     this.#release = release;
@@ -82,20 +95,29 @@ export class Schedule {
     return this.queue.isClearFor(writes);
   }
 
-  track(submission: Submission, landsOnClose: boolean): void {
-    this.#submissions.set(submission, landsOnClose);
+  track(submission: Submission, purpose: Purpose): void {
+    this.#submissions.set(submission, purpose);
     submission.whenOver(() => this.#submissions.delete(submission));
   }
 
   /** `closeAsync` waits until each call has ended. */
   beginCall(isExclusive: boolean): void {
-    this.#pendingCalls++;
+    if (this.#pendingCalls++ === 0) busySchedules.add(this);
     if (isExclusive) this.#countExclusive(1);
   }
 
   endCall(isExclusive: boolean): void {
     if (isExclusive) this.#countExclusive(-1);
-    if (--this.#pendingCalls === 0 && this.#state === 'closing') this.close();
+    if (--this.#pendingCalls > 0) return;
+    busySchedules.delete(this);
+    if (this.#state === 'closing') this.close();
+  }
+
+  /** Other threads may outlive this one, so the engine gets the writes to a shared array. */
+  prepareForExit(): void {
+    this.#cancel(['query']);
+    this.queue.failQueries(closedError);
+    if (this.#isShared && !runningTurn()) this.queue.submitWrites(closedError, 'up to a visitor');
   }
 
   close(): void {
@@ -103,14 +125,12 @@ export class Schedule {
     this.#beginClosing();
     // The writes behind a running callback can land only when it has returned.
     if (runningTurn() && !this.queue.isEmpty) return queueMicrotask(() => this.close());
-    this.queue.close(closedError);
+    this.queue.failQueries(closedError);
+    this.queue.submitWrites(closedError, 'all');
     if (this.isClosed) return; // A callback has done it.
 
     this.#state = 'closed';
-    // The newest go first, so that none begins because one before it was cancelled.
-    for (const [submission, lands] of [...this.#submissions].reverse()) {
-      if (!lands) submission.cancel(closedError());
-    }
+    this.#cancel(['query', 'other']);
     for (const submission of this.#submissions.keys()) submission.finish();
     this.#release();
     this.#onClosed?.();
@@ -122,6 +142,13 @@ export class Schedule {
     this.#beginClosing();
     if (this.#pendingCalls === 0) this.close();
     return this.#closed;
+  }
+
+  // The newest go first, so that none begins because one before it was cancelled.
+  #cancel(purposes: readonly Purpose[]): void {
+    for (const [submission, purpose] of [...this.#submissions].reverse()) {
+      if (purposes.includes(purpose)) submission.cancel(closedError());
+    }
   }
 
   #beginClosing(): void {

@@ -4,7 +4,7 @@
 /** A result or a failure that is yet to come. */
 export abstract class Outcome<R = unknown> {
   #state: { result: R } | { error: unknown } | undefined;
-  #listeners: (() => void)[] = [];
+  readonly #listeners: (() => void)[] = [];
 
   get isOver(): boolean {
     return this.#state !== undefined;
@@ -39,7 +39,9 @@ export abstract class Outcome<R = unknown> {
   protected settle(state: { result: R } | { error: unknown }): void {
     if (this.isOver) return;
     this.#state = state;
-    for (const listener of this.#listeners.splice(0)) listener();
+    const listeners = this.#listeners;
+    for (let n = 0; n < listeners.length; n++) listeners[n]();
+    listeners.length = 0;
   }
 }
 

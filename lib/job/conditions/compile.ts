@@ -141,7 +141,7 @@ class Compiler {
 
   #add(comparison: Comparison, exits: Exits): number {
     if (exits.ifTrue === exits.ifFalse) return exits.ifTrue;
-    return this.tests.push({ ...comparison, ...exits }) - 1;
+    return this.tests.push(Object.assign(comparison, exits)) - 1;
   }
 
   #countPart(): void {

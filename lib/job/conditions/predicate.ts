@@ -46,8 +46,9 @@ export function soleRangeOf({
   tests,
   first,
 }: Predicate): (Test & { mode: 'keyInRange' }) | undefined {
-  const test: Test | undefined = tests[first];
-  return test?.mode === 'keyInRange' && test.ifTrue >= REJECT && test.ifFalse >= REJECT
+  if (first >= REJECT) return undefined;
+  const test = tests[first];
+  return test.mode === 'keyInRange' && test.ifTrue >= REJECT && test.ifFalse >= REJECT
     ? test
     : undefined;
 }

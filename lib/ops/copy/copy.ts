@@ -45,9 +45,9 @@ export async function copyFrom<T>(
     throw outOfRange('count', expected, source.count);
   }
   const span = core.spanOf({ start: to, count: source.count });
-  return rewrite({ name: 'an overlapping copy', core, span, alsoReads: [from] }, (job) =>
-    planCopy(job, { core: from as ArrayCore<T>, span: source }, { core, span }),
-  );
+  return rewrite({ name: 'an overlapping copy', core, span, alsoReads: [from] }, (job) => {
+    planCopy(job, { core: from as ArrayCore<T>, span: source }, { core, span });
+  });
 }
 
 /** The job must use the target already. The two may overlap. */

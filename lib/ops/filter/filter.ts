@@ -105,7 +105,7 @@ function* tallyOnOneCard<T>(
 }
 
 function* countAnywhere<T>(call: Call, subject: Subject<T>): Routine<number> {
-  return totalOf(yield* resultOf(yield* counting.start(call, subject)));
+  return totalOf(yield* counting.answer(call, subject));
 }
 
 function totalIn({ starts }: Tally): number {
@@ -159,7 +159,7 @@ function* copyThroughHost<T>(
   for (let start = 0; start < subject.span.count; start += blockLength) {
     const count = Math.min(blockLength, subject.span.count - start);
     const span = { start: subject.span.start + start, count };
-    const lists = yield* resultOf(yield* gathering.start(call, { ...subject, span }));
+    const lists = yield* gathering.answer(call, { ...subject, span });
     const elements = interleave(lists, elementBytes);
     const at = found;
     found += elements.length / elementBytes;

@@ -3,7 +3,7 @@
 import type { ArrayCore } from '../../array/core';
 import type { Cancel, Range } from '../../array/options';
 import type { Call } from '../../array/schedule/call';
-import { resultOf, resultsOf, type Routine, Task } from '../../array/schedule/task';
+import { resultOf, resultsOf, type Routine } from '../../array/schedule/task';
 import { checkChoice, checkInteger, checkOptions, checkSignal } from '../../checks';
 import { allocateBytes, viewOf } from '../../codec/memory';
 import type { Path } from '../../codec/path';
@@ -13,7 +13,7 @@ import { fieldOfKey } from '../../job/fields';
 import { type HostLoop, runOnHost } from '../../job/host-loop';
 import { Job } from '../../job/job';
 import { policyOf } from '../../job/policy';
-import { answersAfter, MAX_RESULTS, mergeSorted, QUERY_KEYS, runQuery } from '../../job/query';
+import { MAX_RESULTS, mergeSorted, QUERY_KEYS, runQuery } from '../../job/query';
 import { rangesOf, type ShardRange } from '../../job/shards';
 import { type Selection, Sweep, variantFor } from '../../job/sweep';
 import { orderOf, type RankedScalar } from '../extreme/ranked';
@@ -72,7 +72,7 @@ export async function nearest<T>(
         yield* runOnHost(call, { core, span }, all, hostLoop(range, search, query, best)),
       );
     }
-    return Task.start(answersAfter(running, readers, fromHost)).toPromise();
+    return running.toPromise().then(() => [...readers.map((read) => read()), ...fromHost]);
   }
 
   const lists = await runQuery(core, signal, scoreAndRank);

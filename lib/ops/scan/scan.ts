@@ -4,7 +4,7 @@
 // order that depends only on the placement.
 import type { ArrayCore } from '../../array/core';
 import type { Range } from '../../array/options';
-import { resultsOf } from '../../array/schedule/task';
+import { resultsOf, type Routine } from '../../array/schedule/task';
 import { checkBoolean, checkOptions, type Span } from '../../checks';
 import { allocateBytes, joinBytes } from '../../codec/memory';
 import { u64 } from '../../codec/scalars';
@@ -17,6 +17,7 @@ import type { Program } from '../../job/program';
 import { rewrite } from '../../job/rewrite';
 import { type ArrayShard, cutInto, rangesOf, type ShardRange } from '../../job/shards';
 import { type Selection, Sweep, type SweepVariant, variantFor } from '../../job/sweep';
+import type { Slice } from '../../native-job';
 import { SUM_BYTES } from '../sum/sum';
 import { scanPrograms } from './program';
 import { type Carries, findCarries, Route, scanOnCard } from './segments';
@@ -35,25 +36,35 @@ export async function scan<T>(
   const field = chooseField(core.codec, 'field', options.field, NUMBERS);
   const inclusive = checkBoolean('inclusive', options.inclusive, false);
 
-  return rewrite({ name: 'scan', core, span, exclusive: true }, function* (job, target) {
-    const ranges = rangesOf(core, span);
-    if (!ranges.every(({ shard }) => suitsKernels(shard, field, ranges.length))) {
-      job
-        .on(ranges[0].shard.card)
-        .add({ kind: 'scanOnHost', target, field: field.native, inclusive });
-      return;
-    }
-    const programs = yield* resultsOf(
-      ranges.map((it) => scanPrograms.prepare(it.shard.card, variantFor(allOf(it, field)))),
-    );
-    if (ranges.length > 1) {
-      const members = ranges.map(({ shard }, n) => ({ shard, program: programs[n] }));
-      scanAcrossCards(job, members, span, field, inclusive);
-    } else if (ranges.length === 1) {
-      const commands = job.on(ranges[0].shard.card);
-      scanOnCard(new Sweep(commands, programs[0], allOf(ranges[0], field)), inclusive);
-    }
-  });
+  return rewrite({ name: 'scan', core, span, exclusive: true }, (job, target) =>
+    planScan(job, core, target, field, inclusive),
+  );
+}
+
+function* planScan<T>(
+  job: Job,
+  core: ArrayCore<T>,
+  target: Slice,
+  field: ScalarField,
+  inclusive: boolean,
+): Routine<void> {
+  const ranges = rangesOf(core, target);
+  if (!ranges.every(({ shard }) => suitsKernels(shard, field, ranges.length))) {
+    job
+      .on(ranges[0].shard.card)
+      .add({ kind: 'scanOnHost', target, field: field.native, inclusive });
+    return;
+  }
+  const programs = yield* resultsOf(
+    ranges.map((it) => scanPrograms.prepare(it.shard.card, variantFor(allOf(it, field)))),
+  );
+  if (ranges.length > 1) {
+    const members = ranges.map(({ shard }, n) => ({ shard, program: programs[n] }));
+    scanAcrossCards(job, members, target, field, inclusive);
+  } else if (ranges.length === 1) {
+    const commands = job.on(ranges[0].shard.card);
+    scanOnCard(new Sweep(commands, programs[0], allOf(ranges[0], field)), inclusive);
+  }
 }
 
 function suitsKernels(shard: ArrayShard, field: ScalarField, shards: number): boolean {
