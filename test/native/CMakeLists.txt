@@ -2,9 +2,9 @@
 add_executable(vma-native-tests
   build_log_test.cpp
   cgroup_test.cpp
-  compute_test.cpp
   declarations_check.cpp
   discovery_test.cpp
+  job_test.cpp
   paged_array_test.cpp
   placement_test.cpp
   rigged_device.cpp)

@@ -16,6 +16,7 @@ struct FakeDevice {
   unsigned char uuid = 0;
   Uint bus = 0;
   bool isBroken = false;
+  std::string language = "OpenCL C 1.2";
 };
 
 struct FakePlatform {
@@ -52,6 +53,10 @@ Int getInfo(DeviceId id, Uint name, Size room, void* value, Size* size) {
   std::string bytes(room, '\0');
   if (name == DEVICE_NAME || name == DEVICE_VENDOR) {
     bytes = device.name;
+  } else if (name == DEVICE_OPENCL_C_VERSION) {
+    bytes = device.language;
+  } else if (name == DRIVER_VERSION) {
+    bytes = "22.3";
   } else if (name == DEVICE_EXTENSIONS) {
     bytes = "cl_khr_device_uuid cl_khr_pci_bus_info";
   } else if (name == DEVICE_UUID_KHR || name == DEVICE_PCI_BUS_INFO_KHR) {
@@ -64,13 +69,25 @@ Int getInfo(DeviceId id, Uint name, Size room, void* value, Size* size) {
   return SUCCESS;
 }
 
-std::vector<std::string> namesAmong(std::vector<FakePlatform> given) {
+Int getPlatformInfo(PlatformId /*id*/, Uint /*name*/, Size room, void* value, Size* size) {
+  const std::string name = "Fake";
+  if (value != nullptr) std::memcpy(value, name.data(), room);
+  if (size != nullptr) *size = name.size();
+  return SUCCESS;
+}
+
+Discovery discoverAmong(std::vector<FakePlatform> given) {
   platforms = std::move(given);
   Api api;
   api.GetPlatformIDs = getPlatforms;
   api.GetDeviceIDs = getDevices;
   api.GetDeviceInfo = getInfo;
-  const Discovery discovery = discover(api);
+  api.GetPlatformInfo = getPlatformInfo;
+  return discover(api);
+}
+
+std::vector<std::string> namesAmong(std::vector<FakePlatform> given) {
+  const Discovery discovery = discoverAmong(std::move(given));
   EXPECT_NE(discovery.devices.empty(), discovery.problem.empty());
   std::vector<std::string> names;
   names.reserve(discovery.devices.size());
@@ -85,6 +102,14 @@ TEST(Discovery, PassesOverWhatIsEmptyOrBroken) {
   const FakePlatform mixed{{{.name = "b", .isBroken = true}, {"c"}}};
   EXPECT_THAT(namesAmong({{}, broken, mixed}), ElementsAre("c"));
   EXPECT_THAT(namesAmong({{}, broken}), ElementsAre());
+}
+
+TEST(Discovery, LeavesOutAnOldLanguageAndSaysWhy) {
+  const FakePlatform mesa{{{.name = "old", .language = "OpenCL C 1.1 Mesa"}, {"new"}}};
+  EXPECT_THAT(namesAmong({mesa}), ElementsAre("new"));
+  EXPECT_THAT(
+      discoverAmong({mesa}).leftOut,
+      ElementsAre("old (Fake 22.3) has only OpenCL C 1.1 Mesa, and the kernels need OpenCL C 1.2"));
 }
 
 TEST(Discovery, ListsACardOnceByItsUuidOrItsAddress) {
