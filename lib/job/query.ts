@@ -86,7 +86,7 @@ export class Query<A, P> {
    * Planning takes as long as a card needs to read 200 MB. So, like a prepared statement, a job is
    * kept for the next call that differs only in the bounds of its condition.
    */
-  readonly #idleJobsOf = memoized((_: object) => new Map<string, PlannedJob<P>>());
+  readonly #idleJobsOf = memoized<object, Map<string, PlannedJob<P>>>(() => new Map());
 
   constructor(definition: QueryDefinition<A, P>) {
     this.#definition = definition;

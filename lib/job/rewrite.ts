@@ -47,9 +47,10 @@ function* planAndSubmit<T>(
   const job = new Job(name);
   const planning = plan(job, job.use(core, span, exclusive ? 'exclusive' : 'write'));
   if (planning) yield* planning;
-  const running = yield* call.submitWhenFree<void>((done) => {
+  const start: typeof job.start = (done) => {
     core.schedule.guards.admitWrite(span);
     return job.start(done);
-  });
+  };
+  const running = yield* call.submitWhenFree(start);
   return running.toPromise();
 }

@@ -173,7 +173,8 @@ export function pairPieces(ranges: readonly ShardRange[]): Piece[][] {
   for (let before = 0; before < ranges[0].count;) {
     const pieces = ranges.map((range) => pieceAt(range, before));
     const count = Math.min(...pieces.map((piece) => piece.count));
-    stretches.push(pieces.map((piece) => ({ ...piece, count })));
+    for (const piece of pieces) piece.count = count;
+    stretches.push(pieces);
     before += count;
   }
   return stretches;

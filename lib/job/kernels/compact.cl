@@ -46,5 +46,6 @@ KERNEL list_matches(SWEEP_PARAMETERS, global const ulong* starts, const ulong li
       if (number < limit) indices[number] = segment.slab_start + chunks[round].first + lane;
     }
     next += total;
+    if (next >= limit) segment.end = 0;
   }
 }

@@ -15,7 +15,7 @@ KERNEL count_and_note(SWEEP_PARAMETERS, global uint* counts, global Found* found
       count += popcount(chunks[round].hits);
       for (uint rest = chunks[round].hits; has_room && rest != 0; rest &= rest - 1) {
         const uint lane = 31 - clz(rest & -rest);
-        const uint number = begin_note(&found->notes, room);
+        const uint number = begin_note((global uint*)&found->notes, room);
         has_room = number < room;
         if (has_room) notes[number] = segment.slab_start + chunks[round].first + lane;
       }

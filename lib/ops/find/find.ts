@@ -4,13 +4,13 @@ import type { ArrayCore } from '../../array/core';
 import type { Cancel, Range } from '../../array/options';
 import { checkInteger, checkOptions, type Span } from '../../checks';
 import { viewOf } from '../../codec/memory';
-import { u32, u64 } from '../../codec/scalars';
+import { u64 } from '../../codec/scalars';
 import { codedError } from '../../errors';
 import { COMPACTION_SOURCE, Numbering } from '../../job/compaction';
 import { compileWhere } from '../../job/conditions/compile';
 import { kernelStruct, uint, ulong, ulongAt } from '../../job/kernel-types';
 import groupReduce from '../../job/kernels/group_reduce.cl';
-import notes from '../../job/kernels/notes.cl';
+import notesKernels from '../../job/kernels/notes.cl';
 import { MAX_RESULTS, mergeSorted, Query, QUERY_KEYS } from '../../job/query';
 import type { Shard } from '../../job/shards';
 import type { Sweep } from '../../job/sweep';
@@ -27,13 +27,14 @@ const FEW_MATCHES = 256;
 /** A search with a limit reads this much first, and then four times as much at each step. */
 const FIRST_STEP_BYTES = 64 * 2 ** 20;
 
-/** `total` counts the matches of the launches that have ended. */
-const Found = kernelStruct('Found', { total: u64, notes: u32 });
+/** `total` has the matches of the steps that have been added up. Kernels count `notes` in 32 bits. */
+const Found = kernelStruct('Found', { total: u64, notes: u64 });
+const NOTES_OFFSET = Found.codec.offsetOf('notes');
 
 /** Its answer has ascending indices, or is undefined where it refuses. */
 const finding = new Query<Wanted, number[] | undefined>({
   name: 'find',
-  source: [Found.declaration, groupReduce, notes, ...COMPACTION_SOURCE, kernels],
+  source: [Found.declaration, groupReduce, notesKernels, ...COMPACTION_SOURCE, kernels],
   examples: [{ limit: 2000, refusesMore: false }],
 
   onCard(sweep, { limit, refusesMore }) {
@@ -42,14 +43,18 @@ const finding = new Query<Wanted, number[] | undefined>({
     const foundBytes = Found.codec.size + FEW_MATCHES * u64.size;
     const found = commands.scratch(foundBytes);
     commands.zero(found, Found.codec.size);
-    for (const step of stepsOf(sweep, refusesMore)) {
-      const enough = ulong(limit + Number(refusesMore));
+    const steps = stepsOf(sweep, refusesMore);
+    const enough = ulong(limit + Number(refusesMore));
+    steps.forEach((step, n) => {
+      if (n > 0) numbering.addUp(steps[n - 1], found);
       sweep.launchSome(step, 'count_and_note', numbering.counts, found, uint(FEW_MATCHES), enough);
-      numbering.addUp(step, found);
-    }
-    const counter = commands.download(found, foundBytes);
+    });
+    const noted = commands.download(found, foundBytes);
 
-    commands.continueIf(counter, FEW_MATCHES + 1, refusesMore ? limit : undefined);
+    commands.continueIf(noted.subarray(NOTES_OFFSET), FEW_MATCHES + 1);
+    numbering.addUp(steps[steps.length - 1], found);
+    const counter = commands.download(found, u64.size);
+    if (refusesMore) commands.continueIf(counter, 0, limit);
     const size = { counter, most: limit, unitBytes: u64.size };
     const list = commands.countedScratch(size);
     sweep.launch('list_matches', numbering.starts, ulong(limit), list);
@@ -57,11 +62,13 @@ const finding = new Query<Wanted, number[] | undefined>({
 
     return () => {
       const { shard } = sweep.selection.range;
-      const total = ulongAt(viewOf(counter), 0);
-      if (refusesMore && total > limit) return undefined;
-      if (total > FEW_MATCHES) return indicesIn(listed.bytes, shard);
-      const noted = counter.subarray(Found.codec.size, Found.codec.size + total * u64.size);
-      return indicesIn(noted, shard)
+      const notes = ulongAt(viewOf(noted), NOTES_OFFSET);
+      if (notes > FEW_MATCHES) {
+        const isRefused = refusesMore && ulongAt(viewOf(counter), 0) > limit;
+        return isRefused ? undefined : indicesIn(listed.bytes, shard);
+      }
+      const few = noted.subarray(Found.codec.size, Found.codec.size + notes * u64.size);
+      return indicesIn(few, shard)
         .sort((a, b) => a - b)
         .slice(0, limit);
     };

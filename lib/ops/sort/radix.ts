@@ -76,10 +76,13 @@ export class RadixSorter {
     const [commands, program, counts] = [this.#commands, this.#program, this.#counts];
     const segmentSize = roundUp(length / MAX_SEGMENTS, tileOf(program, this.#key));
     const segments = Math.ceil(length / segmentSize);
-    for (let digit = 0; digit < this.passesFor(bytes); digit++) {
+    const ranking = rankingOf(this.#key, descending, 'last');
+    const padding = bitsOfLast(this.#key, descending);
+    const addingUp = [counts, uint(segments)];
+    for (let digit = 0, passes = this.passesFor(bytes); digit < passes; digit++) {
       const pass = Pass.pack({
-        ranking: rankingOf(this.#key, descending, 'last'),
-        padding: bitsOfLast(this.#key, descending),
+        ranking,
+        padding,
         source_start: from.start,
         target_start: to.start,
         length,
@@ -88,7 +91,7 @@ export class RadixSorter {
       });
       const moved = [from.keys, to.keys, counts, from.positions, to.positions];
       commands.launch(program, 'count_digits', segments, [pass, from.keys, counts]);
-      commands.launch(program, 'add_up_counts', program.groupSize, [counts, uint(segments)]);
+      commands.launch(program, 'add_up_counts', program.groupSize, addingUp);
       commands.launch(program, 'move_keys', segments, [pass, ...moved]);
       [from, to] = [to, from];
     }

@@ -39,20 +39,25 @@ export async function sort<T>(
   const field = chooseField(core.codec, 'by', options.by, ANY_SCALAR);
   const descending = checkBoolean('descending', options.descending, false);
 
-  return rewrite({ name: 'sort', core, span, exclusive: true }, function* (job, target) {
-    if (span.count < 2) return;
-    const ranges = rangesOf(core, span);
-    const { card } = ranges[0].shard;
-    const areManyScalars = field.native.bytes === core.elementBytes && span.count >= LONG_RANGE;
-    const fitsOneBuffer =
-      ranges.length === 1 && span.count <= longestRun(ranges[0], core.elementBytes);
-    if (areManyScalars && fitsOneBuffer && policyOf(card).runsKernels) {
-      const program = yield* resultOf(scalarPrograms.prepare(card, field.name));
-      sortScalars(job.on(card), program, ranges[0], descending);
-    } else {
-      yield* sortInRuns(job, ranges, target, { field, descending });
-    }
-  });
+  return rewrite({ name: 'sort', core, span, exclusive: true }, (job, target) =>
+    planSort(job, core, target, { field, descending }),
+  );
+}
+
+function* planSort<T>(job: Job, core: ArrayCore<T>, span: Slice, order: SortOrder): Routine<void> {
+  const { field, descending } = order;
+  if (span.count < 2) return;
+  const ranges = rangesOf(core, span);
+  const { card } = ranges[0].shard;
+  const areManyScalars = field.native.bytes === core.elementBytes && span.count >= LONG_RANGE;
+  const fitsOneBuffer =
+    ranges.length === 1 && span.count <= longestRun(ranges[0], core.elementBytes);
+  if (areManyScalars && fitsOneBuffer && policyOf(card).runsKernels) {
+    const program = yield* resultOf(scalarPrograms.prepare(card, field.name));
+    sortScalars(job.on(card), program, ranges[0], descending);
+  } else {
+    yield* sortInRuns(job, ranges, span, order);
+  }
 }
 
 function* sortInRuns(job: Job, ranges: OwnRange[], target: Slice, order: SortOrder): Routine<void> {

@@ -52,6 +52,8 @@ const HISTOGRAM_BYTES = 256 * u64.size;
 const Place = kernelStruct('Place', { rank: u64, index: u64 });
 const Digit = kernelStruct('Digit', { of_index: u32, shift: u32 });
 const Search = kernelStruct('Search', {
+  /** Kernels count these in 32 bits. */
+  notes: u64,
   floor: Place,
   /** The worst that is still wanted. */
   bar: Place,
@@ -124,19 +126,18 @@ export function rankOnCard(sweep: Sweep, { k, largest, ...most }: Wanted): () =>
   const room = Math.min(most.room, selection.range.count);
   const worstRank = lastRankOf(field) - BigInt(field.kind === 'float'); // The last is NaN's.
   const bar = { rank: worstRank, index: BigInt.asUintN(64, -1n) };
-  const start = { floor: { rank: 0n, index: 0n }, bar, below_floor: 0n, is_settled: 0 };
+  const start = { notes: 0n, floor: { rank: 0n, index: 0n }, bar, below_floor: 0n, is_settled: 0 };
   const order = Ranking.pack(rankingOf(field, largest, 'last'));
 
   const bests = commands.scratch(segments * RANKED_BYTES);
   const notes = commands.scratch(room * RANKED_BYTES);
-  const search = commands.scratchWith(Search.pack(start));
   sweep.launch('best_match', order, bests);
+  const search = commands.scratchWith(Search.pack(start));
 
   const attempts: { counter: Uint8Array; output: Output }[] = [];
   function noteContenders(): Uint8Array {
-    const count = commands.zeroedScratch(u64.size);
-    sweep.launch('note_contenders', order, bests, search, count, notes, uint(room));
-    const counter = commands.download(count, u64.size);
+    sweep.launch('note_contenders', order, bests, search, notes, uint(room));
+    const counter = commands.download(search, u64.size);
     const output = commands.downloadCounted(notes, {
       counter,
       most: room,
@@ -151,6 +152,7 @@ export function rankOnCard(sweep: Sweep, { k, largest, ...most }: Wanted): () =>
     const args = [bests, uint(segments), uint(k), ulong(worstRank), search];
     commands.launchItems(program, 'find_bar', Math.min(2 * k, segments), args);
     commands.continueIf(noteContenders(), room + 1);
+    commands.upload(ulong(0), search);
   }
   if (room < selection.range.count) {
     const histogram = commands.scratch(HISTOGRAM_BYTES);

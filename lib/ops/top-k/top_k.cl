@@ -51,8 +51,7 @@ INLINE Segment skip_if_beaten(Segment segment, global const Ranked* bests, const
 }
 
 KERNEL note_contenders(SWEEP_PARAMETERS, const Ranking ranking, global const Ranked* bests,
-                       global const Search* search, global uint* counter, global Ranked* notes,
-                       const uint room) {
+                       global Search* search, global Ranked* notes, const uint room) {
   const Place bar = search->bar;
   const Segment segment = skip_if_beaten(OWN_SEGMENT, bests, bar);
   FOR_EACH_TILE(segment) {
@@ -63,7 +62,7 @@ KERNEL note_contenders(SWEEP_PARAMETERS, const Ranking ranking, global const Ran
       if (rank > (Bits)bar.rank || !IS_HIT(chunks[round], lane)) continue;
       const ulong index = segment.slab_start + chunks[round].first + lane;
       if (rank == (Bits)bar.rank && index > bar.index) continue;
-      const uint number = begin_note(counter, room);
+      const uint number = begin_note((global uint*)&search->notes, room);
       if (number >= room) return;
       const Ranked note = {rank, index, value};
       notes[number] = note;

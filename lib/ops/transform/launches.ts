@@ -49,8 +49,11 @@ const SMALL_ELEMENTS_PER_ITEM = 4;
 const ZEROS_OFFSET = 16;
 const POINTER_BYTES = 8;
 
-/** Returns a flag for each card: 0, or one more than the number of a table that the code read outside. */
-export function* planTransform(job: Job, transform: Transform): Routine<Uint8Array[]> {
+/**
+ * Adds to `flags` one for each card. Once the job has ended, it is 0, or one more than the number of a
+ * table that the code has read outside of.
+ */
+export function* planTransform(job: Job, transform: Transform, flags: Uint8Array[]): Routine<void> {
   const { core, span, source, inputs } = transform;
   const ranges = rangesOf(core, span);
   const inputRanges = inputs.map((input) =>
@@ -85,7 +88,8 @@ export function* planTransform(job: Job, transform: Transform): Routine<Uint8Arr
     ranges.map(({ shard }, n) => prepareTransform(shard.card, source, variants[n])),
   );
   const workers = ranges.map((range, n) => {
-    const program = { ...programs[n], elementsPerItem: variants[n].elementsPerItem };
+    const { handle, groupSize } = programs[n];
+    const program = { handle, groupSize, elementsPerItem: variants[n].elementsPerItem };
     return new ShardWorker(job, transform, {
       position: n,
       shard: range.shard,
@@ -107,7 +111,7 @@ export function* planTransform(job: Job, transform: Transform): Routine<Uint8Arr
     }
     for (const worker of workers) worker.run(block);
   }
-  return workers.flatMap((worker) => worker.downloadFlag() ?? []);
+  for (const worker of workers) worker.downloadFlagInto(flags);
 }
 
 interface WorkerParts {
@@ -188,8 +192,8 @@ class ShardWorker {
     }
   }
 
-  downloadFlag(): Uint8Array | undefined {
-    return this.#status === null ? undefined : this.#commands.download(this.#status, u32.size);
+  downloadFlagInto(flags: Uint8Array[]): void {
+    if (this.#status !== null) flags.push(this.#commands.download(this.#status, u32.size));
   }
 
   #checkSize(args: KernelArgument[]): void {

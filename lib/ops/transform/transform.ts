@@ -61,8 +61,14 @@ export async function transform(
     checkTable(name, it, core.id),
   );
   const params = entriesOf('params', options.params).map(([name, it]) => checkParam(name, it));
-  const texts = { code: checkText('code', code), prelude: checkText('prelude', prelude) };
-  const source = transformSource({ ...texts, target, inputs, tables, params });
+  const source = transformSource({
+    code: checkText('code', code),
+    prelude: checkText('prelude', prelude),
+    target,
+    inputs,
+    tables,
+    params,
+  });
   const groupSize =
     workGroupSize === undefined
       ? undefined
@@ -72,12 +78,12 @@ export async function transform(
     throw codedError('ERR_VMA_UNSUPPORTED', message);
   }
 
-  let flags: Uint8Array[] = [];
+  const flags: Uint8Array[] = [];
   const alsoReads = [...inputs, ...tables].flatMap((operand) => operand.core ?? []);
   const name = "transform's tables and inputs";
-  await rewrite({ name, core, span, exclusive: true, alsoReads }, function* (job) {
-    flags = yield* planTransform(job, { core, span, source, groupSize, inputs, tables, params });
-  });
+  await rewrite({ name, core, span, exclusive: true, alsoReads }, (job) =>
+    planTransform(job, { core, span, source, groupSize, inputs, tables, params }, flags),
+  );
 
   const stray = flags.find(([flag]) => flag !== 0);
   if (!stray) return;
