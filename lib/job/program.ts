@@ -2,7 +2,7 @@
 import { Submission } from '../array/schedule/submission';
 import { type Outcome, resultOf, type Routine } from '../array/schedule/task';
 import { type Card, driverOf, warnOfMiscompilation } from '../cards/card';
-import { codedError } from '../errors';
+import { type CodedError, codedError } from '../errors';
 import { type CommandList, Job, type Kernels } from './job';
 import { Field, Ranking } from './kernel-types';
 import fieldKernels from './kernels/field.cl';
@@ -54,10 +54,15 @@ export class ProgramFamily<V> {
   *#build(card: Card, variant: V): Routine<Program<V>> {
     const { name } = this.definition;
     for (const optimizes of [true, false]) {
-      const program = yield* this.#compileToFit(card, variant, optimizes);
+      const { program, fits } = yield* this.#compileToFit(card, variant, optimizes);
       const job = new Job(`the self-test of ${name}`, { isSelfTest: true });
       const verdicts = this.definition.selfTest(program, () => job.on(card));
-      yield* resultOf(new Submission(job.start));
+      try {
+        yield* resultOf(new Submission(job.start));
+      } catch (cause) {
+        if (fits || (cause as CodedError).code === 'ERR_VMA_OUT_OF_MEMORY') throw cause;
+        throw this.#tooSmall(card, { cause });
+      }
       if (!verdicts.every((isRight) => isRight())) continue;
       if (!optimizes) warnOfMiscompilation(card, name);
       return program;
@@ -68,18 +73,33 @@ export class ProgramFamily<V> {
     throw codedError('ERR_VMA_UNSUPPORTED', message);
   }
 
-  /** A kernel may take fewer work-items than its card does, which shows only once it is built. */
-  *#compileToFit(card: Card, variant: V, optimizes: boolean): Routine<Program<V>> {
+  /**
+   * A kernel may take fewer work-items than its card does, which shows only once it is built. The
+   * smallest group is tried even if the driver says that it doesn't fit, and the self-test decides:
+   * Rusticl 22.3 says 32 for every kernel, and runs larger groups.
+   */
+  *#compileToFit(
+    card: Card,
+    variant: V,
+    optimizes: boolean,
+  ): Routine<{ program: Program<V>; fits: boolean }> {
     const policy = policyOf(card);
     for (let { groupSize } = policy; groupSize >= MIN_GROUP_SIZE; groupSize /= 2) {
       const built = yield* compile(card, this.#write(card, variant, groupSize), optimizes);
-      const fits = built.maxGroupSize >= groupSize && built.localBytes <= policy.localMemoryBytes;
-      if (fits) return { handle: built.handle, groupSize, variant };
+      if (built.localBytes > policy.localMemoryBytes) continue;
+      const fits = built.maxGroupSize >= groupSize;
+      if (fits || groupSize === MIN_GROUP_SIZE) {
+        return { program: { handle: built.handle, groupSize, variant }, fits };
+      }
     }
+    throw this.#tooSmall(card);
+  }
+
+  #tooSmall(card: Card, options?: ErrorOptions): Error {
     const message =
       `The ${this.definition.name} kernels need work-groups of ${MIN_GROUP_SIZE} with 8 KiB of ` +
       `local memory, which ${card.name} doesn't give them`;
-    throw codedError('ERR_VMA_UNSUPPORTED', message);
+    return codedError('ERR_VMA_UNSUPPORTED', message, options);
   }
 
   #write(card: Card, variant: V, groupSize: number): string {
