@@ -1,0 +1,58 @@
+// Scenarios for leaving.test.js, in which a thread ends with calls pending: `node leaving.js NAME`.
+// Each prints, as JSON, what it saw afterwards.
+const { once } = require('node:events');
+const { writeSync } = require('node:fs');
+const { Worker, isMainThread, parentPort, workerData } = require('node:worker_threads');
+const { range } = require('../support/helpers');
+const { inspectCard, realCards, rig, vma } = require('../support/rig');
+
+const { VirtualMultiArray, u32 } = vma;
+const CALLS = 50;
+const LENGTH = 2 ** 16;
+
+function makeSlow(shared) {
+  const card = rig(realCards('host')[0], { bytesPerSecond: 2 ** 24 });
+  return { card, array: new VirtualMultiArray(u32, LENGTH, { cards: [card], shared }) };
+}
+
+/** The reads wait in the engine, behind the first write. */
+function queueCalls(array) {
+  array.writeAsync(0, new Uint32Array(LENGTH).fill(1));
+  range(CALLS, () => array.readAsync(0, LENGTH));
+  array.writeAsync(0, [2]);
+  range(CALLS, () => array.count(1));
+}
+
+function report(card, callsBefore, array) {
+  const deviceCalls = inspectCard(card).calls - callsBefore;
+  writeSync(1, JSON.stringify({ calls: CALLS, deviceCalls, elements: [...array.read(0, 2)] }));
+}
+
+async function endWorker(ending) {
+  const { card, array } = makeSlow(true);
+  const { calls } = inspectCard(card);
+  const worker = new Worker(__filename, { workerData: { handle: array.share(), ending } });
+  if (ending === 'terminate') worker.once('message', () => worker.terminate());
+  await once(worker, 'exit');
+  report(card, calls, array);
+}
+
+const SCENARIOS = {
+  terminate: () => endWorker('terminate'),
+  exitInWorker: () => endWorker('exit'),
+  exit() {
+    const { card, array } = makeSlow(false);
+    const { calls } = inspectCard(card);
+    process.on('exit', () => report(card, calls, array));
+    queueCalls(array);
+    process.exit(0);
+  },
+};
+
+if (isMainThread) {
+  SCENARIOS[process.argv[2]]();
+} else {
+  queueCalls(VirtualMultiArray.attach(u32, workerData.handle));
+  if (workerData.ending === 'exit') process.exit(0);
+  parentPort.postMessage('queued');
+}
