@@ -44,6 +44,50 @@ onEverySetup('nearest', (cards) => {
   });
 });
 
+onEverySetup('nearest, at the ends of the range of f32', (cards) => {
+  const DIMENSIONS = 12;
+  const SCALES = [1e-44, 1e-39, 1e-30, 1e-20, 1e-10, 1, 1e10, 1e20, 1e30, 2e38];
+  const random = seededRandom(5);
+  // The components are positive, so that no dot product cancels.
+  const vectorAt = (scaleOf) =>
+    Float32Array.from(range(DIMENSIONS, (n) => (0.5 + random()) * scaleOf(n)));
+  const rows = [
+    ...SCALES.map((scale) => vectorAt(() => scale)),
+    ...SCALES.map((scale) => vectorAt((n) => (n === 0 ? scale : 0))),
+    ...SCALES.map(() => vectorAt(() => random.pick(SCALES))),
+  ];
+  const make = () =>
+    keep(VirtualMultiArray.from(arrayOf(f32, DIMENSIONS), rows, { cards, pageSize: 4 }));
+
+  /** Within the rounding of f32, whose denormals have a fixed step. */
+  const isClose = (value, exact) =>
+    value === Math.fround(exact) || Math.abs(value - exact) <= 2e-6 * exact + 2 ** -148;
+
+  test.each(Object.keys(SCORES))('%s agrees with f64', async (metric) => {
+    const array = make();
+    for (const row of [0, 2, 5, 7, 9, 11, 19, 20]) {
+      const query = rows[row];
+      const found = await array.nearest(query, { metric, k: rows.length });
+      const wrong = found
+        .map((it) => ({ ...it, row, exact: SCORES[metric]([...rows[it.index]], [...query]) }))
+        .filter(({ value, exact }) => !isClose(value, exact));
+      expect([found.length, wrong]).toEqual([rows.length, []]);
+    }
+  });
+
+  test('a cosine is never above 1, or below -1', async () => {
+    const array = make();
+    for (const row of rows.slice(0, SCALES.length)) {
+      for (const query of [row, row.map((value) => -value)]) {
+        const found = await array.nearest(query, { metric: 'cosine', k: rows.length });
+        const most = Math.max(...found.map(({ value }) => Math.abs(value)));
+        expect(most).toBeLessThanOrEqual(1);
+        expect(most).toBeCloseTo(1, 5);
+      }
+    }
+  });
+});
+
 test.each([
   [[1, 2, 3], {}, 'OUT_OF_RANGE', /query\.length/],
   [[1, NaN], {}, 'OUT_OF_RANGE', /query\[1\]/],

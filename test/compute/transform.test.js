@@ -111,6 +111,30 @@ onOneOpenClCard('transform', (cards) => {
     expect([...array]).toEqual([1 / 3, 1e300 / 3]);
   });
 
+  test('takes a bigint as a long', async () => {
+    const array = from(i64, [0n], { cards });
+    const run = (big) => array.transform('x = big;', { params: { big } });
+    for (const big of [2n ** 53n + 1n, -(2n ** 63n)]) {
+      await run(big);
+      expect(array.get(0)).toBe(big);
+    }
+    await expect(run(2n ** 63n)).rejects.toEqual(coded('OUT_OF_RANGE', /params\.big/));
+  });
+
+  test('takes a number as a float, and warns once of an integer that it rounds', async () => {
+    const warn = jest.spyOn(process, 'emitWarning').mockImplementation(() => {});
+    const array = from(i64, [0n], { cards });
+    const run = (now) => array.transform('x = now;', { params: { now } });
+    for (const harmless of [0.1, 2 ** 24, 2 ** 40, 1e18]) await run(harmless);
+    expect(warn).not.toHaveBeenCalled();
+    for (const rounded of [2 ** 24 + 1, 1_798_211_300]) await run(rounded);
+    expect(array.get(0)).toBe(1_798_211_328n);
+    expect(warn.mock.calls).toEqual([
+      [expect.stringMatching(/params\.now.*16777216.*16777217n/), { code: 'VMA_PARAM_ROUNDED' }],
+    ]);
+    warn.mockRestore();
+  });
+
   test('works on rows and on large structs where they lie', async () => {
     const Large = struct({ total: f32, samples: arrayOf(f32, 1000) });
     const rows = from(arrayOf(f32, 1000), Float32Array.from(range(3000)), { cards });
