@@ -5,6 +5,7 @@ import { viewOf } from '../codec/memory';
 import { f32, u32, u64 } from '../codec/scalars';
 import { writerOf } from '../codec/store';
 import { type Struct, struct } from '../codec/struct/struct';
+import { roundUp } from '../round-up';
 import type { ScalarField } from './fields';
 
 export interface KernelStruct<T> {
@@ -27,6 +28,12 @@ export function kernelStruct<M extends Record<string, Member>>(
   const fields = entries.map(([key, member]) => [key, 'codec' in member ? member.codec : member]);
   const codec = struct(Object.fromEntries(fields)) as Struct<{ [K in keyof M]: ValueOf<M[K]> }>;
   const lines = entries.map(([key, member]) => `  ${typeNameOf(member)} ${key};\n`);
+  // Rusticl 22.3 leaves the padding at a struct's end out of its size, so that gets a member too.
+  const end = entries.reduce((offset, [, member]) => {
+    const { size, alignment } = 'codec' in member ? member.codec : member;
+    return roundUp(offset, alignment) + size;
+  }, 0);
+  if (end < codec.size) lines.push('  uint unused;\n');
   const declaration = `typedef struct {\n${lines.join('')}} ${name};\n`;
   return { name, codec, declaration, pack: (value) => pack(codec, value) };
 }
