@@ -1,12 +1,14 @@
 // Counts each segment's matches, and notes their local indices while there is room, so that finding
 // a few takes no second pass. It counts none if earlier launches have found `enough`.
-// The notes lie right after `found`, so that one download brings both.
-KERNEL count_and_note(SWEEP_PARAMETERS, global uint* counts, global Found* found, const uint room,
+// `words` has a Found and then the notes, so that one download brings both. It is not passed as a
+// Found, since Rusticl 22.3 loses the stores through a pointer that was cast from one.
+KERNEL count_and_note(SWEEP_PARAMETERS, global uint* counts, global ulong* words, const uint room,
                       const ulong enough) {
   local ulong2 cells[GROUP];
   Segment segment = OWN_SEGMENT;
+  global Found* found = (global Found*)words;
+  global ulong* notes = words + sizeof(Found) / sizeof(ulong);
   if (found->total >= enough) segment.end = 0;
-  global ulong* notes = (global ulong*)(found + 1);
   uint count = 0;
   bool has_room = true;
   FOR_EACH_TILE(segment) {
