@@ -4,7 +4,10 @@ const { runNode, temporaryFolder } = require('../support/helpers');
 const { mainCard, onRig } = require('../support/setups');
 
 const pathOf = temporaryFolder();
-const vma = (args, env) => runNode(['dist/cli/main.js', ...args], { env });
+/** With a cold cache, a CPU driver takes a minute to compile all the programs, or more under load. */
+const COMPILING_MILLIS = 300_000;
+const vma = (args, env) =>
+  runNode(['dist/cli/main.js', ...args], { env, timeout: COMPILING_MILLIS });
 
 async function json(args, env) {
   const { code, stdout, stderr } = await vma([args[0], '--json', ...args.slice(1)], env);
@@ -14,6 +17,10 @@ async function json(args, env) {
 
 /** With these, the loader finds no driver. */
 const WITHOUT_OPENCL = { OCL_ICD_VENDORS: pathOf('none'), OCL_ICD_FILENAMES: '' };
+/** The suites' three PoCL devices are all alike. */
+const ONE_POCL_DEVICE = process.env.POCL_DEVICES
+  ? { POCL_DEVICES: process.env.POCL_DEVICES.split(' ')[0] }
+  : {};
 
 test('--help lists the commands, and each has its own', async () => {
   expect((await vma(['--help'])).stdout).toMatch(/devices[^]*doctor[^]*demo[^]*bench[^]*build/);
@@ -53,12 +60,18 @@ describe('the choice of cards', () => {
   });
 });
 
-test('doctor tries every card, and says how to get what is missing', async () => {
-  const { checks } = await json(['doctor']);
-  expect(checks.find(({ name }) => name === 'Card 0').message).toContain(mainCard.name);
-  const bare = await json(['doctor'], WITHOUT_OPENCL);
-  expect(bare.checks.find(({ name }) => name === 'OpenCL').advice).toMatch(/RAM/);
-});
+test(
+  'doctor tries every card, and says how to get what is missing',
+  async () => {
+    const { checks } = await json(['doctor'], ONE_POCL_DEVICE);
+    const [storage, kernels] = checks.filter(({ name }) => name === 'Card 0');
+    expect(storage.message).toContain(mainCard.name);
+    if (mainCard.kind !== 'host') expect(kernels.message).toMatch(/^\d\d programs on .* right/);
+    const bare = await json(['doctor'], WITHOUT_OPENCL);
+    expect(bare.checks.find(({ name }) => name === 'OpenCL').advice).toMatch(/RAM/);
+  },
+  COMPILING_MILLIS,
+);
 
 test.each([0, 3_000_001])('demo brings a file of %d bytes back whole', async (size) => {
   const data = randomBytes(size);
@@ -68,28 +81,32 @@ test.each([0, 3_000_001])('demo brings a file of %d bytes back whole', async (si
   expect([ok, file.sha256Out, particles.wrong]).toEqual([true, digest, 0]);
 });
 
-test('bench runs every row, and writes a report that needs no other file', async () => {
-  const { rows } = await json(['bench', '--quick', '--report', pathOf('report')]);
-  expect(rows.filter(({ value }) => value > 0).length).toBeGreaterThan(100);
-  const page = fs.readFileSync(pathOf('report/index.html'), 'utf8');
-  expect(page).toMatch(/<figure id="threads-large">/);
-  expect(page).not.toMatch(/<th>Target|MISSED/);
-  expect(page).not.toMatch(/<(script|link|img)[^>]* (src|href)=/);
+test(
+  'bench runs every row, and writes a report that needs no other file',
+  async () => {
+    const { rows } = await json(['bench', '--quick', '--report', pathOf('report')]);
+    expect(rows.filter(({ value }) => value > 0).length).toBeGreaterThan(100);
+    const page = fs.readFileSync(pathOf('report/index.html'), 'utf8');
+    expect(page).toMatch(/<figure id="threads-large">/);
+    expect(page).not.toMatch(/<th>Target|MISSED/);
+    expect(page).not.toMatch(/<(script|link|img)[^>]* (src|href)=/);
 
-  const results = JSON.parse(fs.readFileSync(pathOf('report/results.json'), 'utf8'));
-  results.card.name = results.rows[0].title = '</script><b>';
-  fs.writeFileSync(pathOf('hostile.json'), JSON.stringify(results));
-  await json(['bench', '--from', pathOf('hostile.json'), '--report', pathOf('again')]);
-  expect(fs.readFileSync(pathOf('again/index.html'), 'utf8')).not.toContain('</script><b>');
-});
+    const results = JSON.parse(fs.readFileSync(pathOf('report/results.json'), 'utf8'));
+    results.card.name = results.rows[0].title = '</script><b>';
+    fs.writeFileSync(pathOf('hostile.json'), JSON.stringify(results));
+    await json(['bench', '--from', pathOf('hostile.json'), '--report', pathOf('again')]);
+    expect(fs.readFileSync(pathOf('again/index.html'), 'utf8')).not.toContain('</script><b>');
+  },
+  COMPILING_MILLIS,
+);
 
 test('bench shows no targets, and lets them decide the exit code only under --check', async () => {
-  const results = await json(['bench', '--quick', '--only', 'cached-get']);
+  const results = await json(['bench', '--quick', '--only', 'cached-get'], WITHOUT_OPENCL);
   expect(results.rows[0]).toMatchObject({
     target: expect.anything(),
     status: expect.stringMatching(/^(met|missed)$/),
   });
-  const { stdout } = await vma(['bench', '--quick', '--only', 'cached-get']);
+  const { stdout } = await vma(['bench', '--quick', '--only', 'cached-get'], WITHOUT_OPENCL);
   expect(stdout).toMatch(/Cached f64 get/);
   expect(stdout).not.toMatch(/target|missed|\bmet\b|≤/i);
 

@@ -1,7 +1,7 @@
 // Conditions over several fields, exact sums, and the queries' refusals.
 const { closing, coded, range } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
-const { host, mainCard, onEverySetup } = require('../support/setups');
+const { host, isSmall, mainCard, onEverySetup } = require('../support/setups');
 
 const { VirtualMultiArray, arrayOf, bool, bytes, cellOffsets, struct, utf8 } = vma;
 const { f16, f32, i64, u8, u32, u64 } = vma;
@@ -148,7 +148,7 @@ describe('refusals change nothing', () => {
   });
 
   test('sort and filter, with too little VRAM', async () => {
-    const card = rig(mainCard, { memoryBytes: 2 ** 20 });
+    const card = rig(isSmall ? host : mainCard, { memoryBytes: 2 ** 20 });
     const values = range(150_000, (i) => 150_000 - i);
     const array = keep(VirtualMultiArray.from(u32, values, { cards: [card] }));
     const { allocatedBytes } = inspectCard(card);

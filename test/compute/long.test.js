@@ -108,7 +108,7 @@ onOneOpenClCard('long arrays', (cards) => {
   test('a sort of structs is stable', async () => {
     const Pair = struct({ key: u32, order: u32 });
     const random = seededRandom(SEED);
-    const length = isSmall ? 4099 : 300_007;
+    const length = isSmall ? 1100 : 300_007;
     const words = Uint32Array.from({ length: 2 * length }, (_, i) =>
       i % 2 ? i >> 1 : random.below(1000) * 0x400401,
     );

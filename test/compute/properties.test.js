@@ -4,7 +4,7 @@ const { inspect } = require('node:util');
 const { range, seededRandom } = require('../support/helpers');
 const { vma } = require('../support/rig');
 const { REPLAY, SEED } = require('../support/seed');
-const { isSmall, onDriver, onEverySetup, withSlabs } = require('../support/setups');
+const { isSmall, onDriver, onEverySetup, onRig, withSlabs } = require('../support/setups');
 const oracle = require('./oracle');
 
 const { NAMES, SHAPES, comparator, holds, prefixSums, randomCondition, randomData, sumOf } = oracle;
@@ -15,12 +15,12 @@ const EDGES = [0, 1, 2, 255, 256, 257, 1023, 1024, 1025, 4095, 4096, 4097];
 /** However short the array, each byte of a key takes a simulator seconds. */
 const SORT_KEYS = isSmall ? ['i8', 'u8', 'bool'] : [...NAMES, 'bool'];
 
-/** Every type in every shape, or a few of them on a slow driver. Each run draws other ones. */
+/** Every type in every shape, or a few that each run draws anew: several cards run one card's kernels. */
 function casesFor(cards, names, random) {
   const all = names.flatMap((name) => Object.keys(SHAPES).map((shape) => [name, shape]));
   const draw = (count) => range(count, () => random.pick(all));
   if (isSmall) return draw(3);
-  return onDriver && cards.length > 1 ? draw(8) : all;
+  return cards.length > 1 && !onRig ? draw(onDriver ? 8 : 16) : all;
 }
 
 /** Runs `check` on arrays of every scalar type in every shape, with dirty pages in the cache. */

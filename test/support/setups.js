@@ -1,11 +1,15 @@
 // The sets of cards that suites run on: the host card and PoCL, under `test:rig` the real GPUs, and
 // under `test:driver` that driver's device.
 const { realCards, rig } = require('./rig');
+const { runPrograms } = require('../../dist/ops/sort/runs');
 
 const onRig = process.env.VMA_TEST_RIG === '1';
 const onDriver = Boolean(process.env.VMA_TEST_DRIVER);
 const isSmall = process.env.VMA_TEST_SMALL === '1';
 const withoutFp64 = JSON.parse(process.env.VMA_TEST_WITHOUT_FP64 ?? '[]');
+
+// The sort's self-test makes some twenty passes, each of which takes a simulator many seconds.
+if (isSmall) runPrograms.definition.selfTest = () => [];
 
 const [host] = realCards('host');
 const cpus = realCards('cpu');

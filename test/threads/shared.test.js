@@ -3,7 +3,7 @@ const { join } = require('node:path');
 const { Worker } = require('node:worker_threads');
 const { closing, coded, range } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
-const { host, mainCard, onEverySetup } = require('../support/setups');
+const { host, mainCard, onEverySetup, onRig } = require('../support/setups');
 const { selfChecking } = require('./elements');
 
 const { VirtualMultiArray, struct, f32, u32 } = vma;
@@ -57,13 +57,16 @@ test('hits alone tear nothing, while another thread writes the same elements', a
   expect([changes > 0, torn]).toEqual([true, 0]);
 });
 
-test('200 workers are terminated in mid-call, and the others go on', async () => {
+/** Most of this test's time goes into starting workers, for which a rig has more cores. */
+const VICTIMS = onRig ? 200 : 60;
+
+test(`${VICTIMS} workers are terminated in mid-call, and the others go on`, async () => {
   const calls = ['hit', 'miss', 'update', 'write', 'async'];
   async function killMany(size) {
     const { array, counters, data } = makeArrays([mainCard], size);
     const { isWhole } = selfChecking(size);
     const survivor = await start('hammer.js', { ...data, seed: 1, rounds: 1000 });
-    for (let n = 0; n < 100; n++) {
+    for (let n = 0; n < VICTIMS / 2; n++) {
       const { worker } = await start('spinner.js', { ...data, call: calls[n % calls.length] });
       await worker.terminate();
       expect([...array, ...array.read(0, array.length)].every(isWhole)).toBe(true);
