@@ -141,16 +141,16 @@ function movesOf(layout: Layout, site: Site, move: Move): string {
 const load: Move = (name, size, { value, at, isAligned }) => {
   if (name === 'bool') return `${value} = *(${at}) != 0;`;
   if (name === 'f16') return `${value} = vma_load_half(${at}, ${isAligned});`;
+  if (name === 'f64') return `${value} = vma_load_f64(${at}, ${isAligned});`;
   const type = C_SCALARS[name];
   if (isAligned || size === 1) return `${value} = *(global const ${type}*)(${at});`;
-  if (name === 'f64') return `${value} = vma_load_unaligned_f64(${at});`;
   return `${value} = as_${type}(vload${size}(0, ${at}));`;
 };
 
 const store: Move = (name, size, { value, at, isAligned }) => {
   if (name === 'f16') return `vma_store_half(${at}, ${isAligned}, ${value});`;
+  if (name === 'f64') return `vma_store_f64(${at}, ${isAligned}, ${value});`;
   if (size === 1) return `*(${at}) = ${value};`;
   if (isAligned) return `*(global ${C_SCALARS[name]}*)(${at}) = ${value};`;
-  if (name === 'f64') return `vma_store_unaligned_f64(${at}, ${value});`;
   return `vstore${size}(as_uchar${size}(${value}), 0, ${at});`;
 };

@@ -19,13 +19,19 @@ typedef union {
   uchar8 bytes;
 } vma_f64_bytes;
 
-VMA_INLINE vma_f64 vma_load_unaligned_f64(global const uchar* at) {
+// The stand-in for a double always moves as bytes: Rusticl 22.3 crashes on copying it as a struct.
+VMA_INLINE vma_f64 vma_load_f64(global const uchar* at, const bool is_aligned) {
+  if (VMA_HAS_DOUBLES && is_aligned) return *(global const vma_f64*)at;
   vma_f64_bytes both;
   both.bytes = vload8(0, at);
   return both.value;
 }
 
-VMA_INLINE void vma_store_unaligned_f64(global uchar* at, const vma_f64 value) {
+VMA_INLINE void vma_store_f64(global uchar* at, const bool is_aligned, const vma_f64 value) {
+  if (VMA_HAS_DOUBLES && is_aligned) {
+    *(global vma_f64*)at = value;
+    return;
+  }
   vma_f64_bytes both;
   both.value = value;
   vstore8(both.bytes, 0, at);
