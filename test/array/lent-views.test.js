@@ -11,6 +11,9 @@ const filled = (length, value, card = host) =>
   keep(VirtualMultiArray.from(u32, new Uint32Array(length).fill(value), { cards: [card] }));
 const valuesIn = (array) => [...new Set(array.read(0, array.length).as(Uint32Array))];
 
+/** Later calls on the array reach the engine only when this one has fetched its element. */
+const holdUp = (array) => array.mappedReadWriteAsync(0, 1, () => {}, { mode: 'read' });
+
 /** Each lends `visit` a view of the whole array, which is written back. */
 const LENDERS = {
   mappedReadWrite: (array, visit) => array.mappedReadWrite(0, array.length, visit),
@@ -38,9 +41,9 @@ describe.each([100, 2 ** 15])('a view of %d elements', (length) => {
       ['addMany', (target, view) => target.addMany(all, view.as(Uint32Array))],
     ])('is taken at the call as the source of %s', async (name, copy) => {
       const [array, target] = [filled(length, 1), filled(length, 0, slowCard)];
-      const calls = [target.writeAsync(0, new Uint32Array(length))];
+      const calls = [];
       await lend(array, (view) => {
-        calls.push(copy(target, view));
+        calls.push(holdUp(target), copy(target, view));
         view.as(Uint32Array).fill(2);
       });
       await Promise.all(calls);
@@ -52,7 +55,7 @@ describe.each([100, 2 ** 15])('a view of %d elements', (length) => {
       const source = keep(VirtualMultiArray.from(u32, [10, 11, 12], { cards: [slowCard] }));
       const calls = [];
       await lend(array, (view) => {
-        calls.push(source.mappedReadWriteAsync(0, 1, () => {}));
+        calls.push(holdUp(source));
         calls.push(source.getManyAsync(view.as(Uint32Array)));
         view.as(Uint32Array).fill(2);
       });
@@ -67,7 +70,7 @@ describe.each([100, 2 ** 15])('a view of %d elements', (length) => {
       const [array, source] = [filled(length, 1), filled(length, 7, slowCard)];
       let filling;
       await lend(array, (view) => {
-        filling = fill(source, view);
+        filling = Promise.all([holdUp(source), fill(source, view)]);
       });
       expect(valuesIn(array)).toEqual([7]);
 

@@ -76,6 +76,12 @@ onOneOpenClCard('a small card', ([real]) => {
       expectAsOnHost(name, card),
     );
 
+    test('takes no more slabs in a launch than it has room for', async () => {
+      const array = from(Item, ITEMS, card, { pageSize: 16 });
+      const { kernels } = await vma.profile(() => array.count(SOME));
+      expect(kernels).toMatchObject([{ name: 'count_matches', calls: 3 }]);
+    });
+
     test('refuses a transform that needs more', async () => {
       const array = from(u32, [1, 2], card);
       const params = Object.fromEntries(range(40, (n) => [`p${n}`, 1n]));
@@ -98,6 +104,16 @@ onOneOpenClCard('a card without doubles', ([real]) => {
     await array.transform('x.tag += 1; x.copy = x.price;');
     const expected = rows.map(({ tag, price }) => ({ tag: tag + 1, price, copy: price }));
     expect(array.read(0, rows.length).bytes).toEqual(Records.from(Row, expected).bytes);
+  });
+
+  test('lets a transform copy an f64 from an input, a table and a param', async () => {
+    const array = from(struct({ a: f64, b: f64, c: f64 }), [{ a: 0, b: 0, c: 0 }], card);
+    await array.transform('x.a = input; x.b = table(3); x.c = param;', {
+      inputs: { input: from(f64, PRICES, card) },
+      tables: { table: Records.from(f64, PRICES) },
+      params: { param: { type: f64, value: 0.1 } },
+    });
+    expect(array.get(0)).toEqual({ a: 1 / 3, b: 1e300, c: 0.1 });
   });
 
   test('refuses to compute with one, by name', async () => {

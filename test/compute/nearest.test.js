@@ -1,6 +1,6 @@
 const { closing, coded, range, seededRandom } = require('../support/helpers');
 const { vma } = require('../support/rig');
-const { host, onEverySetup, withSlabs } = require('../support/setups');
+const { host, isSmall, onEverySetup, withSlabs } = require('../support/setups');
 
 const { VirtualMultiArray, arrayOf, f16, f32, struct, u8 } = vma;
 const keep = closing();
@@ -45,6 +45,7 @@ onEverySetup('nearest', (cards) => {
 });
 
 onEverySetup('nearest, at the ends of the range of f32', (cards) => {
+  if (isSmall && cards.length > 1) return;
   const DIMENSIONS = 12;
   const SCALES = [1e-44, 1e-39, 1e-30, 1e-20, 1e-10, 1, 1e10, 1e20, 1e30, 2e38];
   const random = seededRandom(5);
@@ -65,7 +66,7 @@ onEverySetup('nearest, at the ends of the range of f32', (cards) => {
 
   test.each(Object.keys(SCORES))('%s agrees with f64', async (metric) => {
     const array = make();
-    for (const row of [0, 2, 5, 7, 9, 11, 19, 20]) {
+    for (const row of isSmall ? [0, 9] : [0, 2, 5, 7, 9, 11, 19, 20]) {
       const query = rows[row];
       const found = await array.nearest(query, { metric, k: rows.length });
       const wrong = found
@@ -75,9 +76,17 @@ onEverySetup('nearest, at the ends of the range of f32', (cards) => {
     }
   });
 
+  test('a dot product is right where its terms overflow and cancel', async () => {
+    const array = make();
+    const padded = (...values) => Float32Array.from(range(DIMENSIONS, (n) => values[n] ?? 0));
+    array.set(0, padded(2 ** 127, -(2 ** 127)));
+    const found = await array.nearest(padded(4, 3), { metric: 'dot', count: 1 });
+    expect(found).toEqual([{ index: 0, value: 2 ** 127 }]);
+  });
+
   test('a cosine is never above 1, or below -1', async () => {
     const array = make();
-    for (const row of rows.slice(0, SCALES.length)) {
+    for (const row of rows.slice(0, isSmall ? 1 : SCALES.length)) {
       for (const query of [row, row.map((value) => -value)]) {
         const found = await array.nearest(query, { metric: 'cosine', k: rows.length });
         const most = Math.max(...found.map(({ value }) => Math.abs(value)));
