@@ -13,7 +13,7 @@ const SMALL_CACHE = { pageSize: 128, activePages: 4 };
 const WALKS = [
   { name: 'cached elements', options: {} },
   { name: 'mostly uncached elements', options: SMALL_CACHE },
-  { name: 'descending elements', options: SMALL_CACHE, indexOf: (n) => LINKS - 1 - n },
+  { name: 'descending cached elements', options: {}, indexOf: (n) => LINKS - 1 - n },
   { name: 'a shared array', options: { ...SMALL_CACHE, shared: true } },
   {
     name: 'elements that all miss',
