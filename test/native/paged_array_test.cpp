@@ -128,7 +128,7 @@ std::pair<u64, u64> hammer(u64 frames, bool withFailures) {
     }
     for (u64 round = 0; running > 0; ++round) {
       if (withFailures) device.fail(0, 2, static_cast<RiggedDevice::Timing>(round % 2));
-      immortal<Cards>().list[round % Cards::kCount]->download().expectJob();
+      immortal<Cards>().list[round % Cards::kCount]->download().expectTask();
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
   }

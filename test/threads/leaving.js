@@ -5,6 +5,7 @@ const { writeSync } = require('node:fs');
 const { Worker, isMainThread, parentPort, workerData } = require('node:worker_threads');
 const { range } = require('../support/helpers');
 const { inspectCard, realCards, rig, vma } = require('../support/rig');
+const { mainCard } = require('../support/setups');
 
 const { VirtualMultiArray, u32 } = vma;
 const CALLS = 50;
@@ -37,7 +38,28 @@ async function endWorker(ending) {
   report(card, calls, array);
 }
 
+/** The sort's program is not built yet when the worker exits. */
+async function exitAfterSort() {
+  const array = VirtualMultiArray.from(u32, [3, 2, 1], { cards: [mainCard], shared: true });
+  await once(
+    new Worker(__filename, { workerData: { handle: array.share(), ending: 'sort' } }),
+    'exit',
+  );
+  writeSync(1, JSON.stringify([...array]));
+}
+
+function exitAfterChanges() {
+  const array = new VirtualMultiArray(u32, LENGTH, { cards: [mainCard] });
+  process.on('exit', () => writeSync(1, JSON.stringify([...array.read(0, 3)])));
+  array.addMany([0], 5);
+  array.updateAsync(1, (value) => value + 6);
+  array.mappedReadWriteAsync(2, 1, (view) => view.set(0, 7));
+  process.exit(0);
+}
+
 const SCENARIOS = {
+  exitAfterSort,
+  exitAfterChanges,
   terminate: () => endWorker('terminate'),
   exitInWorker: () => endWorker('exit'),
   exit() {
@@ -51,6 +73,11 @@ const SCENARIOS = {
 
 if (isMainThread) {
   SCENARIOS[process.argv[2]]();
+} else if (workerData.ending === 'sort') {
+  const array = VirtualMultiArray.attach(u32, workerData.handle);
+  array.addMany([2], 7);
+  array.sort();
+  process.exit(0);
 } else {
   queueCalls(VirtualMultiArray.attach(u32, workerData.handle));
   if (workerData.ending === 'exit') process.exit(0);

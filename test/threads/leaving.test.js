@@ -13,3 +13,12 @@ test.each([
   expect(elements).toEqual([2, 1]);
   expect(deviceCalls).toBeLessThan(calls / 2);
 });
+
+test.each([
+  ['exitAfterSort', "a worker's jobs on a shared array land", [2, 3, 8]],
+  ['exitAfterChanges', "a later 'exit' listener sees jobs' and callbacks' changes", [5, 6, 7]],
+])('%s: %s', async (name, _, expected) => {
+  const { code, stdout, stderr } = await runNode([join(__dirname, 'leaving.js'), name]);
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(JSON.parse(stdout)).toEqual(expected);
+});

@@ -48,6 +48,7 @@ export class Call {
   readonly #options: CallOptions;
   readonly #schedules: readonly Schedule[];
   readonly #submissions = new Set<Submission>();
+  #onlyReads: boolean;
   #turn: Turn | undefined;
   /** The routine, where it runs outside the queues. */
   #task: Task | undefined;
@@ -55,6 +56,7 @@ export class Call {
   constructor(options: CallOptions) {
     const { array, alsoReads } = options;
     this.#options = options;
+    this.#onlyReads = options.effect === 'reads';
     this.#schedules = alsoReads ? [...new Set([array, ...alsoReads])] : [array];
   }
 
@@ -78,6 +80,7 @@ export class Call {
 
   /** For a call that was a read when it was made, and has taken on a write while it waits. */
   becomeWriter(): void {
+    this.#onlyReads = false;
     this.#turn?.widenEffect('writes');
   }
 
@@ -85,8 +88,8 @@ export class Call {
     this.#checkLive();
     const submission = new Submission(start);
     if (submission.wasDeclined) return submission;
-    const purpose =
-      effect === 'writes' ? 'write' : this.#options.kind === 'query' ? 'query' : 'other';
+    const readsFor = this.#onlyReads ? 'answer' : 'fetch';
+    const purpose = effect === 'writes' ? 'write' : readsFor;
     for (const schedule of this.#schedules) schedule.track(submission, purpose);
     this.#submissions.add(submission);
     submission.whenOver(() => this.#submissions.delete(submission));

@@ -10,8 +10,11 @@ import type { Outcome } from './task';
 /** The engine searches its claims one by one, so further calls wait in the queue. */
 const MAX_CALLS_UNDER_WAY = 64;
 
-/** `close()` lets a write land. The thread's exit cancels a query, whose answer nobody could get. */
-export type Purpose = 'write' | 'query' | 'other';
+/**
+ * `close()` lets only a write land. The thread's exit cancels only an answer, which nobody could get.
+ * A fetch brings what its call may then change.
+ */
+export type Purpose = 'write' | 'fetch' | 'answer';
 
 /** Those with calls that have not ended. */
 const busySchedules = new Set<Schedule>();
@@ -115,7 +118,7 @@ export class Schedule {
 
   /** Other threads may outlive this one, so the engine gets the writes to a shared array. */
   prepareForExit(): void {
-    this.#cancel(['query']);
+    this.#cancel(['answer']);
     this.queue.failQueries(closedError);
     if (this.#isShared && !runningTurn()) this.queue.submitWrites(closedError, 'up to a visitor');
   }
@@ -130,7 +133,7 @@ export class Schedule {
     if (this.isClosed) return; // A callback has done it.
 
     this.#state = 'closed';
-    this.#cancel(['query', 'other']);
+    this.#cancel(['fetch', 'answer']);
     for (const submission of this.#submissions.keys()) submission.finish();
     this.#release();
     this.#onClosed?.();
