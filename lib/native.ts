@@ -1,6 +1,5 @@
 // The only door to C++: loads the addon, and types it. native/addon/ has the other side.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { requireAddon } from './addon-file';
 import { codedError, type ErrorCode } from './errors';
 import type {
   ArrayHandle,
@@ -200,7 +199,7 @@ export function beforeExit(task: () => void): void {
 }
 
 export function loadAddon(): Addon {
-  return (addon ??= prepare(requireAddon()));
+  return (addon ??= prepare(requireAddon() as Addon));
 }
 
 /** Lets tests and simulations load their own build, which has made-up cards, in its place. */
@@ -208,26 +207,6 @@ export function substituteAddon(substitute: Addon): void {
   if (addon === substitute) return;
   if (addon) throw codedError('ERR_VMA_BUSY', 'The addon is loaded already');
   addon = prepare(substitute);
-}
-
-/** A build made here comes first, and then the one that the package brought along. */
-function requireAddon(): Addon {
-  const system = `${process.platform}-${process.arch}`;
-  const problems: string[] = [];
-  for (const folder of [join('build', 'Release'), join('prebuilds', system)]) {
-    const path = join(__dirname, '..', folder, 'vma.node');
-    try {
-      // eslint-disable-next-line @typescript-eslint/no-require-imports
-      if (existsSync(path)) return require(path);
-    } catch (error) {
-      problems.push((error as Error).message);
-    }
-  }
-  const why = problems.join('; ') || `the package has none for ${system}, and none was built`;
-  const message =
-    `The native addon could not be loaded: ${why}. ` +
-    'Run `npx vma build`, which needs Python, make and a C++20 compiler.';
-  throw codedError('ERR_VMA_UNSUPPORTED', message);
 }
 
 function prepare(loaded: Addon): Addon {
