@@ -6,6 +6,7 @@ declare const kind: unique symbol;
 /** Something native, which JavaScript only passes around. */
 export type Handle<Kind extends string> = { readonly [kind]: Kind };
 export type ArrayHandle = Handle<'array'>;
+export type JobHandle = Handle<'job'>;
 export type ProgramHandle = Handle<'program'>;
 
 export type NativeIndices =

@@ -5,6 +5,7 @@ import type {
   ArrayHandle,
   Handle,
   JobDescription,
+  JobHandle,
   NativeIndices,
   ProgramHandle,
 } from './native-job';
@@ -182,12 +183,18 @@ export interface Addon {
   /** Wakes the threads that will run a job, while it is still being planned. */
   expectJob(array: ArrayHandle): void;
   compile(cardId: string, source: string, optimizes: boolean, done: Done<NativeProgram>): Ticket;
+  /** Reads a job once, for any number of runs, one at a time. */
+  prepareJob(job: JobDescription): JobHandle;
   /**
    * Its result has the bytes of each `downloadCounted`. It gives undefined, and has done nothing, if
    * an exclusive use meets a hold.
    */
   runJob(job: JobDescription): Uint8Array[] | undefined;
-  runJob(job: JobDescription, done: Done<Uint8Array[]>): Ticket | undefined;
+  runJob(
+    job: JobDescription,
+    prepared: JobHandle | undefined,
+    done: Done<Uint8Array[]>,
+  ): Ticket | undefined;
 }
 
 let addon: Addon | undefined;

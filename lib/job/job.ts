@@ -14,6 +14,7 @@ import type {
   CountedSize,
   DeviceBuffer,
   JobDescription,
+  JobHandle,
   KernelArgument,
   Launch,
   ProgramHandle,
@@ -41,6 +42,8 @@ const NO_BYTES = allocateBytes(0);
 export class Job {
   readonly description: JobDescription;
   readonly #outputs: Output[] = [];
+  #hasRun = false;
+  #prepared: JobHandle | undefined;
 
   /** `name` is the operation's, for messages. */
   constructor(name: string, { isSelfTest = false } = {}) {
@@ -77,12 +80,19 @@ export class Job {
     return output;
   }
 
-  /** Hands the job to the engine, as in `call.submit(job.start)`. */
-  readonly start: Start<void> = (done) =>
-    loadAddon().runJob(this.description, (error, results) => {
+  /**
+   * Hands the job to the engine, as in `call.submit(job.start)`. Once it has ended it may be started
+   * again, with nothing changed but the contents of its typed arrays.
+   */
+  readonly start: Start<void> = (done) => {
+    const addon = loadAddon();
+    if (this.#hasRun) this.#prepared ??= addon.prepareJob(this.description);
+    this.#hasRun = true;
+    return addon.runJob(this.description, this.#prepared, (error, results) => {
       if (!error) this.#takeOutputs(results);
       done(error);
     });
+  };
 
   /** Blocks until the job has ended. It must have no exclusive use. */
   runSync(): void {

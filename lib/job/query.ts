@@ -8,12 +8,12 @@ import { type Outcome, resultOf, resultsOf, type Routine } from '../array/schedu
 import type { Card } from '../cards/card';
 import { checkSignal, type Span } from '../checks';
 import { viewOf } from '../codec/memory';
-import { memoized } from '../memoized';
 import { compileWhere } from './conditions/compile';
 import { EVERY_ELEMENT, matcherOf, type Predicate } from './conditions/predicate';
 import type { Where } from './conditions/types';
 import type { ScalarField } from './fields';
 import { type HostLoop, runOnHost, visitBlock } from './host-loop';
+import { IdleJobs } from './idle-jobs';
 import { type CommandList, Job } from './job';
 import { policyOf } from './policy';
 import { type Program, ProgramFamily, type Verdict } from './program';
@@ -76,17 +76,11 @@ interface PlannedJob<P> {
   others: ShardRange[];
 }
 
-/** Of one query on one array. */
-const MAX_IDLE_JOBS = 8;
-
 export class Query<A, P> {
   readonly programs: ProgramFamily<SweepVariant>;
   readonly #definition: QueryDefinition<A, P>;
-  /**
-   * Planning takes as long as a card needs to read 200 MB. So, like a prepared statement, a job is
-   * kept for the next call that differs only in the bounds of its condition.
-   */
-  readonly #idleJobsOf = memoized<object, Map<string, PlannedJob<P>>>(() => new Map());
+  /** One serves any call that differs only in the bounds of its condition. */
+  readonly #idleJobs = new IdleJobs<PlannedJob<P>>();
 
   constructor(definition: QueryDefinition<A, P>) {
     this.#definition = definition;
@@ -129,11 +123,10 @@ export class Query<A, P> {
     args: A,
   ): Routine<{ running: Outcome; read: () => P[] }> {
     const { core, span, predicate, field } = subject;
-    const idleJobs = this.#idleJobsOf(core);
+    const idleJobs = this.#idleJobs;
     const shape = shapeKeyOf(predicate, field);
     const key = `${span.start} ${span.count} ${shape} ${args === undefined || JSON.stringify(args)}`;
-    const idle = idleJobs.get(key);
-    idleJobs.delete(key);
+    const idle = idleJobs.take(core, key);
     idle?.sweeps.forEach((sweep) => sweep.changeBounds(predicate));
     const planned = idle ?? (yield* this.#plan(subject, args));
     const running = call.submit(planned.job.start);
@@ -147,8 +140,7 @@ export class Query<A, P> {
     function read(): P[] {
       const answers = planned.readers.map((readOne) => readOne()).concat(fromHost);
       planned.job.dropOutputs();
-      if (idleJobs.size === MAX_IDLE_JOBS) idleJobs.clear();
-      if (shape !== undefined) idleJobs.set(key, planned);
+      if (shape !== undefined) idleJobs.keep(core, key, planned);
       return answers;
     }
     return { running, read };

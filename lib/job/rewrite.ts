@@ -3,6 +3,7 @@ import { type Call, runCall } from '../array/schedule/call';
 import type { Routine } from '../array/schedule/task';
 import type { Span } from '../checks';
 import type { Slice } from '../native-job';
+import { IdleJobs } from './idle-jobs';
 import { Job } from './job';
 
 export interface Rewrite<T> {
@@ -17,7 +18,24 @@ export interface Rewrite<T> {
    */
   exclusive?: boolean;
   alsoReads?: readonly ArrayCore<unknown>[];
+  /** Lets the job serve later calls with the same name, arrays and span, and the same key. */
+  reuse?: Reuse | undefined;
 }
+
+export interface Reuse {
+  key: string;
+  /** Bytes that the commands point to, and that may differ from call to call. */
+  values?: readonly Uint8Array[];
+}
+
+interface PlannedJob {
+  job: Job;
+  values: readonly Uint8Array[];
+  /** Two attachments of one array have the same id, and a job can use only its own. */
+  alsoReads: readonly ArrayCore<unknown>[];
+}
+
+const idleJobs = new IdleJobs<PlannedJob>();
 
 /**
  * Runs when the call's turn has come. It may wait for programs, and adds the commands, and the uses of
@@ -39,18 +57,28 @@ export function rewrite<T>(what: Rewrite<T>, plan: Planner): Promise<void> {
   return runCall(options, (call) => planAndSubmit(call, what, plan));
 }
 
-function* planAndSubmit<T>(
-  call: Call,
-  { name, core, span, exclusive }: Rewrite<T>,
-  plan: Planner,
-): Routine<Promise<void>> {
+function* planAndSubmit<T>(call: Call, what: Rewrite<T>, plan: Planner): Routine<Promise<void>> {
+  const { name, core, span, reuse, alsoReads = [] } = what;
+  const key = `${name} ${span.start} ${span.count} ${reuse?.key} ${alsoReads.map((it) => it.id)}`;
+  const idle = reuse && idleJobs.take(core, key);
+  const fits = idle?.alsoReads.every((other, n) => other === alsoReads[n]);
+  const planned = idle && fits ? idle : yield* planAnew(what, plan);
+  reuse?.values?.forEach((bytes, n) => planned.values[n].set(bytes));
+
+  const running = yield* call.submitWhenFree<void>((done) => {
+    core.schedule.guards.admitWrite(span);
+    return planned.job.start((error) => {
+      if (reuse && !error) idleJobs.keep(core, key, planned);
+      done(error);
+    });
+  });
+  return running.toPromise();
+}
+
+function* planAnew<T>(what: Rewrite<T>, plan: Planner): Routine<PlannedJob> {
+  const { name, core, span, exclusive, reuse, alsoReads = [] } = what;
   const job = new Job(name);
   const planning = plan(job, job.use(core, span, exclusive ? 'exclusive' : 'write'));
   if (planning) yield* planning;
-  const start: typeof job.start = (done) => {
-    core.schedule.guards.admitWrite(span);
-    return job.start(done);
-  };
-  const running = yield* call.submitWhenFree(start);
-  return running.toPromise();
+  return { job, values: reuse?.values ?? [], alsoReads };
 }

@@ -71,11 +71,20 @@ JobReader::JobReader(Napi::Value description) {
   }
 }
 
+void JobReader::checkArraysOf(Napi::Value description) const {
+  std::vector<u64> ids;
+  for (const Napi::Value use : toList(member(description, "uses"))) {
+    ids.push_back(Attachment::from(member(use, "array")).array().id());
+  }
+  require(ids == arrayIds_, "the description that the job was read from");
+}
+
 void JobReader::readUse(Napi::Value use) {
   const Attachment& attachment = Attachment::from(member(use, "array"));
   const std::string mode = toText(member(use, "access"));
   const Access access = mode == "read" ? Access::Read : Access::Write;
   job_->uses.push_back({&attachment.array(), toRange(use), access, mode == "exclusive"});
+  arrayIds_.push_back(attachment.array().id());
   effect_ = std::max(effect_, attachment.effectOf(access));
 }
 

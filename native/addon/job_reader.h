@@ -24,7 +24,12 @@ struct ProgramHandle {
 /// for a value of another shape. The job points into the description's typed arrays.
 class JobReader : Immovable {
  public:
+  static constexpr napi_type_tag kTag{0x766d612d6a6f6272, 0x65616465a7c35e19};
+
   explicit JobReader(Napi::Value description);
+
+  /// For a job that was read in an earlier call. Throws unless its arrays are still open.
+  void checkArraysOf(Napi::Value description) const;
 
   const std::shared_ptr<job::Job>& job() const { return job_; }
   const std::vector<job::Output>& outputs() const { return outputs_; }
@@ -48,6 +53,7 @@ class JobReader : Immovable {
   algorithms::Run toRun(Napi::Value run) const;
 
   std::shared_ptr<job::Job> job_ = std::make_shared<job::Job>();
+  std::vector<u64> arrayIds_;
   std::vector<job::Output> outputs_;
   std::shared_ptr<const algorithms::Additions> additions_;
   Effect effect_ = Effect::OwnThread;

@@ -31,26 +31,39 @@ Napi::Value presentOutputs(Napi::Env env, const std::vector<job::Output>& output
   for (const job::Output& output : outputs) {
     const auto bytes = Napi::Uint8Array::New(env, output->size());
     std::ranges::copy(*output, toBytes(bytes).begin());
+    *output = job::Output::element_type();  // A job that is kept would hold on to the memory.
     list.Set(list.Length(), bytes);
   }
   return list;
 }
 
-/// (description, callback?) → a ticket, or without a callback the job's outputs. It returns
-/// undefined, and has done nothing, if an exclusive use meets a hold.
-Napi::Value runJob(const Call& call) {
-  const JobReader reader(call[0]);
+/// (description) → a handle, which spares `runJob` the reading
+Napi::Value prepareJob(const Call& call) {
+  return wrap(call.Env(), std::make_unique<JobReader>(call[0]));
+}
+
+Napi::Value submitJob(const JobReader& reader, Napi::Value description, Napi::Value callback) {
   const OperationPtr operation = job::submit(reader.job());
-  if (!operation) return call.Env().Undefined();
+  if (!operation) return callback.Env().Undefined();
   return runOrStart(
-      operation, reader.effect(), call[1], {call[0]},
+      operation, reader.effect(), callback, {description},
       [outputs = reader.outputs()](Napi::Env env) { return presentOutputs(env, outputs); });
+}
+
+/// (description, prepared?, callback?) → a ticket, or without a callback the job's outputs. It
+/// returns undefined, and has done nothing, if an exclusive use meets a hold.
+Napi::Value runJob(const Call& call) {
+  if (call[1].IsUndefined()) return submitJob(JobReader(call[0]), call[0], call[2]);
+  const JobReader& prepared = unwrap<JobReader>(call[1]);
+  prepared.checkArraysOf(call[0]);
+  return submitJob(prepared, call[0], call[2]);
 }
 
 }  // namespace
 
 void registerJobs(Napi::Object exports) {
   exportFunction(exports, "compile", compile);
+  exportFunction(exports, "prepareJob", prepareJob);
   exportFunction(exports, "runJob", runJob);
 }
 

@@ -35,6 +35,7 @@ void Context::stopIfFailed() const {
 }
 
 OperationPtr submit(const std::shared_ptr<Job>& job) {
+  require(!job->isUnderWay, "a job that has ended");
   auto operation = std::make_shared<Operation>();
   for (const Stage& stage : job->stages) {
     operation->addStage();
@@ -49,14 +50,17 @@ OperationPtr submit(const std::shared_ptr<Job>& job) {
   // After a failure nothing is kept: a buffer may be one that the driver could not back.
   operation->onSettle([job](const std::optional<Error>& failure) {
     job->scratch.release(failure ? Scratch::Reuse::No : Scratch::Reuse::Yes);
+    job->isUnderWay = false;
   });
 
   if (job->indices) {
     require(job->uses.size() == 1, "one array for the indices");
     job->uses[0].array->submit(operation, *job->indices, job->uses[0].access);
-    return operation;
+  } else if (!PagedArray::submit(operation, job->uses)) {
+    return nullptr;
   }
-  return PagedArray::submit(operation, job->uses) ? operation : nullptr;
+  job->isUnderWay = true;
+  return operation;
 }
 
 }  // namespace vma::job

@@ -58,6 +58,8 @@ struct Job {
   std::vector<Stage> stages;
   /// The profiler then leaves it out.
   bool isSelfTest = false;
+  /// A job may be submitted again, but only once it has ended.
+  std::atomic<bool> isUnderWay = false;
 };
 
 /// Gives a job its place in the order of its arrays. The caller must start or run the result.

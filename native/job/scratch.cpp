@@ -66,7 +66,7 @@ class Pool {
 }  // namespace
 
 void Scratch::plan(Card& card, u64 bytes) {
-  entries_.push_back({&card, roundUp(bytes, kPadding), nullptr, nullptr});
+  entries_.push_back({&card, bytes == 0, roundUp(bytes, kPadding), nullptr, nullptr});
 }
 
 void Scratch::take() {
@@ -93,8 +93,11 @@ void Scratch::release(Reuse reuse) {
     if (entry.pooled && reuse == Reuse::Yes) {
       immortal<Pool>().giveBack(*entry.card, std::move(entry.pooled));
     }
+    entry.pooled.reset();
+    entry.admitted.reset();
+    if (entry.isLate) entry.bytes = 0;
   }
-  entries_.clear();
+  isTaken_ = false;
 }
 
 void Scratch::takeEntries(std::span<Entry> entries) {

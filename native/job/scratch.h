@@ -28,12 +28,13 @@ class Scratch : Immovable {
   void takeLate(u64 number, u64 bytes);
   /// Null unless the buffer has been taken, on this card.
   Buffer* find(const Card& card, u64 number) const;
-  /// Call it when no command uses the buffers any more.
+  /// Call it when no command uses the buffers any more. They can then be taken anew.
   void release(Reuse reuse);
 
  private:
   struct Entry {
     Card* card = nullptr;
+    bool isLate = false;
     u64 bytes = 0;
     std::unique_ptr<Buffer> pooled;
     Card::Allocation admitted;

@@ -9,7 +9,7 @@ import { checkBoolean, checkOptions, type Span } from '../../checks';
 import { allocateBytes, joinBytes } from '../../codec/memory';
 import { u64 } from '../../codec/scalars';
 import { EVERY_ELEMENT } from '../../job/conditions/predicate';
-import { chooseField, NUMBERS, type ScalarField } from '../../job/fields';
+import { chooseField, keyOfField, NUMBERS, type ScalarField } from '../../job/fields';
 import type { Job } from '../../job/job';
 import { uint } from '../../job/kernel-types';
 import { policyOf } from '../../job/policy';
@@ -36,7 +36,8 @@ export async function scan<T>(
   const field = chooseField(core.codec, 'field', options.field, NUMBERS);
   const inclusive = checkBoolean('inclusive', options.inclusive, false);
 
-  return rewrite({ name: 'scan', core, span, exclusive: true }, (job, target) =>
+  const reuse = { key: `${keyOfField(field)} ${inclusive}` };
+  return rewrite({ name: 'scan', core, span, exclusive: true, reuse }, (job, target) =>
     planScan(job, core, target, field, inclusive),
   );
 }

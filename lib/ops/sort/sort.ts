@@ -6,7 +6,7 @@ import type { Range } from '../../array/options';
 import { resultOf, type Routine } from '../../array/schedule/task';
 import { checkBoolean, checkOptions } from '../../checks';
 import { u32 } from '../../codec/scalars';
-import { ANY_SCALAR, chooseField } from '../../job/fields';
+import { ANY_SCALAR, chooseField, keyOfField } from '../../job/fields';
 import type { Job } from '../../job/job';
 import { policyOf } from '../../job/policy';
 import { rewrite } from '../../job/rewrite';
@@ -39,7 +39,8 @@ export async function sort<T>(
   const field = chooseField(core.codec, 'by', options.by, ANY_SCALAR);
   const descending = checkBoolean('descending', options.descending, false);
 
-  return rewrite({ name: 'sort', core, span, exclusive: true }, (job, target) =>
+  const reuse = { key: `${keyOfField(field)} ${descending}` };
+  return rewrite({ name: 'sort', core, span, exclusive: true, reuse }, (job, target) =>
     planSort(job, core, target, { field, descending }),
   );
 }

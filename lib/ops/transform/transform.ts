@@ -81,7 +81,12 @@ export async function transform(
   const flags: Uint8Array[] = [];
   const alsoReads = [...inputs, ...tables].flatMap((operand) => operand.core ?? []);
   const name = "transform's tables and inputs";
-  await rewrite({ name, core, span, exclusive: true, alsoReads }, (job) =>
+  // A table may be a user's Records, which the next call can't be given in the same memory.
+  const reuse =
+    tables.length > 0
+      ? undefined
+      : { key: `${source.id} ${groupSize}`, values: params.map((param) => param.bytes) };
+  await rewrite({ name, core, span, exclusive: true, alsoReads, reuse }, (job) =>
     planTransform(job, { core, span, source, groupSize, inputs, tables, params }, flags),
   );
 
