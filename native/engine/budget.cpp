@@ -33,29 +33,38 @@ std::vector<Demand> sumByCard(std::span<const Demand> demands) {
 
 Admission::Admission(std::span<const Demand> demands, const std::string& purpose)
     : demands_(sumByCard(demands)) {
+  std::string report;
+  while (Card* crowded = tryToPromise(report)) {
+    if (crowded->spares().releaseAll()) continue;
+    throw Error(Code::OutOfMemory, purpose + " doesn't fit on its cards:" + report);
+  }
+}
+
+Card* Admission::tryToPromise(std::string& report) {
   auto& ledger = immortal<Ledger>();
   const std::lock_guard lock(ledger.mutex);
 
-  bool fits = true;
+  Card* crowded = nullptr;
   u64 ramNeeded = 0;
-  std::string report;
+  report.clear();
   for (const auto& [card, bytes] : demands_) {
-    u64 free = card->freeBytes();
+    u64 free = card->unusedBytes();
     free -= std::min(free, ledger.promised[card]);
     if (card->info().sharesRam) {
       const u64 ram = platform::availableRamBytes();
       free = std::min(free, ram - std::min(ram, ramNeeded));
       ramNeeded += bytes;
     }
-    fits = fits && bytes <= free;
+    if (bytes > free) crowded = card;
     report += "\n  " + card->info().name + " (" + card->id() + "): " + std::to_string(bytes) +
               " bytes needed, " + std::to_string(free) + " free";
   }
-  if (!fits) throw Error(Code::OutOfMemory, purpose + " doesn't fit on its cards:" + report);
+  if (crowded != nullptr) return crowded;
 
   for (const auto& [card, bytes] : demands_) {
     ledger.promised[card] += bytes;
   }
+  return nullptr;
 }
 
 Admission::~Admission() {

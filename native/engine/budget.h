@@ -24,6 +24,9 @@ class Admission : Immovable {
   ~Admission();
 
  private:
+  /// Makes the promise, or gives a card that lacks the room, and writes the report.
+  Card* tryToPromise(std::string& report);
+
   std::vector<Demand> demands_;
 };
 

@@ -14,13 +14,18 @@ constexpr u32 kDownloadThreads = 4;
 }  // namespace
 
 void Card::Refund::operator()(Buffer* buffer) const {
-  std::default_delete<Buffer>()(buffer);
-  card->allocated_ -= bytes;
+  const u64 size = buffer->size();
+  try {
+    card->spares_.keep(std::unique_ptr<Buffer>(buffer));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it was freed instead.
+  }
+  card->allocated_ -= size;
 }
 
 Card::Card(std::string id, std::shared_ptr<Device> device)
     : id_(std::move(id)),
       device_(std::move(device)),
+      spares_(info().sharesRam ? 0 : info().memoryBytes / 4),
       download_(*device_, StreamRole::Reading, optimizer_, "vma-download", kDownloadThreads),
       upload_(*device_, StreamRole::Writing, optimizer_, "vma-upload"),
       compute_(*device_, StreamRole::Writing, optimizer_, "vma-compute"),
@@ -36,9 +41,9 @@ void Card::open() {
   isOpen_ = true;
 }
 
-u64 Card::freeBytes() {
+u64 Card::unusedBytes() {
   const u64 total = info().memoryBytes;
-  const u64 counted = total - std::min(total, allocated_.load());
+  const u64 counted = total - std::min(total, allocated_ + spares_.bytes());
   const u64 free = std::min(counted, device_->reportedFreeBytes().value_or(counted));
   // For the lanes' scratch buffers, the kernels' code and the driver's own needs.
   const u64 headroom = std::min(256 * kMiB, total / 8);
@@ -46,9 +51,10 @@ u64 Card::freeBytes() {
 }
 
 Card::Allocation Card::allocate(u64 size) {
-  Allocation allocation(device_->allocate(size).release(), {this, size});
-  allocated_ += size;
-  return allocation;
+  std::unique_ptr<Buffer> buffer = spares_.take(size);
+  if (!buffer) buffer = device_->allocate(size);
+  allocated_ += buffer->size();
+  return {buffer.release(), {this}};
 }
 
 }  // namespace vma

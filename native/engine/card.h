@@ -7,6 +7,7 @@
 
 #include "device/device.h"
 #include "engine/lane.h"
+#include "engine/spare_buffers.h"
 
 namespace vma {
 
@@ -14,10 +15,9 @@ namespace vma {
 /// lives as long as the process.
 class Card : Immovable {
  public:
-  /// Gives a buffer's bytes back to the card's budget.
+  /// Gives a buffer's bytes back to the card's budget. No command may be using the buffer.
   struct Refund {
     Card* card = nullptr;
-    u64 bytes = 0;
     void operator()(Buffer* buffer) const;
   };
   using Allocation = std::unique_ptr<Buffer, Refund>;
@@ -43,16 +43,21 @@ class Card : Immovable {
   /// After `open`: how those kernels had to be built.
   Optimizer storageOptimizer() const { return optimizer_; }
 
-  /// What arrays may still take: the lower of our own count and the driver's, less some headroom.
-  u64 freeBytes();
+  /// What the driver may still be asked for: the lower of our own count and the driver's, less some
+  /// headroom.
+  u64 unusedBytes();
+  /// What arrays may still take, which includes the spare buffers.
+  u64 freeBytes() { return unusedBytes() + spares_.bytes(); }
+  SpareBuffers& spares() { return spares_; }
   u64 allocatedBytes() const { return allocated_; }
-  /// Counts the buffer, and checks nothing: see `Admission`.
+  /// Counts the buffer, and checks nothing: see `Admission`. It may be a little larger than `size`.
   Allocation allocate(u64 size);
 
  private:
   const std::string id_;
   const std::shared_ptr<Device> device_;
   std::atomic<u64> allocated_ = 0;
+  SpareBuffers spares_;
   std::mutex openMutex_;
   bool isOpen_ = false;
   Optimizer optimizer_ = Optimizer::On;

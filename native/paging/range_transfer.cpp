@@ -124,7 +124,8 @@ class ElementRoom {
  public:
   ElementRoom(Workbench& bench, Shard& shard) {
     const u64 size = shard.slabs().elementBytes;
-    if (size > bench.scratchBytes(Scratch::Values)) oversized_ = shard.card().allocate(size);
+    if (size > bench.scratchBytes(Scratch::Values))
+      oversized_ = shard.card().device()->allocate(size);
     buffer_ = oversized_ ? oversized_.get() : &bench.scratch(Scratch::Values);
   }
 
@@ -133,7 +134,7 @@ class ElementRoom {
  private:
   using Scratch = Workbench::Scratch;
 
-  Card::Allocation oversized_;
+  std::unique_ptr<Buffer> oversized_;
   Buffer* buffer_ = nullptr;
 };
 

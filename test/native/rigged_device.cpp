@@ -144,6 +144,7 @@ RiggedDevice::RiggedDevice(std::shared_ptr<Device> real, Rigging rigging)
   if (rigging_.localMemoryBytes > 0) info_.localMemoryBytes = rigging_.localMemoryBytes;
   if (rigging_.maxParameterBytes > 0) info_.maxParameterBytes = rigging_.maxParameterBytes;
   if (rigging_.lacksDoubles) info_.extensions.clear();
+  if (rigging_.hasVram) info_.sharesRam = false;
 }
 
 void RiggedDevice::miscompile(Miscompilation fault) {

@@ -24,6 +24,8 @@ struct Rigging {
   u64 localMemoryBytes = 0;
   u64 maxParameterBytes = 0;
   bool lacksDoubles = false;
+  /// It passes for a card with memory of its own.
+  bool hasVram = false;
 };
 
 /// A fault of the compiler. It turns the text `right` of a program into `wrong`. With no text, it

@@ -34,7 +34,8 @@ Napi::Value addRiggedCard(const Call& call) {
                         .kernelGroupSize = count("kernelGroupSize"),
                         .localMemoryBytes = count("localMemoryBytes"),
                         .maxParameterBytes = count("maxParameterBytes"),
-                        .lacksDoubles = options.Get("lacksDoubles").ToBoolean()};
+                        .lacksDoubles = options.Get("lacksDoubles").ToBoolean(),
+                        .hasVram = options.Get("hasVram").ToBoolean()};
   const auto device = std::make_shared<RiggedDevice>(cardOf(call[0]).device(), rigging);
   return Napi::String::New(call.Env(), CardRegistry::instance().add(device).id());
 }
@@ -62,6 +63,7 @@ Napi::Value inspectCard(const Call& call) {
   result.Set("failures", fromCount(env, device.failures()));
   result.Set("pins", fromCount(env, device.livePins()));
   result.Set("allocatedBytes", fromCount(env, cardOf(call[0]).allocatedBytes()));
+  result.Set("spareBytes", fromCount(env, cardOf(call[0]).spares().bytes()));
   return result;
 }
 
