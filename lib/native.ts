@@ -116,6 +116,8 @@ export interface Addon {
   cancel(ticket: Ticket): void;
   /** Waits for the call, and calls its callback now. */
   finish(ticket: Ticket): void;
+  /** Waits some 20 µs for any call to end, and if one does, calls its callback. */
+  poll(): void;
   /**
    * For the thread's exit. Waits for its work, and calls no callback. Unless a later listener may still
    * use the arrays, it first cancels all but the writes to shared ones.

@@ -8,6 +8,9 @@
 namespace vma::addon {
 namespace {
 
+/// Other work waits this long for the event loop, at each of its turns.
+constexpr std::chrono::microseconds kPollTime{20};
+
 void check(Napi::Env env, napi_status status) {
   if (status != napi_ok) throw Napi::Error::New(env);
 }
@@ -37,11 +40,20 @@ u64 Completions::add(const OperationPtr& operation, Effect effect, Napi::Value c
   if (pending_.empty()) check(env_, napi_ref_threadsafe_function(env_, signal_));
   const u64 ticket = nextTicket_++;
   pending_.emplace(ticket, std::move(pending));
-  // It fails only when the thread is ending, and then nobody is listening.
-  operation->onDone([signal = signal_, ticket](const std::optional<Error>& /*failure*/) {
-    napi_call_threadsafe_function(signal, std::bit_cast<void*>(ticket), napi_tsfn_nonblocking);
-  });
+  operation->onDone([this, ticket](const std::optional<Error>& /*failure*/) { noteEnd(ticket); });
   return ticket;
+}
+
+void Completions::noteEnd(u64 ticket) {
+  if (u64 polling = kPolling; polled_.compare_exchange_strong(polling, ticket)) return;
+  // It fails only when the thread is ending, and then nobody is listening.
+  napi_call_threadsafe_function(signal_, std::bit_cast<void*>(ticket), napi_tsfn_nonblocking);
+}
+
+void Completions::poll() {
+  polled_ = kPolling;
+  spinFor(kPollTime, [this] { return polled_.load(std::memory_order_relaxed) != kPolling; });
+  finish(polled_.exchange(kNotPolling));
 }
 
 void Completions::cancel(u64 ticket) {

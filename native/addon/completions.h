@@ -24,6 +24,9 @@ class Completions : Immovable {
   void cancel(u64 ticket);
   /// Waits for the operation and calls its callback now, without the event loop.
   void finish(u64 ticket);
+  /// Waits a few microseconds for an operation to end, and if one does, calls its callback. That is
+  /// quicker than being told through the event loop.
+  void poll();
   /// Cancels the operations whose effect no other thread can see.
   void cancelUnseen();
   /// Waits for all, and calls no callback.
@@ -32,6 +35,9 @@ class Completions : Immovable {
   void abandon();
 
  private:
+  static constexpr u64 kNotPolling = 0;
+  static constexpr u64 kPolling = ~u64{0};
+
   struct Pending {
     OperationPtr operation;
     Effect effect;
@@ -40,6 +46,8 @@ class Completions : Immovable {
     MakeResult makeResult;
   };
 
+  /// On the thread that has ended the operation.
+  void noteEnd(u64 ticket);
   static void deliver(napi_env env, napi_value unused, void* self, void* ticket);
 
   Napi::Env env_;
@@ -48,6 +56,8 @@ class Completions : Immovable {
   napi_threadsafe_function signal_ = nullptr;
   std::map<u64, Pending> pending_;
   u64 nextTicket_ = 1;
+  /// `kPolling` while this thread polls, until an operation that ends puts its ticket here.
+  std::atomic<u64> polled_ = kNotPolling;
 };
 
 }  // namespace vma::addon

@@ -25,6 +25,11 @@ Napi::Value finish(const Call& call) {
   return {};
 }
 
+Napi::Value poll(const Call& call) {
+  Environment::of(call.Env())->completions().poll();
+  return {};
+}
+
 /// (whether JavaScript may still use the arrays)
 Napi::Value drain(const Call& call) {
   Environment::of(call.Env())->drain(toFlag(call[0]));
@@ -93,6 +98,7 @@ void registerEnvironment(Napi::Object exports) {
   exportFunction(exports, "setErrorFactory", setErrorFactory);
   exportFunction(exports, "cancel", cancel);
   exportFunction(exports, "finish", finish);
+  exportFunction(exports, "poll", poll);
   exportFunction(exports, "drain", drain);
 }
 

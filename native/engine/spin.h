@@ -13,6 +13,16 @@ namespace vma {
 template <typename Predicate>
 bool spinUntil(Predicate isReady);
 
+/// Polls without giving up the core, for waits of a few microseconds.
+template <typename Predicate>
+bool spinFor(std::chrono::microseconds limit, Predicate isReady) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (!isReady()) {
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+  }
+  return true;
+}
+
 /// For a lock that is held for microseconds. Its waiters poll, ever more slowly, and so its owner
 /// never has to wake one: with many threads, those wake-ups would take longer than the work.
 class BriefMutex {

@@ -3,7 +3,7 @@ import { onAbort } from '../../on-abort';
 import { type Effect, Turn } from './call-queue';
 import { originOfCaller } from './origins';
 import { closedError, type Schedule } from './schedule';
-import { keepLoopAwake, type Start, Submission } from './submission';
+import { AWAKE_MILLIS, keepLoopAwake, type Start, Submission } from './submission';
 import { Pause, type Routine, Task } from './task';
 
 export interface CallOptions {
@@ -93,7 +93,7 @@ export class Call {
     for (const schedule of this.#schedules) schedule.track(submission, purpose);
     this.#submissions.add(submission);
     submission.whenOver(() => this.#submissions.delete(submission));
-    if (this.#options.staysAwake) keepLoopAwake(submission);
+    if (this.#options.staysAwake) keepLoopAwake(submission, AWAKE_MILLIS.job);
     return submission;
   }
 

@@ -4,24 +4,29 @@ import { Outcome } from './task';
 /** Hands work to the engine. Gives undefined where the engine declines it for now. */
 export type Start<R> = (done: Done<R>) => Ticket | undefined;
 
-const AWAKE_MILLIS = 8;
+/** How long it is worth staying awake for each kind of work. */
+export const AWAKE_MILLIS = { lookup: 0.5, job: 8 } as const;
+
+/** The newest work that is waited for, and until when. */
 let awakeFor: { outcome: Outcome; deadline: number } | undefined;
 
 /**
- * Keeps the event loop turning until the outcome is over, for a moment at most. Waking the loop from
+ * Keeps the event loop turning until the outcome is over, for `millis` at most. Waking the loop from
  * sleep takes 100 µs on a server, in which a card reads 300 MB.
  */
-export function keepLoopAwake(outcome: Outcome): void {
+export function keepLoopAwake(outcome: Outcome, millis: number): void {
   if (!awakeFor) setImmediate(turnLoop);
-  awakeFor = { outcome, deadline: performance.now() + AWAKE_MILLIS };
+  awakeFor = { outcome, deadline: performance.now() + millis };
 }
 
 function turnLoop(): void {
-  if (awakeFor && !awakeFor.outcome.isOver && performance.now() < awakeFor.deadline) {
-    setImmediate(turnLoop);
-  } else {
-    awakeFor = undefined;
-  }
+  if (isWorthWaiting()) loadAddon().poll();
+  if (isWorthWaiting()) setImmediate(turnLoop);
+  else awakeFor = undefined;
+}
+
+function isWorthWaiting(): boolean {
+  return !!awakeFor && !awakeFor.outcome.isOver && performance.now() < awakeFor.deadline;
 }
 
 /** Work that the engine has. It runs to its end without JavaScript. */

@@ -5,7 +5,7 @@ import { decoderOf, type Elements } from '../cache/elements';
 import type { ArrayCore } from '../core';
 import { Call } from '../schedule/call';
 import { OWN_CALLS, runningTurn } from '../schedule/call-queue';
-import { keepLoopAwake } from '../schedule/submission';
+import { AWAKE_MILLIS, keepLoopAwake } from '../schedule/submission';
 import { Latch, type Routine } from '../schedule/task';
 
 export type RequestKind = 'get' | 'set' | 'update';
@@ -135,7 +135,7 @@ export class ElementBatch<T> {
       const bytes = allocateBytes(requests.length * elementBytes);
       const indices = indicesOf(requests);
       const gathering = call.submit((done) => addon.gather(handle, indices, bytes, done), 'reads');
-      if (isOnGpus && this.#getCount >= MANY_GETS) keepLoopAwake(gathering);
+      if (isOnGpus) keepLoopAwake(gathering, AWAKE_MILLIS.lookup);
       await gathering.toPromise();
       view = viewOf(bytes);
     } catch (error) {
