@@ -24,16 +24,20 @@ set(glue_sources ${engine_sources})
 list(FILTER glue_sources INCLUDE REGEX "^native/addon/")
 list(FILTER engine_sources EXCLUDE REGEX "^native/addon/")
 
-set(storage_kernels ${CMAKE_CURRENT_BINARY_DIR}/storage_cl.h)
-add_custom_command(
-  OUTPUT ${storage_kernels}
-  COMMAND node scripts/embed-kernel.js native/device/opencl/storage.cl ${storage_kernels}
-          kStorageSource
-  DEPENDS scripts/embed-kernel.js native/device/opencl/storage.cl
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+function(embed_kernels stem constant)
+  set(header ${CMAKE_CURRENT_BINARY_DIR}/${stem}_cl.h)
+  add_custom_command(
+    OUTPUT ${header}
+    COMMAND node scripts/embed-kernel.js native/device/opencl/${stem}.cl ${header} ${constant}
+    DEPENDS scripts/embed-kernel.js native/device/opencl/${stem}.cl
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(engine_sources ${engine_sources} ${header} PARENT_SCOPE)
+endfunction()
+embed_kernels(storage kStorageSource)
+embed_kernels(waiting kWaitingSource)
 
 find_package(Threads REQUIRED)
-add_library(vma_engine STATIC ${engine_sources} ${storage_kernels})
+add_library(vma_engine STATIC ${engine_sources})
 target_include_directories(vma_engine PUBLIC native PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(vma_engine PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 # These take most of each file's time to compile.

@@ -43,6 +43,12 @@
           'outputs': ['<(SHARED_INTERMEDIATE_DIR)/storage_cl.h'],
           'action': ['node', '<@(_inputs)', '<@(_outputs)', 'kStorageSource'],
         },
+        {
+          'action_name': 'embed_waiting_kernel',
+          'inputs': ['scripts/embed-kernel.js', 'native/device/opencl/waiting.cl'],
+          'outputs': ['<(SHARED_INTERMEDIATE_DIR)/waiting_cl.h'],
+          'action': ['node', '<@(_inputs)', '<@(_outputs)', 'kWaitingSource'],
+        },
       ],
     },
     {

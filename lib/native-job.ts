@@ -24,8 +24,7 @@ export interface Slice extends Span {
   array: ArrayHandle;
 }
 
-/** An 'exclusive' write is declined while the array is held. */
-export type Access = 'read' | 'write' | 'exclusive';
+export type Access = 'read' | 'write';
 
 export interface ShardName {
   array: ArrayHandle;
@@ -44,6 +43,8 @@ export interface Launch {
   kernel: string;
   groups: number;
   groupSize: number;
+  /** While the card also serves lookups, so many groups are launched at a time. 0 stands for all. */
+  groupsInSlice: number;
   args: readonly KernelArgument[];
 }
 

@@ -65,6 +65,19 @@ export interface NativeLog {
   kernels: { name: string; code: CodeReport }[];
 }
 
+export type ArrayArguments = [
+  length: number,
+  elementBytes: number,
+  pageSize: number,
+  cardIds: string[],
+  channels: number[],
+  frames: Uint8Array,
+  table: Uint8Array,
+  shared: boolean,
+  zeroed: boolean,
+  lowLatency: boolean,
+];
+
 export interface ArrayDescription {
   id: number;
   /** This thread's number in the frames' lock words. */
@@ -72,6 +85,7 @@ export interface ArrayDescription {
   length: number;
   pageSize: number;
   frameCount: number;
+  hasWaitingKernels: boolean;
   /** `isUnoptimized` says that the card's driver has miscompiled the storage kernels. */
   shards: { cardId: string; slabLength: number; isUnoptimized: boolean }[];
   /** For each channel, the position of its shard. */
@@ -126,6 +140,8 @@ export interface Addon {
 
   listCards(): NativeCard[];
   freeBytes(cardId: string): number;
+  /** The first call for a card builds and tests one. */
+  hasWaitingKernel(cardId: string): boolean;
   /** Why there is no OpenCL device, if there is none. */
   openClProblem(): string | undefined;
   /** A sentence for each OpenCL platform or device that can't be used, with the reason. */
@@ -144,28 +160,36 @@ export interface Addon {
   /** With `discard`, the RAM goes back to the system at once, and its content is lost. */
   unpin(pin: PinHandle, discard: boolean): void;
 
-  createArray(
-    length: number,
-    elementBytes: number,
-    pageSize: number,
-    cardIds: string[],
-    channels: number[],
-    frames: Uint8Array,
-    table: Uint8Array,
-    shared: boolean,
-    zeroed: boolean,
-  ): ArrayHandle;
+  createArray(...args: ArrayArguments): ArrayHandle;
+  createArray(...args: [...ArrayArguments, Done<ArrayHandle>]): Ticket;
   attachArray(id: number, elementBytes: number, frames: Uint8Array, table: Uint8Array): ArrayHandle;
   describeArray(array: ArrayHandle): ArrayDescription;
   closeArray(array: ArrayHandle): void;
-  /** While an array has holds, exclusive jobs are refused. */
-  hold(array: ArrayHandle, held: boolean): void;
+
+  /** The caller chooses a snapshot's number. `ramBytes` and `path` are for its old values. */
+  takeSnapshot(
+    array: ArrayHandle,
+    number: number,
+    start: number,
+    count: number,
+    ramBytes: number,
+    path: string,
+    done: Done,
+  ): Ticket;
+  /** Reads its next elements, when the read before has ended. */
+  readSnapshot(array: ArrayHandle, number: number, target: Uint8Array, done: Done): Ticket;
+  /** The array may be closed. */
+  endSnapshot(array: ArrayHandle, number: number): void;
 
   /** Brings a private array's page in, and returns the bytes' offset among the frames. */
   fault(array: ArrayHandle, index: number, offset: number, size: number, writes: boolean): number;
   load: ElementAccess;
   store: ElementAccess;
   compareExchange(array: ArrayHandle, index: number, old: Uint8Array, next: Uint8Array): boolean;
+  /** Reads an element, if a waiting kernel or the cache can do so within microseconds. */
+  tryToLoad(array: ArrayHandle, index: number, target: Uint8Array): boolean;
+  /** For `counters`, of lookups that went past the cache. */
+  countLookups(array: ArrayHandle, hits: number, misses: number): void;
   prefetch(array: ArrayHandle, start: number, count: number): void;
   counters(array: ArrayHandle): NativeCounters;
   /** This thread's accesses that the hit paths passed on, on all arrays. */
@@ -177,6 +201,10 @@ export interface Addon {
   /** Wakes the threads that will run a gather, while it is still being put together. */
   expectGather(array: ArrayHandle): void;
   scatter: Transfer<[indices: NativeIndices, source: Uint8Array]>;
+  /** Stores each of `next` whose element is still `old`, and marks it in `stored`. No index repeats. */
+  exchange: Transfer<
+    [indices: NativeIndices, old: Uint8Array, next: Uint8Array, stored: Uint8Array]
+  >;
   fill(array: ArrayHandle, start: number, count: number, element: Uint8Array): void;
   /** Brings the elements' pages into the cache, as far as there is room. */
   warm: Transfer<[indices: NativeIndices]>;
@@ -187,16 +215,9 @@ export interface Addon {
   compile(cardId: string, source: string, optimizes: boolean, done: Done<NativeProgram>): Ticket;
   /** Reads a job once, for any number of runs, one at a time. */
   prepareJob(job: JobDescription): JobHandle;
-  /**
-   * Its result has the bytes of each `downloadCounted`. It gives undefined, and has done nothing, if
-   * an exclusive use meets a hold.
-   */
-  runJob(job: JobDescription): Uint8Array[] | undefined;
-  runJob(
-    job: JobDescription,
-    prepared: JobHandle | undefined,
-    done: Done<Uint8Array[]>,
-  ): Ticket | undefined;
+  /** Its result has the bytes of each `downloadCounted`. */
+  runJob(job: JobDescription): Uint8Array[];
+  runJob(job: JobDescription, prepared: JobHandle | undefined, done: Done<Uint8Array[]>): Ticket;
 }
 
 let addon: Addon | undefined;

@@ -1,10 +1,11 @@
+import { SmallCalls } from './array/batch/small-calls';
 import { Elements } from './array/cache/elements';
 import { ArrayCore, coreOf } from './array/core';
+import { reportQuery } from './array/diagnostics';
 import type { ArrayOptions, Cancel, Range } from './array/options';
 import { attach, share, type SharedHandle } from './array/sharing';
 import { type Stats, statsOf } from './array/stats';
 import { allocatePinned } from './array/transfer/allocate';
-import { AsyncElements } from './array/transfer/async-elements';
 import { checkChunks, type Chunk, type ChunkOptions, streamChunks } from './array/transfer/chunks';
 import type { Indices } from './array/transfer/indices';
 import { map, mapAsync, mappingOf } from './array/transfer/mapping';
@@ -48,7 +49,7 @@ type AnyArray = VirtualMultiArray<any>;
 export class VirtualMultiArray<T> implements Iterable<T> {
   readonly #core: ArrayCore<T>;
   readonly #elements: Elements<T>;
-  readonly #asyncElements: AsyncElements<T>;
+  readonly #smallCalls: SmallCalls<T>;
 
   /** Zero-filled. Takes all its VRAM now, or throws ERR_VMA_OUT_OF_MEMORY and holds nothing. */
   constructor(codec: Codec<T>, length: number, options?: ArrayOptions);
@@ -61,7 +62,7 @@ export class VirtualMultiArray<T> implements Iterable<T> {
         : ArrayCore.create(checkCodec('codec', codec), length, options);
     this.#core = core.belongTo(this);
     this.#elements = new Elements(core);
-    this.#asyncElements = new AsyncElements(core, this.#elements);
+    this.#smallCalls = new SmallCalls(core, this.#elements);
 
     // A caller that finds this array's own hit path inlines it. The methods below serve all arrays.
     for (const name of ['get', 'set'] as const) {
@@ -195,15 +196,15 @@ export class VirtualMultiArray<T> implements Iterable<T> {
 
   /** Calls made in one turn of the event loop travel as one batch; a bad one fails alone. */
   getAsync(index: number): Promise<T> {
-    return this.#asyncElements.get(index);
+    return this.#smallCalls.get(index);
   }
 
   setAsync(index: number, value: T): Promise<void> {
-    return this.#asyncElements.set(index, value);
+    return this.#smallCalls.set(index, value);
   }
 
   updateAsync(index: number, change: (value: T) => T): Promise<T> {
-    return this.#asyncElements.update(index, change);
+    return this.#smallCalls.update(index, change);
   }
 
   async readAsync(start: number, count: number, into?: Records<T>): Promise<Records<T>> {
@@ -214,12 +215,13 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     return transfers.uploadAsync(this.#core, transfers.rangeWrite(this.#core, start, source));
   }
 
-  async getManyAsync(indices: Indices, into?: Records<T>): Promise<Records<T>> {
-    return transfers.downloadAsync(this.#core, transfers.batchRead(this.#core, indices, into));
+  /** Short lists travel together with the turn's other small calls, as in `getAsync`. */
+  getManyAsync(indices: Indices, into?: Records<T>): Promise<Records<T>> {
+    return this.#smallCalls.getMany(indices, into);
   }
 
-  async setManyAsync(indices: Indices, source: Source<T>): Promise<void> {
-    return transfers.uploadAsync(this.#core, transfers.batchWrite(this.#core, indices, source));
+  setManyAsync(indices: Indices, source: Source<T>): Promise<void> {
+    return this.#smallCalls.setMany(indices, source);
   }
 
   async mappedReadWriteAsync<R>(
@@ -251,11 +253,11 @@ export class VirtualMultiArray<T> implements Iterable<T> {
    * await particles.find({ 'pos.x': { gt: 0 }, kind: { in: [1, 4] } }, { limit: 100 });
    */
   find(where: Where<T>, options?: Range & Cancel & { limit?: number }): Promise<number[]> {
-    return find(this.#core, where, options);
+    return reportQuery(this.#core, 'find', () => find(this.#core, where, options));
   }
 
   count(where: Where<T>, options?: Range & Cancel): Promise<number> {
-    return count(this.#core, where, options);
+    return reportQuery(this.#core, 'count', () => count(this.#core, where, options));
   }
 
   /**
@@ -265,16 +267,16 @@ export class VirtualMultiArray<T> implements Iterable<T> {
   sum<P extends Path<T>>(options: Aggregate<T, P> & { bigint: true }): Promise<bigint>;
   sum<P extends Path<T>>(options?: Aggregate<T, P> & { bigint?: false }): Promise<At<T, P>>;
   sum(options?: Aggregate<T, unknown> & { bigint?: boolean }): Promise<unknown> {
-    return sum(this.#core, options);
+    return reportQuery(this.#core, 'sum', () => sum(this.#core, options));
   }
 
   /** The lowest index among equals. A NaN wins, as in Math.min and Math.max. */
   min<P extends Path<T>>(options?: Aggregate<T, P>): Promise<Ranked<At<T, P>> | undefined> {
-    return extreme(this.#core, false, options);
+    return reportQuery(this.#core, 'min', () => extreme(this.#core, false, options));
   }
 
   max<P extends Path<T>>(options?: Aggregate<T, P>): Promise<Ranked<At<T, P>> | undefined> {
-    return extreme(this.#core, true, options);
+    return reportQuery(this.#core, 'max', () => extreme(this.#core, true, options));
   }
 
   /** Best first, lower index first among equals, NaN left out. */
@@ -282,7 +284,7 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     k: number,
     options?: Aggregate<T, P> & { smallest?: boolean },
   ): Promise<Ranked<At<T, P>>[]> {
-    return topK(this.#core, k, options);
+    return reportQuery(this.#core, 'topK', () => topK(this.#core, k, options));
   }
 
   /**
@@ -295,17 +297,19 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     query: Float32Array | readonly number[],
     options?: NearestOptions<T>,
   ): Promise<Ranked<number>[]> {
-    return nearest(this.#core, query, options);
+    return reportQuery(this.#core, 'nearest', () => nearest(this.#core, query, options));
   }
 
   /** The matches, in order, as a new array, which may be empty. By default it is on the same cards. */
   filter(where: Where<T>, options?: FilterOptions): Promise<VirtualMultiArray<T>> {
-    return filter(this.#core, where, options, (core) => new VirtualMultiArray(core));
+    return reportQuery(this.#core, 'filter', () =>
+      filter(this.#core, where, options, (core) => new VirtualMultiArray(core)),
+    );
   }
 
   /** Prefix sum in place, exclusive by default. Integers wrap, as in a typed array. */
   scan(options?: Range & { field?: Path<T>; inclusive?: boolean }): Promise<void> {
-    return scan(this.#core, options);
+    return reportQuery(this.#core, 'scan', () => scan(this.#core, options));
   }
 
   /**
@@ -313,7 +317,7 @@ export class VirtualMultiArray<T> implements Iterable<T> {
    * nothing.
    */
   sort(options?: Range & { by?: Path<T>; descending?: boolean }): Promise<void> {
-    return sort(this.#core, options);
+    return reportQuery(this.#core, 'sort', () => sort(this.#core, options));
   }
 
   /** Adds to 32- and 64-bit integers atomically, wrapping; equal indices accumulate. */
@@ -330,7 +334,7 @@ export class VirtualMultiArray<T> implements Iterable<T> {
    * card. Overlap is safe.
    */
   copyFrom(source: VirtualMultiArray<T>, options?: Range & { to?: number }): Promise<void> {
-    return copyFrom(this.#core, source, options);
+    return reportQuery(this.#core, 'copyFrom', () => copyFrom(this.#core, source, options));
   }
 
   /**
@@ -341,7 +345,9 @@ export class VirtualMultiArray<T> implements Iterable<T> {
    * await e.transform('e = d + (a + b) * c;', { as: 'e', inputs: { a, b, c, d } });
    */
   transform(code: string, options?: TransformOptions<AnyArray>): Promise<void> {
-    return transform(this.#core as ArrayCore<unknown>, code, options);
+    return reportQuery(this.#core, 'transform', () =>
+      transform(this.#core as ArrayCore<unknown>, code, options),
+    );
   }
 
   /** Begins to fetch these elements' pages, as far as the cache has room. `count` defaults to 1. */
@@ -418,6 +424,7 @@ export async function cellOffsets<T>(
   options: { by?: Path<T>; cells: number; into?: VirtualMultiArray<number> },
 ): Promise<VirtualMultiArray<number>> {
   const into = options?.into;
-  const made = await findCellOffsets(coreOf('sorted', sorted), options);
+  const core = coreOf('sorted', sorted);
+  const made = await reportQuery(core, 'cellOffsets', () => findCellOffsets(core, options));
   return made ? new VirtualMultiArray(made) : (into as VirtualMultiArray<number>);
 }

@@ -3,7 +3,14 @@ import { type Card, checkCards, warnOfMiscompilation } from '../cards/card';
 import { checkIndex, checkRange, type Span } from '../checks';
 import type { Codec } from '../codec/codec';
 import { invalidArgument } from '../errors';
-import { type Addon, type ArrayHandle, loadAddon } from '../native';
+import {
+  type Addon,
+  type ArrayArguments,
+  type ArrayHandle,
+  type Done,
+  loadAddon,
+  type Ticket,
+} from '../native';
 import { BufferPool } from './transfer/buffer-pool';
 import { allocateCache, type CacheMemory, FrameTable } from './cache/frame-table';
 import { gaugesFor } from './cache/hit-counts';
@@ -15,6 +22,7 @@ interface Origin {
   memory: CacheMemory;
   pageSize: number;
   shared: boolean;
+  maxPendingCalls: number;
 }
 
 const cores = new WeakMap<object, unknown>();
@@ -28,12 +36,16 @@ export class ArrayCore<T> {
   readonly elementBytes: number;
   readonly length: number;
   readonly shared: boolean;
+  readonly maxPendingCalls: number;
+  /** The VirtualMultiArray, once there is one. */
+  front: object | undefined;
 
   readonly cards: readonly Card[];
   /** Whether kernels leave the processor free. */
   readonly isOnGpus: boolean;
   /** Whether none of it lies on the host card. */
   readonly runsKernels: boolean;
+  readonly hasWaitingKernels: boolean;
   readonly memMult: readonly number[];
   /** For each channel, the position of its card in `cards`. */
   readonly cycle: readonly number[];
@@ -52,14 +64,16 @@ export class ArrayCore<T> {
   readonly schedule: Schedule;
   readonly pool: BufferPool;
 
-  constructor(codec: Codec<T>, { handle, memory, pageSize, shared }: Origin) {
-    const { id, owner, length, shards, cycle, ...cache } = this.addon.describeArray(handle);
+  constructor(codec: Codec<T>, { handle, memory, pageSize, shared, maxPendingCalls }: Origin) {
+    const { id, owner, length, shards, cycle, hasWaitingKernels, ...cache } =
+      this.addon.describeArray(handle);
     this.handle = handle;
     this.id = id;
     this.codec = codec;
     this.elementBytes = codec.size;
     this.length = length;
     this.shared = shared;
+    this.maxPendingCalls = maxPendingCalls;
 
     const cards = shards.map(({ cardId }) => ({ id: cardId }));
     const memMult = shards.map(() => 0);
@@ -71,6 +85,7 @@ export class ArrayCore<T> {
     const inUse = this.cards.filter((_, position) => memMult[position] > 0);
     this.isOnGpus = inUse.every((card) => card.kind === 'gpu');
     this.runsKernels = inUse.every((card) => card.kind !== 'host');
+    this.hasWaitingKernels = hasWaitingKernels;
     this.memMult = Object.freeze(memMult);
     this.cycle = cycle;
     this.slabLengths = shards.map((shard) => shard.slabLength);
@@ -82,35 +97,28 @@ export class ArrayCore<T> {
     this.owner = owner;
 
     this.pool = new BufferPool(handle);
-    this.schedule = new Schedule({ length, shared, gauges: this.gauges }, () => {
+    this.schedule = new Schedule({ length, shared, gauges: this.gauges, maxPendingCalls }, () => {
       this.pool.close();
       this.addon.closeArray(handle);
     });
   }
 
+  static create<T>(codec: Codec<T>, length: unknown, options?: ArrayOptions): ArrayCore<T> {
+    const { args, coreFor } = prepareArray(codec, length, options, true);
+    return coreFor(loadAddon().createArray(...args));
+  }
+
   /** Without `zeroed`, the caller must write every element before a user gets the array. */
-  static create<T>(
+  static createAsync<T>(
     codec: Codec<T>,
-    length: unknown,
-    options?: ArrayOptions,
-    { zeroed = true } = {},
-  ): ArrayCore<T> {
-    const { size } = codec;
-    const settings = resolveOptions(size, length, options);
-    const { frameSize, frameCount, pageSize, shared } = settings;
-    const memory = allocateCache(frameCount, frameSize * size, size);
-    const handle = loadAddon().createArray(
-      settings.length,
-      size,
-      frameSize,
-      settings.cards.map((card) => card.id),
-      settings.channels,
-      memory.frames,
-      memory.table,
-      shared,
-      zeroed,
-    );
-    return new ArrayCore(codec, { handle, memory, pageSize, shared });
+    length: number,
+    { options, zeroed }: { options: ArrayOptions; zeroed: boolean },
+    done: Done<ArrayCore<T> | undefined>,
+  ): Ticket {
+    const { args, coreFor } = prepareArray(codec, length, options, zeroed);
+    return loadAddon().createArray(...args, (error, handle) => {
+      done(error, error ? undefined : coreFor(handle));
+    });
   }
 
   /** Wakes the threads that will run a job while it is being planned. A CPU has no cores to spare. */
@@ -137,6 +145,7 @@ export class ArrayCore<T> {
   /** Lets `coreOf` find this from the public object. */
   belongTo(array: object): this {
     cores.set(array, this);
+    this.front = array;
     return this;
   }
 
@@ -146,7 +155,7 @@ export class ArrayCore<T> {
     if (isClear) return;
     this.schedule.checkOpen();
     checkIndex('index', index, this.length);
-    this.schedule.admit(writes);
+    this.schedule.admit(writes, writes ? undefined : index);
     if (writes) this.schedule.guards.admitWrite({ start: index, count: 1 });
   }
 
@@ -157,6 +166,25 @@ export class ArrayCore<T> {
   channelOf(index: number): number {
     return this.pageOf(index) % this.cycle.length;
   }
+}
+
+/** What the addon needs to make an array, and how to make a core of what it gives. */
+function prepareArray<T>(
+  codec: Codec<T>,
+  length: unknown,
+  options: ArrayOptions | undefined,
+  zeroed: boolean,
+): { args: ArrayArguments; coreFor: (handle: ArrayHandle) => ArrayCore<T> } {
+  const { size } = codec;
+  const settings = resolveOptions(size, length, options);
+  const { frameSize, frameCount, channels, shared, lowLatency } = settings;
+  const memory = allocateCache(frameCount, frameSize * size, size);
+  const cardIds = settings.cards.map((card) => card.id);
+  const geometry = [settings.length, size, frameSize] as const;
+  return {
+    args: [...geometry, cardIds, channels, memory.frames, memory.table, shared, zeroed, lowLatency],
+    coreFor: (handle) => new ArrayCore(codec, { ...settings, handle, memory }),
+  };
 }
 
 /** The state of an array that came as an argument, which must be open. */

@@ -18,6 +18,13 @@ export interface ArrayOptions {
   activePages?: number;
   /** Lets worker threads attach, at the price of atomics on every access. */
   shared?: boolean;
+  /**
+   * While lookups keep coming, a small kernel waits for them on the card. It slows other processes
+   * on that card.
+   */
+  lowLatency?: boolean;
+  /** Past this many pending async calls, a new one rejects with ERR_VMA_BUSY. Default: no limit. */
+  maxPendingCalls?: number;
 }
 
 export interface Range {
@@ -39,6 +46,8 @@ export interface Settings {
   frameSize: number;
   frameCount: number;
   shared: boolean;
+  lowLatency: boolean;
+  maxPendingCalls: number;
 }
 
 export const ARRAY_OPTION_KEYS = [
@@ -48,6 +57,8 @@ export const ARRAY_OPTION_KEYS = [
   'cacheBytes',
   'activePages',
   'shared',
+  'lowLatency',
+  'maxPendingCalls',
 ] as const;
 
 /** Up to here, dividing an index by a page size is exact in floating point. */
@@ -75,6 +86,8 @@ export function resolveOptions(
   const length = checkInteger('length', givenLength, 0, MAX_LENGTH);
   const options = checkOptions('options', given, ARRAY_OPTION_KEYS);
   const shared = checkBoolean('shared', options.shared, false);
+  const lowLatency = checkBoolean('lowLatency', options.lowLatency, false);
+  const maxPendingCalls = optionalCount('maxPendingCalls', options.maxPendingCalls) ?? Infinity;
   const cacheBytes = optionalCount('cacheBytes', options.cacheBytes);
   const activePages = optionalCount('activePages', options.activePages);
   if (cacheBytes !== undefined && activePages !== undefined) {
@@ -103,7 +116,17 @@ export function resolveOptions(
     const name = activePages === undefined ? 'cacheBytes' : 'activePages';
     throw outOfRange(name, 'a cache of at most 1,920 MiB', activePages ?? cacheBytes);
   }
-  return { length, cards, channels, pageSize, frameSize, frameCount, shared };
+  return {
+    length,
+    cards,
+    channels,
+    pageSize,
+    frameSize,
+    frameCount,
+    shared,
+    lowLatency,
+    maxPendingCalls,
+  };
 }
 
 function optionalCount(name: string, value: unknown): number | undefined {

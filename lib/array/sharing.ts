@@ -22,6 +22,7 @@ interface Contents {
   id: number;
   layout: string;
   pageSize: number;
+  maxPendingCalls: number;
   frames: Uint8Array;
   table: Uint8Array;
 }
@@ -31,20 +32,22 @@ export function share<T>(core: ArrayCore<T>): SharedHandle<T> {
   if (!core.shared) {
     throw codedError('ERR_VMA_UNSUPPORTED', 'Only an array made with `shared: true` can be shared');
   }
-  const { id, pageSize, memory } = core;
+  const { id, pageSize, maxPendingCalls, memory } = core;
   const { folder } = THIS_COPY;
-  const contents: Contents = { folder, id, layout: fingerprint(core.codec), pageSize, ...memory };
+  const layout = fingerprint(core.codec);
+  const contents: Contents = { folder, id, layout, pageSize, maxPendingCalls, ...memory };
   return Object.freeze(contents) as unknown as SharedHandle<T>;
 }
 
 export function attach<T>(codec: Codec<T>, given: unknown): ArrayCore<T> {
-  const { id, layout, pageSize, frames, table } = checkHandle(given);
+  const { id, layout, pageSize, maxPendingCalls, frames, table } = checkHandle(given);
   if (layout !== fingerprint(codec)) {
     const layouts = `its layout is ${fingerprint(codec)}, where the creator's is ${layout}`;
     throw codedError('ERR_VMA_INVALID_ARG', `Expected the creator's codec for codec: ${layouts}`);
   }
   const handle = loadAddon().attachArray(id, codec.size, frames, table);
-  return new ArrayCore(codec, { handle, memory: { frames, table }, pageSize, shared: true });
+  const memory = { frames, table };
+  return new ArrayCore(codec, { handle, memory, pageSize, shared: true, maxPendingCalls });
 }
 
 function checkHandle(given: unknown): Contents {

@@ -11,6 +11,8 @@ export interface Stats {
   bytesToCards: number;
   bytesFromCards: number;
   cacheBytes: number;
+  /** This thread's async calls that have not ended. */
+  pendingCalls: number;
   cards: { name: string; residentBytes: number; bytesTo: number; bytesFrom: number }[];
 }
 
@@ -26,6 +28,7 @@ export function statsOf<T>(core: ArrayCore<T>): Stats {
     bytesToCards: shards.reduce((total, shard) => total + shard.bytesTo, 0),
     bytesFromCards: shards.reduce((total, shard) => total + shard.bytesFrom, 0),
     cacheBytes: core.table.frameCount * core.frameSize * core.elementBytes,
+    pendingCalls: core.schedule.pendingCalls,
     cards: shards.map((shard, i) => ({ name: core.cards[i].name, ...shard })),
   };
 }

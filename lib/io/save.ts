@@ -1,6 +1,6 @@
 // The part of saving that all formats share.
 import { AsyncResource } from 'node:async_hooks';
-import { type HeldArray, holdForReading } from '../array/transfer/hold';
+import { withSnapshot } from '../array/transfer/snapshot';
 import type { VirtualMultiArray } from '../virtual-multi-array';
 import { checkRange, type Span } from '../checks';
 import type { Records } from '../codec/records';
@@ -8,6 +8,7 @@ import { withOwnSignal } from './abort';
 import { checkProgress, type Progress, PROGRESS_OPTIONS, tracker } from './options';
 import { findDestination } from './replace/destination';
 import { type Append, replaceFile } from './replace/replace-file';
+import { temporaryPathBeside } from './replace/temporary-files';
 import { withTurn } from './replace/turns';
 import { itemsIn } from './strided';
 
@@ -36,10 +37,11 @@ export function save<T>(
   // A save that has to wait is started by whichever call ends before it, in that call's context.
   const onProgress = options.onProgress && AsyncResource.bind(options.onProgress);
 
-  async function write(held: HeldArray<T>, append: Append, signal: AbortSignal): Promise<void> {
+  type Chunks = AsyncIterable<Records<T>>;
+  async function write(chunks: Chunks, append: Append, signal: AbortSignal): Promise<void> {
     const advance = tracker({ signal, onProgress }, count * array.codec.size);
     await append(encoder.head);
-    for await (const { records } of held.chunks({ start, count, chunkSize, signal })) {
+    for await (const records of chunks) {
       await append(encoder.body(records as Records<unknown>));
       advance(records.bytes.length);
     }
@@ -48,9 +50,12 @@ export function save<T>(
 
   return withOwnSignal(options.signal, (signal) =>
     withTurn(destination.key, (earlierSaves) => {
-      const replace = (held: HeldArray<T>): Promise<void> =>
-        replaceFile({ destination, earlierSaves, signal }, (append) => write(held, append, signal));
-      return holdForReading(array, replace, signal);
+      const replace = (chunks: Chunks): Promise<void> =>
+        replaceFile({ destination, earlierSaves, signal }, (append) =>
+          write(chunks, append, signal),
+        );
+      const spillPath = temporaryPathBeside(destination.path);
+      return withSnapshot(array, { start, count, chunkSize, spillPath, signal }, replace);
     }),
   );
 }

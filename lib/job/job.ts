@@ -21,6 +21,7 @@ import type {
   Slice,
 } from '../native-job';
 import { roundUp } from '../round-up';
+import { policyOf } from './policy';
 
 /** Kernels that are built for one card, and the work-items in each of their groups. */
 export interface Kernels {
@@ -94,9 +95,9 @@ export class Job {
     });
   };
 
-  /** Blocks until the job has ended. It must have no exclusive use. */
+  /** Blocks until the job has ended. */
   runSync(): void {
-    this.#takeOutputs(loadAddon().runJob(this.description) as Uint8Array[]);
+    this.#takeOutputs(loadAddon().runJob(this.description));
   }
 
   /** For a job that is kept to be run again. */
@@ -174,8 +175,24 @@ export class CommandList {
     this.add({ kind: 'continueIf', counter, least, most });
   }
 
-  launch(kernels: Kernels, kernel: string, groups: number, args: readonly KernelArgument[]): void {
-    this.add(launchOf(kernels, kernel, groups, args));
+  /**
+   * With `bytesPerGroup`, the memory that a group moves, a long launch may be cut into slices. Its
+   * kernel must then go by GROUP_NUMBER or its global id, and not by its group's id or their count.
+   */
+  launch(
+    kernels: Kernels,
+    kernel: string,
+    groups: number,
+    args: readonly KernelArgument[],
+    bytesPerGroup?: number,
+  ): void {
+    const launch = launchOf(kernels, kernel, groups, args);
+    if (bytesPerGroup !== undefined) {
+      const { groupsBesideLookups, bytesPerSlice } = policyOf(this.card);
+      const byBytes = Math.floor(bytesPerSlice / bytesPerGroup);
+      launch.groupsInSlice = Math.max(groupsBesideLookups, byBytes);
+    }
+    this.add(launch);
   }
 
   /** Launches enough groups for `items` work-items. */
@@ -184,8 +201,11 @@ export class CommandList {
     kernel: string,
     items: number,
     args: readonly KernelArgument[],
+    bytesPerItem?: number,
   ): void {
-    this.launch(kernels, kernel, Math.ceil(items / kernels.groupSize), args);
+    const { groupSize } = kernels;
+    const groups = Math.ceil(items / groupSize);
+    this.launch(kernels, kernel, groups, args, bytesPerItem && bytesPerItem * groupSize);
   }
 }
 
@@ -195,5 +215,5 @@ export function launchOf(
   groups: number,
   args: readonly KernelArgument[],
 ): Launch {
-  return { kind: 'launch', program: handle, kernel, groups, groupSize, args };
+  return { kind: 'launch', program: handle, kernel, groups, groupSize, groupsInSlice: 0, args };
 }

@@ -23,6 +23,13 @@ export interface Policy {
    * Windows resets a card after two seconds of one.
    */
   readonly bytesPerLaunch: number;
+  /**
+   * A card starts a lookup's kernel only when all groups of the launch before have begun. So many fit
+   * on it at once, and leave room.
+   */
+  readonly groupsBesideLookups: number;
+  /** More groups, which together move only this much, are through in some 200 µs. */
+  readonly bytesPerSlice: number;
 }
 
 const MAX_GROUP_SIZE = 256;
@@ -50,5 +57,7 @@ export const policyOf = memoized((card: Card): Policy => {
     slabsPerLaunch: Math.max(Math.min(pointers, isGpu ? 96 : 16), 1),
     groupsToFill: 16 * computeUnits,
     bytesPerLaunch: computeUnits * (isGpu ? 2 ** 30 : 2 ** 25),
+    groupsBesideLookups: 4 * computeUnits,
+    bytesPerSlice: computeUnits * 2 ** 22,
   };
 });

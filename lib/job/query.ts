@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ArrayCore } from '../array/core';
 import type { Cancel, Range } from '../array/options';
 import { type Call, type CallRoutine, runCall } from '../array/schedule/call';
+import { AWAKE_MILLIS } from '../array/schedule/submission';
 import { type Outcome, resultOf, resultsOf, type Routine } from '../array/schedule/task';
 import type { Card } from '../cards/card';
 import { checkSignal, type Span } from '../checks';
@@ -196,9 +197,12 @@ export function runQuery<T, R>(
   signal: AbortSignal | undefined,
   routine: CallRoutine<R>,
 ): Promise<R> {
-  const { schedule, isOnGpus: staysAwake } = core;
+  const awakeMillis = core.isOnGpus ? AWAKE_MILLIS.job : undefined;
   core.expectJob();
-  return runCall({ array: schedule, effect: 'reads', kind: 'query', signal, staysAwake }, routine);
+  return runCall(
+    { array: core.schedule, effect: 'reads', kind: 'query', signal, awakeMillis },
+    routine,
+  );
 }
 
 export function predicateOf<T>(core: ArrayCore<T>, { where }: AnyAggregate): Predicate {

@@ -1,5 +1,6 @@
 import type { ArrayCore } from '../array/core';
 import { type Call, runCall } from '../array/schedule/call';
+import { AWAKE_MILLIS } from '../array/schedule/submission';
 import type { Routine } from '../array/schedule/task';
 import type { Span } from '../checks';
 import type { Slice } from '../native-job';
@@ -12,11 +13,6 @@ export interface Rewrite<T> {
   core: ArrayCore<T>;
   /** The elements that it changes. */
   span: Span;
-  /**
-   * For work that takes long and passes through states that nobody may see. It waits until no thread
-   * is saving the array, and meanwhile this thread's sync calls on the array are refused.
-   */
-  exclusive?: boolean;
   alsoReads?: readonly ArrayCore<unknown>[];
   /** Lets the job serve later calls with the same name, arrays and span, and the same key. */
   reuse?: Reuse | undefined;
@@ -45,13 +41,14 @@ type Planner = (job: Job, target: Slice) => Routine<void> | undefined;
 
 /** Makes a call that changes an array with one job. */
 export function rewrite<T>(what: Rewrite<T>, plan: Planner): Promise<void> {
-  const { core, exclusive = false, alsoReads } = what;
+  const { core, span, alsoReads } = what;
   const options = {
     array: core.schedule,
     effect: 'writes',
     alsoReads: alsoReads?.map((other) => other.schedule),
-    exclusive,
-    staysAwake: exclusive && core.isOnGpus,
+    // While it waits for another array, a callback there may write anything to this one.
+    writesOnly: alsoReads?.length ? undefined : span,
+    awakeMillis: core.isOnGpus ? AWAKE_MILLIS.job : undefined,
   } as const;
   core.expectJob();
   return runCall(options, (call) => planAndSubmit(call, what, plan));
@@ -65,7 +62,7 @@ function* planAndSubmit<T>(call: Call, what: Rewrite<T>, plan: Planner): Routine
   const planned = idle && fits ? idle : yield* planAnew(what, plan);
   reuse?.values?.forEach((bytes, n) => planned.values[n].set(bytes));
 
-  const running = yield* call.submitWhenFree<void>((done) => {
+  const running = call.submit<void>((done) => {
     core.schedule.guards.admitWrite(span);
     return planned.job.start((error) => {
       if (reuse && !error) idleJobs.keep(core, key, planned);
@@ -76,9 +73,9 @@ function* planAndSubmit<T>(call: Call, what: Rewrite<T>, plan: Planner): Routine
 }
 
 function* planAnew<T>(what: Rewrite<T>, plan: Planner): Routine<PlannedJob> {
-  const { name, core, span, exclusive, reuse, alsoReads = [] } = what;
+  const { name, core, span, reuse, alsoReads = [] } = what;
   const job = new Job(name);
-  const planning = plan(job, job.use(core, span, exclusive ? 'exclusive' : 'write'));
+  const planning = plan(job, job.use(core, span, 'write'));
   if (planning) yield* planning;
   return { job, values: reuse?.values ?? [], alsoReads };
 }

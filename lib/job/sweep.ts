@@ -179,6 +179,7 @@ export class Sweep {
 
   launchSome(segments: Span, kernel: string, ...args: KernelArgument[]): void {
     const first = this.#segmentsIn(this.selection.range).start;
+    const work = this.#workPerSegment();
     const most = this.#mostSegmentsInLaunch();
     for (const window of this.#windows) {
       const own = this.#segmentsIn(window.range);
@@ -192,7 +193,7 @@ export class Sweep {
           first_number: part.start - first,
         });
         const all = window.args.concat([this.#packedSelection, this.#tests, cut], args);
-        this.commands.launch(this.program, kernel, part.count, all);
+        this.commands.launch(this.program, kernel, part.count, all, work);
         // A long job waits now and then, so that it can be cancelled.
         if (part.count === most) this.commands.add({ kind: 'wait' });
       }
@@ -207,12 +208,18 @@ export class Sweep {
     return { start: segmentOf(start), count: segmentOf(start + count - 1) + 1 - segmentOf(start) };
   }
 
-  #mostSegmentsInLaunch(): number {
+  /** In bytes, each counted once for each test. */
+  #workPerSegment(): number {
     const { range, predicate } = this.selection;
-    const { bytesPerLaunch, groupsToFill } = policyOf(range.shard.card);
-    const work =
-      this.segmentLength * range.shard.elementBytes * Math.max(predicate.tests.length, 1);
-    return Math.max(Math.floor(bytesPerLaunch / work), Math.ceil(groupsToFill / 2));
+    return this.segmentLength * range.shard.elementBytes * Math.max(predicate.tests.length, 1);
+  }
+
+  #mostSegmentsInLaunch(): number {
+    const { bytesPerLaunch, groupsToFill } = policyOf(this.selection.range.shard.card);
+    return Math.max(
+      Math.floor(bytesPerLaunch / this.#workPerSegment()),
+      Math.ceil(groupsToFill / 2),
+    );
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <napi.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -32,15 +33,20 @@ class Attachment : Immovable {
   u64 spillOffset() const { return frames_.size() - spill().size(); }
 
   /// Counts an access that came to native code. It may be a hit that the hints failed to find.
-  void countLookup(bool missed) {
-    ++(missed ? environment_->lookups.misses : environment_->lookups.hits);
-    if (!missed) ++hits_;
+  void countLookup(bool missed) { countLookups(missed ? 0 : 1, missed ? 1 : 0); }
+  void countLookups(u64 hits, u64 misses) {
+    environment_->lookups.hits += hits;
+    environment_->lookups.misses += misses;
+    hits_ += hits;
   }
   u64 hits() const { return hits_; }
 
-  /// An attachment's holds end with it, so that a terminated thread leaves none behind.
-  void addHold();
-  void removeHold();
+  /// An attachment's snapshots end with it, so that a terminated thread leaves none behind.
+  /// JavaScript knows them by numbers of its own choosing.
+  void addSnapshot(u64 number, std::shared_ptr<Snapshot> snapshot);
+  Snapshot& snapshot(u64 number) const;
+  void endSnapshot(u64 number);
+  void endSnapshots();
 
   /// The one way out, for `close()`, the garbage collector and the end of the thread.
   void close();
@@ -53,11 +59,8 @@ class Attachment : Immovable {
   std::optional<MemoryPressure> pressure_;
   std::shared_ptr<PagedArray> array_;
   const bool isShared_;
-  u64 holds_ = 0;
+  std::map<u64, std::shared_ptr<Snapshot>> snapshots_;
   u64 hits_ = 0;
 };
-
-/// Exports the functions that make, share, describe and close arrays.
-void registerLifetime(Napi::Object exports);
 
 }  // namespace vma::addon

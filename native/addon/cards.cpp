@@ -34,6 +34,11 @@ Napi::Value freeBytes(const Call& call) {
   return fromCount(call.Env(), CardRegistry::instance().find(toText(call[0])).freeBytes());
 }
 
+Napi::Value hasWaitingKernel(const Call& call) {
+  Card& card = CardRegistry::instance().find(toText(call[0]));
+  return Napi::Boolean::New(call.Env(), card.hasWaitingKernel());
+}
+
 Napi::Value openClProblem(const Call& call) {
   const std::string& problem = CardRegistry::instance().openClProblem();
   return problem.empty() ? call.Env().Undefined() : Napi::String::New(call.Env(), problem);
@@ -62,6 +67,7 @@ Napi::Value measureCardLink(const Call& call) {
 void registerCards(Napi::Object exports) {
   exportFunction(exports, "listCards", listCards);
   exportFunction(exports, "freeBytes", freeBytes);
+  exportFunction(exports, "hasWaitingKernel", hasWaitingKernel);
   exportFunction(exports, "openClProblem", openClProblem);
   exportFunction(exports, "leftOutDevices", leftOutDevices);
   exportFunction(exports, "measureLink", measureCardLink);

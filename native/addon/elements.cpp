@@ -35,6 +35,22 @@ Napi::Value access(const Call& call) {
   return {};
 }
 
+/// (array, index, bytes) → whether it has read the element
+Napi::Value tryToLoad(const Call& call) {
+  PagedArray& array = Attachment::from(call[0]).array();
+  const bool isRead =
+      array.tryToLoad({toCount(call[1]), 0}, toBytes(call[2]), WaitingKernel::Start::Never);
+  return Napi::Boolean::New(call.Env(), isRead);
+}
+
+/// (array, hits, misses)
+Napi::Value countLookups(const Call& call) {
+  Attachment& attachment = Attachment::from(call[0]);
+  attachment.countLookups(toCount(call[1]), toCount(call[2]));
+  attachment.array().countMisses(toCount(call[2]));
+  return {};
+}
+
 /// (array, index, expected, desired) → whether it was stored
 Napi::Value compareExchange(const Call& call) {
   PagedArray& array = Attachment::from(call[0]).array();
@@ -84,6 +100,8 @@ void registerElements(Napi::Object exports) {
   exportFunction(exports, "load", access<&PagedArray::load>);
   exportFunction(exports, "store", access<&PagedArray::store>);
   exportFunction(exports, "compareExchange", compareExchange);
+  exportFunction(exports, "tryToLoad", tryToLoad);
+  exportFunction(exports, "countLookups", countLookups);
   exportFunction(exports, "prefetch", prefetch);
   exportFunction(exports, "counters", counters);
   exportFunction(exports, "threadLookups", threadLookups);

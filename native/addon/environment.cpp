@@ -66,6 +66,9 @@ void Environment::raise(const Error& error) {
 
 // On a shared array, the reads that are left are other threads', which cancel them as they end.
 void Environment::drain(bool mayArraysStillBeUsed) {
+  for (Attachment* attachment : attachments_) {
+    attachment->endSnapshots();  // No save can go on without the event loop.
+  }
   if (!mayArraysStillBeUsed) completions_.cancelUnseen();
   completions_.waitForAll();
   for (Attachment* attachment : attachments_) {
@@ -77,6 +80,7 @@ void Environment::drain(bool mayArraysStillBeUsed) {
 void Environment::cleanUp() {
   for (Attachment* attachment : attachments_) {
     attachment->array().table().recover(owner_);
+    attachment->endSnapshots();
   }
   completions_.abandon();
   while (!attachments_.empty()) {

@@ -1,6 +1,6 @@
 #include "addon/exports.h"
 
-#include "addon/attachment.h"
+#include "addon/environment.h"
 #include "base/platform.h"
 
 namespace vma::addon {
@@ -14,6 +14,7 @@ Napi::Object registerAll(Napi::Env env, Napi::Object exports) {
   registerLifetime(exports);
   registerElements(exports);
   registerTransfers(exports);
+  registerSnapshots(exports);
   registerJobs(exports);
   registerProfiler(exports);
   registerFiles(exports);

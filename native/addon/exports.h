@@ -7,8 +7,10 @@ namespace vma::addon {
 
 void registerCards(Napi::Object exports);
 void registerPinning(Napi::Object exports);
+void registerLifetime(Napi::Object exports);
 void registerElements(Napi::Object exports);
 void registerTransfers(Napi::Object exports);
+void registerSnapshots(Napi::Object exports);
 void registerJobs(Napi::Object exports);
 void registerProfiler(Napi::Object exports);
 void registerFiles(Napi::Object exports);

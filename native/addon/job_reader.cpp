@@ -81,9 +81,8 @@ void JobReader::checkArraysOf(Napi::Value description) const {
 
 void JobReader::readUse(Napi::Value use) {
   const Attachment& attachment = Attachment::from(member(use, "array"));
-  const std::string mode = toText(member(use, "access"));
-  const Access access = mode == "read" ? Access::Read : Access::Write;
-  job_->uses.push_back({&attachment.array(), toRange(use), access, mode == "exclusive"});
+  const Access access = toText(member(use, "access")) == "read" ? Access::Read : Access::Write;
+  job_->uses.push_back({&attachment.array(), toRange(use), access});
   arrayIds_.push_back(attachment.array().id());
   effect_ = std::max(effect_, attachment.effectOf(access));
 }
@@ -227,7 +226,8 @@ job::Launch JobReader::toLaunch(Napi::Value launch) const {
   const auto& [card, program] = unwrap<ProgramHandle>(member(launch, "program"));
   const Grid grid{countIn(launch, "groups"), countIn(launch, "groupSize")};
   require(card == card_ && grid.groupSize > 0, "a program for this card, and a group size");
-  job::Launch result{program, toText(member(launch, "kernel")), {}, grid};
+  job::Launch result{
+      program, toText(member(launch, "kernel")), {}, grid, countIn(launch, "groupsInSlice")};
   for (const Napi::Value argument : toList(member(launch, "args"))) {
     if (argument.IsNull()) {
       result.arguments.emplace_back();

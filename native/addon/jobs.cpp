@@ -43,15 +43,12 @@ Napi::Value prepareJob(const Call& call) {
 }
 
 Napi::Value submitJob(const JobReader& reader, Napi::Value description, Napi::Value callback) {
-  const OperationPtr operation = job::submit(reader.job());
-  if (!operation) return callback.Env().Undefined();
   return runOrStart(
-      operation, reader.effect(), callback, {description},
+      job::submit(reader.job()), reader.effect(), callback, {description},
       [outputs = reader.outputs()](Napi::Env env) { return presentOutputs(env, outputs); });
 }
 
-/// (description, prepared?, callback?) → a ticket, or without a callback the job's outputs. It
-/// returns undefined, and has done nothing, if an exclusive use meets a hold.
+/// (description, prepared?, callback?) → a ticket, or without a callback the job's outputs.
 Napi::Value runJob(const Call& call) {
   if (call[1].IsUndefined()) return submitJob(JobReader(call[0]), call[0], call[2]);
   const JobReader& prepared = unwrap<JobReader>(call[1]);

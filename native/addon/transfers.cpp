@@ -22,14 +22,25 @@ Napi::Value moveRange(const Call& call) {
 }
 
 /// (array, indices, bytes, callback?)
-template <auto plan, Access access>
+template <auto submit, Access access>
 Napi::Value moveBatch(const Call& call) {
   const Attachment& attachment = Attachment::from(call[0]);
   PagedArray& array = attachment.array();
   const auto batch = std::make_shared<IndexBatch>(array.storage(), toIndices(call[1]));
-  const OperationPtr operation = plan(array.storage(), batch, toBytes(call[2]));
-  array.submit(operation, *batch, access);
+  const OperationPtr operation = (array.*submit)(batch, toBytes(call[2]));
   return runOrStart(operation, attachment.effectOf(access), call[3], {call[2]});
+}
+
+/// (array, indices, expected, desired, stored, callback)
+Napi::Value exchange(const Call& call) {
+  const Attachment& attachment = Attachment::from(call[0]);
+  PagedArray& array = attachment.array();
+  const auto batch = std::make_shared<IndexBatch>(array.storage(), toIndices(call[1]));
+  const OperationPtr operation =
+      planExchange(array.storage(), batch, {toBytes(call[2]), toBytes(call[3]), toBytes(call[4])});
+  array.submit(operation, *batch, Access::Write);
+  return runOrStart(operation, attachment.effectOf(Access::Write), call[5],
+                    {call[2], call[3], call[4]});
 }
 
 /// (array). Only a hint, and no operation.
@@ -70,10 +81,11 @@ Napi::Value flush(const Call& call) {
 void registerTransfers(Napi::Object exports) {
   exportFunction(exports, "read", moveRange<planRead, Access::Read>);
   exportFunction(exports, "write", moveRange<planWrite, Access::Write>);
-  exportFunction(exports, "gather", moveBatch<planGather, Access::Read>);
-  exportFunction(exports, "expectGather", expectTask<&Card::download>);
+  exportFunction(exports, "gather", moveBatch<&PagedArray::gather, Access::Read>);
+  exportFunction(exports, "expectGather", expectTask<&Card::lookup>);
   exportFunction(exports, "expectJob", expectTask<&Card::compute>);
-  exportFunction(exports, "scatter", moveBatch<planScatter, Access::Write>);
+  exportFunction(exports, "scatter", moveBatch<&PagedArray::scatter, Access::Write>);
+  exportFunction(exports, "exchange", exchange);
   exportFunction(exports, "fill", fill);
   exportFunction(exports, "warm", warm);
   exportFunction(exports, "flush", flush);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -23,6 +24,11 @@ struct Range {
   u64 size() const { return end - begin; }
   bool empty() const { return end == begin; }
   bool contains(u64 value) const { return begin <= value && value < end; }
+  /// The part that lies in `other` too, which may be empty.
+  Range within(Range other) const {
+    const u64 first = std::max(begin, other.begin);
+    return {first, std::max(first, std::min(end, other.end))};
+  }
   Range times(u64 factor) const { return {begin * factor, end * factor}; }
 };
 

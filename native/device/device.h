@@ -22,6 +22,8 @@ struct DeviceInfo {
   bool sharesRam = true;
   /// Its kernels run on the host's cores, as for CPU devices and simulated GPUs.
   bool sharesCores = true;
+  /// A kernel can run beside others, and has a clock to end by: see `WaitingKernel`.
+  bool suitsWaitingKernels = false;
   u64 memoryBytes = 0;
   u64 maxBufferBytes = 0;
   u32 computeUnits = 1;
@@ -42,6 +44,8 @@ class Buffer : Immovable {
   u64 size() const { return size_; }
   /// The buffer's own bytes on the host card; empty on any other.
   virtual Bytes hostBytes() const { return {}; }
+  /// Where the host finds a buffer from `allocateMapped`; empty for any other.
+  virtual Bytes mappedBytes() const { return {}; }
 
  private:
   const u64 size_;
@@ -82,6 +86,8 @@ KernelArgument byValue(const T& value) {
 struct Grid {
   u64 groups = 1;
   u64 groupSize = 1;
+  /// Global ids begin after this many groups.
+  u64 firstGroup = 0;
 };
 
 /// The shape of a copy: `count` rows of `bytes` each. The pitches matter from two rows up.
@@ -101,9 +107,14 @@ struct Slabs {
 
 /// A batch in device memory: `count` 64-bit indices into `Slabs`, and as many elements.
 struct DeviceBatch {
+  /// In place of an index, for an element that is not to be moved.
+  static constexpr u64 kSkipped = u64{1} << 63;
+
   const Buffer* indices = nullptr;
   Buffer* values = nullptr;
   u32 count = 0;
+  /// No index comes twice, which spares a scatter two kernels.
+  bool isDistinct = false;
 };
 
 /// Commands that run in order, behind the caller's back. One thread uses a stream at a time.
@@ -141,9 +152,23 @@ class Stream : Immovable {
   virtual void abandon() noexcept = 0;
 };
 
-/// OpenCL forbids two queues to write one buffer at once, so all streams that may write share a
-/// queue. Reading streams share a second one, which lets the two directions overlap.
-enum class StreamRole { Reading, Writing };
+/// The streams of one role share a queue, so short work never stands behind long work. OpenCL
+/// forbids two queues to write one buffer at once: whoever issues writes must see to that.
+enum class StreamRole { Lookup, Store, Download, Upload, Compute };
+constexpr u64 kStreamRoles = 5;
+
+/// A kernel that waits on the card for reads, and so answers sooner than a copy does. It is started
+/// by a read, and ends by itself within a millisecond. Any thread may use it.
+class WaitingKernel : Immovable {
+ public:
+  static constexpr u64 kMostBytes = 64 * kKiB;
+  /// Starting it is a call to the driver, which may block.
+  enum class Start { IfNeeded, Never };
+
+  virtual ~WaitingKernel() = default;
+  /// False if it has read nothing, for any reason. The caller then uses a copy.
+  virtual bool read(u64 slab, u64 offset, Bytes target, Start start) = 0;
+};
 
 /// All methods are thread-safe.
 class Device : Immovable {
@@ -156,11 +181,16 @@ class Device : Immovable {
 
   /// The content is undefined, and drivers may put off the allocation until the first use.
   virtual std::unique_ptr<Buffer> allocate(u64 size) = 0;
+  /// Host memory that kernels use where it lies, or null if the driver has no such thing.
+  virtual std::unique_ptr<Buffer> allocateMapped(u64 size) = 0;
   /// `memory` is page-aligned, and no part of it is pinned already. Gives null if it is more than
   /// the device can pin at once: copies to and from it then work as for any other memory.
   virtual std::unique_ptr<Pin> pin(Bytes memory) = 0;
   /// `optimizer` concerns the kernels behind the stream's fill, zero, gather and scatter.
   virtual std::unique_ptr<Stream> openStream(StreamRole role, Optimizer optimizer) = 0;
+  /// Null without mapped memory, or for too many slabs. The slabs must outlive it, and their sizes
+  /// are multiples of 16.
+  virtual std::unique_ptr<WaitingKernel> openWaitingKernel(std::span<Buffer* const> slabs) = 0;
   /// Builds OpenCL C, unless some thread has just done so. The host card refuses.
   virtual std::shared_ptr<Program> compile(const std::string& source, Optimizer optimizer) = 0;
 };

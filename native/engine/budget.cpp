@@ -12,6 +12,7 @@ namespace {
 struct Ledger {
   std::mutex mutex;
   std::map<Card*, u64> promised;
+  std::vector<std::weak_ptr<Borrower>> borrowers;
 };
 
 std::vector<Demand> sumByCard(std::span<const Demand> demands) {
@@ -29,13 +30,32 @@ std::vector<Demand> sumByCard(std::span<const Demand> demands) {
   return sums;
 }
 
+bool askBorrowers(const Card& card) {
+  auto& ledger = immortal<Ledger>();
+  std::unique_lock lock(ledger.mutex);
+  const std::vector<std::weak_ptr<Borrower>> borrowers = ledger.borrowers;
+  lock.unlock();
+  return std::ranges::any_of(borrowers, [&](const std::weak_ptr<Borrower>& enrolled) {
+    const std::shared_ptr<Borrower> borrower = enrolled.lock();
+    return borrower && borrower->giveBack(card);
+  });
+}
+
 }  // namespace
 
-Admission::Admission(std::span<const Demand> demands, const std::string& purpose)
+void Borrower::enrol(std::weak_ptr<Borrower> borrower) {
+  auto& ledger = immortal<Ledger>();
+  const std::lock_guard lock(ledger.mutex);
+  std::erase_if(ledger.borrowers, [](const auto& enrolled) { return enrolled.expired(); });
+  ledger.borrowers.push_back(std::move(borrower));
+}
+
+Admission::Admission(std::span<const Demand> demands, const std::string& purpose, Priority priority)
     : demands_(sumByCard(demands)) {
   std::string report;
   while (Card* crowded = tryToPromise(report)) {
     if (crowded->spares().releaseAll()) continue;
+    if (priority == Priority::Essential && askBorrowers(*crowded)) continue;
     throw Error(Code::OutOfMemory, purpose + " doesn't fit on its cards:" + report);
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,20 @@ struct Demand {
   u64 bytes = 0;
 };
 
+/// Holds VRAM that it can do without, and gives it up when an array or a job needs the room.
+class Borrower : Immovable {
+ public:
+  static void enrol(std::weak_ptr<Borrower> borrower);
+
+  virtual ~Borrower() = default;
+  /// Frees some of what it has on the card, and says whether it had any. Any thread may call it,
+  /// but those of the lanes for reads and writes.
+  virtual bool giveBack(const Card& card) = 0;
+};
+
+/// Whether borrowers have to make way.
+enum class Priority { Essential, Borrowing };
+
 /// Permission to allocate. Drivers take memory only at a buffer's first use and can't be trusted to
 /// refuse, so every large allocation is admitted here first. Keep the admission until the buffers
 /// have been touched: meanwhile its bytes count as taken, for other threads' admissions.
@@ -20,7 +35,8 @@ class Admission : Immovable {
  public:
   /// Throws Code::OutOfMemory with the bytes needed and free on each card. `purpose` begins that
   /// message, as in "The array". A card may come up more than once.
-  Admission(std::span<const Demand> demands, const std::string& purpose);
+  Admission(std::span<const Demand> demands, const std::string& purpose,
+            Priority priority = Priority::Essential);
   ~Admission();
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "engine/storage_check.h"
 
 namespace vma {
@@ -9,7 +10,7 @@ namespace {
 
 /// Waking the threads whose misses have arrived takes longer than issuing their copies did. So
 /// while one thread does that, the next one already drives the link.
-constexpr u32 kDownloadThreads = 4;
+constexpr u32 kLookupThreads = 4;
 
 }  // namespace
 
@@ -26,19 +27,38 @@ Card::Card(std::string id, std::shared_ptr<Device> device)
     : id_(std::move(id)),
       device_(std::move(device)),
       spares_(info().sharesRam ? 0 : info().memoryBytes / 4),
-      download_(*device_, StreamRole::Reading, optimizer_, "vma-download", kDownloadThreads),
-      upload_(*device_, StreamRole::Writing, optimizer_, "vma-upload"),
-      compute_(*device_, StreamRole::Writing, optimizer_, "vma-compute"),
-      compiler_(*device_, StreamRole::Writing, optimizer_, "vma-compiler") {}
+      lookup_(*device_, StreamRole::Lookup, policy_, "vma-lookup", kLookupThreads),
+      store_(*device_, StreamRole::Store, policy_, "vma-store"),
+      download_(*device_, StreamRole::Download, policy_, "vma-download"),
+      upload_(*device_, StreamRole::Upload, policy_, "vma-upload"),
+      compute_(*device_, StreamRole::Compute, policy_, "vma-compute"),
+      compiler_(*device_, StreamRole::Compute, policy_, "vma-compiler"),
+      background_(*device_, StreamRole::Compute, policy_, "vma-background") {}
+
+Lane& Card::background() {
+  background_.open();
+  return background_;
+}
 
 void Card::open() {
   const std::lock_guard lock(openMutex_);
   if (isOpen_) return;
-  if (info().kind != DeviceKind::Host) optimizer_ = checkStorageKernels(*device_);
-  for (Lane* lane : {&download_, &upload_, &compute_, &compiler_}) {
+  if (info().kind != DeviceKind::Host) policy_ = checkStorageKernels(*device_);
+  for (Lane* lane : {&lookup_, &store_, &download_, &upload_, &compute_, &compiler_}) {
     lane->open();
   }
   isOpen_ = true;
+}
+
+bool Card::hasWaitingKernel() {
+  const std::lock_guard lock(waitingMutex_);
+  try {
+    if (!hasWaitingKernel_) hasWaitingKernel_ = checkWaitingKernel(*device_);
+  } catch (const Error& error) {
+    if (error.code() != Code::KernelBuild) throw;
+    hasWaitingKernel_ = false;
+  }
+  return *hasWaitingKernel_;
 }
 
 u64 Card::unusedBytes() {

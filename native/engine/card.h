@@ -3,9 +3,11 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "device/device.h"
+#include "engine/contention.h"
 #include "engine/lane.h"
 #include "engine/spare_buffers.h"
 
@@ -28,20 +30,33 @@ class Card : Immovable {
   const DeviceInfo& info() const { return device_->info(); }
   const std::shared_ptr<Device>& device() const { return device_; }
 
-  /// Copies to the host, and gathers.
+  /// A call that moves at most this many bytes, in some 100 µs, is short work.
+  static constexpr u64 kMostShortBytes = 4 * kMiB;
+
+  /// Short reads and writes, which are kept apart from long ones.
+  Lane& lookup() { return lookup_; }
+  Lane& store() { return store_; }
+  /// Long ones.
   Lane& download() { return download_; }
-  /// Copies to the card, scatters and fills.
   Lane& upload() { return upload_; }
+  Lane& laneToRead(u64 bytes) { return bytes <= kMostShortBytes ? lookup_ : download_; }
+  Lane& laneToWrite(u64 bytes) { return bytes <= kMostShortBytes ? store_ : upload_; }
   /// Jobs.
   Lane& compute() { return compute_; }
   /// Builds programs, which takes up to seconds, and so holds up neither copies nor jobs.
   Lane& compiler() { return compiler_; }
+  /// For tasks that only drive the four lanes for reads and writes, and wait for those. It may be
+  /// used before `open`.
+  Lane& background();
+  Contention& contention() { return contention_; }
 
-  /// Comes before any use of the lanes. The first call checks the kernels that every array needs,
-  /// and throws Code::Unsupported if the driver gets them wrong.
+  /// Comes before any use of the other lanes. The first call checks the kernels that every array
+  /// needs, and throws Code::Unsupported if the driver gets them wrong.
   void open();
   /// After `open`: how those kernels had to be built.
-  Optimizer storageOptimizer() const { return optimizer_; }
+  Optimizer storageOptimizer() const { return policy_.optimizer; }
+  /// Whether lookups can be served by a waiting kernel. The first call builds and tests one.
+  bool hasWaitingKernel();
 
   /// What the driver may still be asked for: the lower of our own count and the driver's, less some
   /// headroom.
@@ -60,11 +75,17 @@ class Card : Immovable {
   SpareBuffers spares_;
   std::mutex openMutex_;
   bool isOpen_ = false;
-  Optimizer optimizer_ = Optimizer::On;
+  StoragePolicy policy_;
+  std::mutex waitingMutex_;
+  std::optional<bool> hasWaitingKernel_;
+  Contention contention_;
+  Lane lookup_;
+  Lane store_;
   Lane download_;
   Lane upload_;
   Lane compute_;
   Lane compiler_;
+  Lane background_;
 };
 
 }  // namespace vma

@@ -6,26 +6,19 @@
 
 namespace vma {
 
-PageSet::PageSet(std::vector<u64> pages)
-    : bounds_{pages.front(), pages.back() + 1}, scattered_(std::move(pages)) {}
-
-bool PageSet::overlaps(Range pages) const {
-  if (std::max(bounds_.begin, pages.begin) >= std::min(bounds_.end, pages.end)) return false;
-  if (scattered_.empty()) return true;
-  return *std::lower_bound(scattered_.begin(), scattered_.end(), pages.begin) < pages.end;
+bool ClaimQueue::Claim::conflictsWith(const Claim& other) const {
+  if (operation == other.operation) return false;
+  if (access == Access::Read && other.access == Access::Read) return false;
+  return (access == other.access && role != other.role) || elements.overlaps(other.elements);
 }
 
-bool PageSet::overlaps(const PageSet& other) const {
-  if (scattered_.size() > other.scattered_.size()) return other.overlaps(*this);
-  if (!other.overlaps(bounds_)) return false;
-  const auto isInOther = [&](u64 page) { return other.overlaps(Range{page, page + 1}); };
-  return scattered_.empty() || std::any_of(scattered_.begin(), scattered_.end(), isInOther);
-}
-
-void ClaimQueue::add(const std::shared_ptr<Operation>& operation, PageSet pages, Access access) {
+void ClaimQueue::add(const std::shared_ptr<Operation>& operation, ElementSet elements,
+                     Access access) {
   const std::lock_guard lock(mutex_);
   operation->noteClaim(*this);
-  const auto claim = claims_.insert(claims_.end(), {operation, std::move(pages), access});
+  const auto claim =
+      claims_.insert(claims_.end(), {operation, std::move(elements), access, operation->role()});
+  if (access == Access::Write) ++writeCount_;
   claim->blocker = findBlocker(claim);
   if (claim->blocker != nullptr) operation->holdBack();
 }
@@ -54,13 +47,17 @@ void ClaimQueue::waitUntilEmpty() {
   emptied_.wait(lock, [this] { return claims_.empty(); });
 }
 
+bool ClaimQueue::isFreeToRead(Range elements) {
+  const ElementSet wanted(elements);
+  const std::lock_guard lock(mutex_);
+  return std::ranges::none_of(claims_, [&](const Claim& claim) {
+    return claim.access == Access::Write && claim.elements.overlaps(wanted);
+  });
+}
+
 const Operation* ClaimQueue::findBlocker(Position claim) {
   for (auto earlier = std::make_reverse_iterator(claim); earlier != claims_.rend(); ++earlier) {
-    const bool bothRead = earlier->access == Access::Read && claim->access == Access::Read;
-    if (!bothRead && earlier->operation != claim->operation &&
-        earlier->pages.overlaps(claim->pages)) {
-      return earlier->operation.get();
-    }
+    if (earlier->conflictsWith(*claim)) return earlier->operation.get();
   }
   return nullptr;
 }

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "base/types.h"
+#include "device/device.h"
+#include "engine/element_set.h"
 #include "engine/spin.h"
 
 namespace vma {
@@ -15,41 +17,37 @@ class Operation;
 
 enum class Access { Read, Write };
 
-/// A run of pages, or a list of scattered ones.
-class PageSet {
- public:
-  explicit PageSet(Range pages) : bounds_(pages) {}
-  /// `pages` is ascending and not empty.
-  explicit PageSet(std::vector<u64> pages);
-
-  bool overlaps(const PageSet& other) const;
-
- private:
-  bool overlaps(Range pages) const;
-
-  Range bounds_;
-  std::vector<u64> scattered_;
-};
-
-/// Orders all work on one array's pages. A claim is granted when no earlier claim conflicts with
-/// it: none that overlaps it, unless both only read. Since nothing overtakes, operations take
-/// effect in the order of their claims, none starves, and no two can wait for each other.
+/// Orders all work on one array's elements. A claim is granted when no earlier claim conflicts with
+/// it: none that overlaps it, unless both only read. Writes that go through different queues also
+/// conflict, wherever they are, since OpenCL lets only one queue at a time write to a slab.
+///
+/// Since nothing overtakes a claim that it conflicts with, operations take effect in the order of
+/// their claims, none starves, and no two can wait for each other.
 class ClaimQueue : Immovable {
  public:
   ~ClaimQueue() { waitUntilEmpty(); }
 
-  /// Holds `operation` back until the claim is granted. The operation gives it up when it ends.
-  void add(const std::shared_ptr<Operation>& operation, PageSet pages, Access access);
+  /// Holds `operation`, which has all its tasks, back until the claim is granted. The operation
+  /// gives it up when it ends.
+  void add(const std::shared_ptr<Operation>& operation, ElementSet elements, Access access);
   void release(const Operation& operation);
   void waitUntilEmpty();
+
+  /// Whether a claim to read these would be granted at once.
+  bool isFreeToRead(Range elements);
+  /// The claims to write that were ever made. While it stays the same, what was free to read is.
+  u64 writeCount() const { return writeCount_; }
 
  private:
   struct Claim {
     std::shared_ptr<Operation> operation;
-    PageSet pages;
+    ElementSet elements;
     Access access;
+    StreamRole role;
     /// The nearest earlier operation in its way, or null once granted.
     const Operation* blocker = nullptr;
+
+    bool conflictsWith(const Claim& other) const;
   };
   using Position = std::list<Claim>::iterator;
 
@@ -59,6 +57,7 @@ class ClaimQueue : Immovable {
   std::condition_variable_any emptied_;
   bool isAwaited_ = false;
   std::list<Claim> claims_;
+  std::atomic<u64> writeCount_ = 0;
 };
 
 }  // namespace vma

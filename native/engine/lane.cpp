@@ -15,9 +15,9 @@ constexpr u64 kMostBriefTasks = 16;
 
 }  // namespace
 
-Lane::Lane(Device& device, StreamRole role, const Optimizer& optimizer, const char* threadName,
+Lane::Lane(Device& device, StreamRole role, const StoragePolicy& policy, const char* threadName,
            u32 threads)
-    : workbench_(device, role, optimizer), threadName_(threadName), threads_(threads) {}
+    : workbench_(device, role, policy), threadName_(threadName), threads_(threads) {}
 
 void Lane::open() {
   const std::lock_guard lock(mutex_);

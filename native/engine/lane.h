@@ -25,8 +25,11 @@ class Lane : Immovable {
     u64 task = 0;
   };
 
-  Lane(Device& device, StreamRole role, const Optimizer& optimizer, const char* threadName,
+  Lane(Device& device, StreamRole role, const StoragePolicy& policy, const char* threadName,
        u32 threads = 1);
+
+  StreamRole role() const { return workbench_.role(); }
+  bool isInUse() const { return inUse_.load(std::memory_order_relaxed); }
 
   /// Starts the threads. It is called before any task is posted, so that posting can't fail.
   void open();
@@ -53,7 +56,7 @@ class Lane : Immovable {
   std::condition_variable_any wake_;
   std::deque<Entry> waiting_;
   u32 started_ = 0;
-  bool inUse_ = false;
+  std::atomic<bool> inUse_ = false;
   bool expectsTask_ = false;
   /// Tasks are waiting and the workbench is free. It is atomic for the thread's spin.
   std::atomic<bool> hasWork_ = false;

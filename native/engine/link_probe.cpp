@@ -62,8 +62,8 @@ LinkRates measureLink(Card& card, u64 bytes) {
   const platform::PageMemory memory(size);
   const Bytes host = memory.bytes().first(size);
   const auto pin = card.device()->pin(host);
-  const auto writing = card.device()->openStream(StreamRole::Writing, Optimizer::On);
-  const auto reading = card.device()->openStream(StreamRole::Reading, Optimizer::On);
+  const auto writing = card.device()->openStream(StreamRole::Upload, Optimizer::On);
+  const auto reading = card.device()->openStream(StreamRole::Download, Optimizer::On);
 
   fillWithWords(host);
   const double write = shortestSeconds(kBulkSamples, *writing,

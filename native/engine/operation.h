@@ -52,6 +52,8 @@ class Operation : public std::enable_shared_from_this<Operation>, Immovable {
   /// Fails an operation that has all its claims, and ends it without waiting for its claims or for
   /// busy lanes. Only a task that is running already still has to return.
   void cancel();
+  /// False while it waits for its claims.
+  bool hasBegun() const { return begun_; }
   /// A long task may poll this, to stop early when it was cancelled.
   bool hasFailed() const { return failed_; }
   std::optional<Error> error();
@@ -62,6 +64,8 @@ class Operation : public std::enable_shared_from_this<Operation>, Immovable {
  private:
   friend class ClaimQueue;
   void noteClaim(ClaimQueue& queue);
+  /// That of the queues through which it writes, which is the same on all its cards.
+  StreamRole role() const { return tasks_.empty() ? StreamRole::Store : tasks_[0].lane->role(); }
   /// Makes it take one more call of `start` to begin.
   void holdBack() { ++holds_; }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <random>
+#include <thread>
 #include <vector>
 
 #include "base/error.h"
@@ -18,6 +20,7 @@ constexpr u64 kSlabLength = 112;
 constexpr u64 kLength = kSlabs * kSlabLength;
 /// So many random indices that some come twice, and some elements are left alone.
 constexpr u64 kBatchLength = 300;
+constexpr u64 kMappedLength = 20;
 
 using Memory = std::vector<std::byte>;
 
@@ -35,7 +38,7 @@ class Trial : Immovable {
         indexBuffer_(device.allocate(kBatchLength * sizeof(u64))),
         valueBuffer_(device.allocate(values_.size())),
         workspace_(device.allocate(kBatchLength * Stream::kScatterWorkspace)),
-        stream_(device.openStream(StreamRole::Writing, optimizer)) {
+        stream_(device.openStream(StreamRole::Upload, optimizer)) {
     for (u64 n = 0; n < kSlabs; ++n) {
       ownedSlabs_[n] = device.allocate(slabBytes_);
       slabs_[n] = ownedSlabs_[n].get();
@@ -66,6 +69,30 @@ class Trial : Immovable {
     }
     stream_->finish();
     return stored_ == expected_ && hasGatheredRightly();
+  }
+
+  /// After `passes`: moves a few elements through mapped memory, twice, so that a stale copy shows.
+  bool passesMapped(Buffer& indices, Buffer& values) {
+    const Slabs slabs{slabs_, kSlabLength, elementBytes_};
+    const DeviceBatch batch{&indices, &values, kMappedLength, true};
+    const u64 size = kMappedLength * elementBytes_;
+    const Bytes mapped = values.mappedBytes().first(size);
+    for (u64 round = 0; round < 2; ++round) {
+      std::array<u64, kMappedLength> run{};
+      std::iota(run.begin(), run.end(), round * kSlabLength + 1);
+      std::ranges::copy(std::as_bytes(std::span(run)), indices.mappedBytes().begin());
+      stream_->gather(slabs, batch);
+      stream_->finish();
+      if (!std::equal(mapped.begin(), mapped.end(), &expected_[run[0] * elementBytes_]))
+        return false;
+
+      std::copy_n(&values_[round * size], size, mapped.begin());
+      stream_->scatter(slabs, batch, *workspace_);
+      stream_->read(*slabs_[round], elementBytes_, gathered_.data(), {size});
+      stream_->finish();
+      if (!std::equal(&gathered_[0], &gathered_[size], &values_[round * size])) return false;
+    }
+    return true;
   }
 
  private:
@@ -113,13 +140,53 @@ class Trial : Immovable {
   std::unique_ptr<Stream> stream_;
 };
 
+bool passesMapped(Device& device, Optimizer optimizer) {
+  const std::unique_ptr<Buffer> indices = device.allocateMapped(4 * kKiB);
+  const std::unique_ptr<Buffer> values = device.allocateMapped(4 * kKiB);
+  if (!indices || !values) return false;
+  Trial trial(device, optimizer, kElementSizes.back());
+  return trial.passes() && trial.passesMapped(*indices, *values);
+}
+
+/// The kernel's first launch loads it, which takes longer than a read is willing to wait.
+bool readPatiently(WaitingKernel& kernel, u64 slab, u64 offset, Bytes target) {
+  for (int attempt = 0; attempt < 2000; ++attempt) {
+    if (kernel.read(slab, offset, target, WaitingKernel::Start::IfNeeded)) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return false;
+}
+
 }  // namespace
 
-Optimizer checkStorageKernels(Device& device) {
+// The same bytes are read before and after a write, which a cache on the card must not hide.
+bool checkWaitingKernel(Device& device) {
+  if (!device.info().suitsWaitingKernels) return false;
+  constexpr u64 kOffset = 21;
+  Memory written(32 * kKiB);
+  Memory found(written.size() - 2 * kOffset);
+  const std::array owned{device.allocate(written.size()), device.allocate(written.size())};
+  const auto stream = device.openStream(StreamRole::Store, Optimizer::On);
+  const auto kernel = device.openWaitingKernel(std::array{owned[0].get(), owned[1].get()});
+  if (!kernel) return false;
+
+  std::minstd_rand random(written.size());
+  for (const u64 slab : {0, 1, 1, 1}) {
+    std::ranges::generate(written, [&] { return static_cast<std::byte>(random()); });
+    stream->write(*owned[slab], 0, written.data(), {written.size()});
+    stream->finish();
+    if (!readPatiently(*kernel, slab, kOffset, found)) return false;
+    if (!std::equal(found.begin(), found.end(), &written[kOffset])) return false;
+  }
+  return true;
+}
+
+StoragePolicy checkStorageKernels(Device& device) {
   const trace::Unrecorded unrecorded;
   for (const Optimizer optimizer : {Optimizer::On, Optimizer::Off}) {
     const auto passes = [&](u64 bytes) { return Trial(device, optimizer, bytes).passes(); };
-    if (std::ranges::all_of(kElementSizes, passes)) return optimizer;
+    if (std::ranges::all_of(kElementSizes, passes))
+      return {optimizer, passesMapped(device, optimizer)};
   }
   const DeviceInfo& info = device.info();
   throw Error(Code::Unsupported, "The driver of " + info.name + " (" + info.driver +

@@ -5,18 +5,20 @@
 namespace vma {
 namespace {
 
-constexpr u64 kLargestSlot = 8 * kMiB;
+constexpr u64 kShortSlot = kMiB;
+constexpr u64 kLongSlot = 8 * kMiB;
 
 }  // namespace
 
-Workbench::Workbench(Device& device, StreamRole role, const Optimizer& optimizer)
+Workbench::Workbench(Device& device, StreamRole role, const StoragePolicy& policy)
     : device_(device),
       role_(role),
-      optimizer_(optimizer),
-      slotBytes_(std::min(kLargestSlot, device.info().maxBufferBytes)) {}
+      policy_(policy),
+      slotBytes_(
+          std::min(isForShortWork() ? kShortSlot : kLongSlot, device.info().maxBufferBytes)) {}
 
 Stream& Workbench::stream() {
-  if (!stream_) stream_ = device_.openStream(role_, optimizer_);
+  if (!stream_) stream_ = device_.openStream(role_, policy_.optimizer);
   return *stream_;
 }
 
@@ -37,6 +39,12 @@ Buffer& Workbench::scratch(Scratch scratch) {
   std::unique_ptr<Buffer>& buffer = scratch_[static_cast<u64>(scratch)];
   if (!buffer) buffer = device_.allocate(scratchBytes(scratch));
   return *buffer;
+}
+
+Buffer* Workbench::mapped(Scratch scratch) {
+  std::unique_ptr<Buffer>& buffer = mapped_[static_cast<u64>(scratch)];
+  if (!buffer && policy_.mapsMemory) buffer = device_.allocateMapped(kMappedBytes);
+  return buffer.get();
 }
 
 Bytes Workbench::slot(u64 number) {

@@ -5,6 +5,7 @@
 
 #include "base/platform.h"
 #include "device/device.h"
+#include "engine/storage_check.h"
 
 namespace vma {
 
@@ -14,9 +15,13 @@ class Workbench : Immovable {
  public:
   enum class Scratch { Indices, Values, Workspace };
 
-  /// `optimizer` is the card's, and is settled before the first task runs.
-  Workbench(Device& device, StreamRole role, const Optimizer& optimizer);
+  static constexpr u64 kMappedBytes = 256 * kKiB;
 
+  /// `policy` is the card's, and is settled before the first task runs.
+  Workbench(Device& device, StreamRole role, const StoragePolicy& policy);
+
+  StreamRole role() const { return role_; }
+  bool isForShortWork() const { return role_ == StreamRole::Lookup || role_ == StreamRole::Store; }
   Stream& stream();
   /// Waits for the stream's commands, if it has any: a task may have needed none.
   void finish();
@@ -27,6 +32,8 @@ class Workbench : Immovable {
   u64 slotBytes() const { return slotBytes_; }
   u64 scratchBytes(Scratch scratch) const;
   Buffer& scratch(Scratch scratch);
+  /// `kMappedBytes` of host memory that kernels can use, or null where the card has none.
+  Buffer* mapped(Scratch scratch);
 
   /// Moves `chunks` pieces through the staging slots, so that the host works on one while the
   /// link carries others. `issue(chunk, slot)` fills the slot and issues the chunk's commands;
@@ -54,11 +61,12 @@ class Workbench : Immovable {
 
   Device& device_;
   const StreamRole role_;
-  const Optimizer& optimizer_;
+  const StoragePolicy& policy_;
   const u64 slotBytes_;
   std::unique_ptr<platform::PageMemory> staging_;
   std::unique_ptr<Pin> stagingPin_;
   std::array<std::unique_ptr<Buffer>, 3> scratch_;
+  std::array<std::unique_ptr<Buffer>, 3> mapped_;
   std::unique_ptr<Stream> stream_;
 };
 

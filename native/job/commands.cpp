@@ -73,9 +73,17 @@ u64 Counter::read() const {
 Command launch(Launch launch) {
   return [launch = std::move(launch)](Context& context) {
     Stream& stream = context.stream();
-    stream.launch(*launch.program, launch.kernel, launch.resolveArguments(context), launch.grid);
-    // The card starts on the first kernel while the other commands are being issued.
-    if (!std::exchange(context.hasLaunched, true)) stream.mark();
+    const std::vector<KernelArgument> arguments = launch.resolveArguments(context);
+    const u64 groups = launch.grid.groups;
+    const bool isSliced = launch.groupsInSlice > 0 && context.card.contention().wantsSlices();
+    const u64 slices = isSliced ? divideUp(groups, launch.groupsInSlice) : 1;
+    for (u64 n = 0; n < slices; ++n) {
+      const Range slice{groups * n / slices, groups * (n + 1) / slices};
+      stream.launch(*launch.program, launch.kernel, arguments,
+                    {slice.size(), launch.grid.groupSize, slice.begin});
+      // The card starts on the first kernel while the other commands are being issued.
+      if (!std::exchange(context.hasLaunched, true)) stream.mark();
+    }
   };
 }
 

@@ -19,6 +19,8 @@ struct Launch {
   std::string kernel;
   std::vector<Argument> arguments;
   Grid grid;
+  /// While the card also serves lookups, so many groups are launched at a time. 0 stands for all.
+  u64 groupsInSlice = 0;
 
   std::vector<KernelArgument> resolveArguments(const Context& context) const;
 };

@@ -56,8 +56,8 @@ OperationPtr submit(const std::shared_ptr<Job>& job) {
   if (job->indices) {
     require(job->uses.size() == 1, "one array for the indices");
     job->uses[0].array->submit(operation, *job->indices, job->uses[0].access);
-  } else if (!PagedArray::submit(operation, job->uses)) {
-    return nullptr;
+  } else {
+    PagedArray::submit(operation, job->uses);
   }
   job->isUnderWay = true;
   return operation;

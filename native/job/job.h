@@ -63,7 +63,6 @@ struct Job {
 };
 
 /// Gives a job its place in the order of its arrays. The caller must start or run the result.
-/// Returns null, and has done nothing, if an exclusive use meets a hold.
 OperationPtr submit(const std::shared_ptr<Job>& job);
 
 }  // namespace vma::job

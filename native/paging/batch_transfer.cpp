@@ -1,5 +1,6 @@
 #include "paging/batch_transfer.h"
 
+#include <bit>
 #include <cstring>
 
 #include "engine/parallel.h"
@@ -13,6 +14,28 @@ using Scratch = Workbench::Scratch;
 
 /// Small enough that the host and the link overlap within a batch of a million.
 constexpr u64 kMostIndicesInChunk = 256 * kKiB;
+/// Up to here a batch is one launch: the kernel finds its indices in mapped memory, and the host
+/// weeds out a scatter's equal ones.
+constexpr u64 kMostIndicesInShortBatch = 4096;
+/// The host copies so many bytes out of mapped memory sooner than the driver accepts a copy.
+constexpr u64 kMostMappedInPlaceOfDma = 32 * kKiB;
+
+/// Of equal indices, skips all but the last.
+void skipAllButLast(std::span<u64> indices) {
+  std::vector<std::uint16_t> positions(std::bit_ceil(4 * indices.size()));
+  const u64 mask = positions.size() - 1;
+  for (u64 position = 0; position < indices.size(); ++position) {
+    const u64 index = indices[position];
+    if (index == DeviceBatch::kSkipped) continue;
+    // A slot holds 0, or one more than a position.
+    u64 slot = (index * 0x9E3779B97F4A7C15 >> 32) & mask;
+    while (positions[slot] != 0 && indices[positions[slot] - 1] != index) {
+      slot = (slot + 1) & mask;
+    }
+    if (positions[slot] != 0) indices[positions[slot] - 1] = DeviceBatch::kSkipped;
+    positions[slot] = static_cast<std::uint16_t>(position + 1);
+  }
+}
 
 /// One shard's part of a batch, cut into chunks. A chunk's indices take the start of its staging
 /// slot, and its values the rest, unless they go straight to or from pinned memory.
@@ -24,56 +47,76 @@ class Transfer {
       : bench_(bench),
         shard_(shard),
         indices_(indices),
+        count_(indices.local.size()),
         slabs_{shard.slabs().buffers, shard.slabs().elementsPerSlab / perUnit,
                shard.slabs().elementBytes * perUnit},
         elementBytes_(slabs_.elementBytes),
         isDirect_(isPinned && indices.positions.empty()),
-        chunkSize_(findChunkSize()) {}
+        chunkSize_(findChunkSize()),
+        isShort_(bench.isForShortWork() &&
+                 count_ <= std::min(chunkSize_, kMostIndicesInShortBatch)),
+        usesCopies_(isShort_ && shard.card().contention().prefersCopies(count_)),
+        mappedIndices_(isShort_ && !goesSingly() ? bench.mapped(Scratch::Indices) : nullptr),
+        mappedValues_(suitsMappedValues() ? bench.mapped(Scratch::Values) : nullptr) {}
 
   void gather(std::byte* target) {
     if (goesSingly()) {
-      forEachSingle([&](Range bytes, u64 host) {
-        if (isDirect_) return shard_.read(bench_.stream(), bytes, target + host);
-        readStaged(bench_, shard_, bytes, target + host);
+      forEachElement([&](Range bytes, u64 i) {
+        std::byte* host = target + indices_.positionOf(i) * elementBytes_;
+        if (isDirect_) return shard_.read(bench_.stream(), bytes, host);
+        readStaged(bench_, shard_, bytes, host);
       });
       return;
     }
-    const auto issue = [&](u64 number, Bytes slot) {
-      const Range chunk = chunkAt(number);
-      const DeviceBatch batch = sendIndices(chunk, slot);
-      std::byte* values = isDirect_ ? target + chunk.begin * elementBytes_ : valuesIn(slot);
+    const auto issue = [&](Range chunk, Bytes slot) {
+      std::byte* values = isStaged() ? stagingIn(slot) : target + chunk.begin * elementBytes_;
+      if (usesCopies_) {
+        forEachElement([&](Range bytes, u64 i) {
+          shard_.read(bench_.stream(), bytes, values + i * elementBytes_);
+        });
+        return;
+      }
+      const DeviceBatch batch = sendIndices(chunk, slot, false);
+      const u64 size = chunk.size() * elementBytes_;
       bench_.stream().gather(slabs_, batch);
-      bench_.stream().read(*batch.values, 0, values, {chunk.size() * elementBytes_});
-      shard_.bytesFrom += chunk.size() * elementBytes_;
+      if (mappedValues_ == nullptr) bench_.stream().read(*batch.values, 0, values, {size});
+      shard_.bytesFrom += size;
     };
-    const auto collect = [&](u64 number, Bytes slot) {
-      forEachStagedRun(chunkAt(number), [&](u64 staged, u64 host, u64 size) {
-        std::memcpy(target + host, valuesIn(slot) + staged, size);
+    const auto collect = [&](Range chunk, Bytes slot) {
+      forEachStagedRun(chunk, [&](u64 staged, u64 host, u64 size) {
+        std::memcpy(target + host, stagingIn(slot) + staged, size);
       });
     };
-    bench_.pipeline(chunkCount(), issue, collect);
+    moveChunks(issue, collect);
   }
 
   void scatter(const std::byte* source) {
     if (goesSingly()) {
-      forEachSingle([&](Range bytes, u64 host) {
-        if (isDirect_) return shard_.write(bench_.stream(), bytes, source + host);
-        writeStaged(bench_, shard_, bytes, source + host);
+      forEachElement([&](Range bytes, u64 i) {
+        const std::byte* host = source + indices_.positionOf(i) * elementBytes_;
+        if (isDirect_) return shard_.write(bench_.stream(), bytes, host);
+        writeStaged(bench_, shard_, bytes, host);
       });
       return;
     }
-    const auto issue = [&](u64 number, Bytes slot) {
-      const Range chunk = chunkAt(number);
-      const DeviceBatch batch = sendIndices(chunk, slot);
+    const auto issue = [&](Range chunk, Bytes slot) {
+      const DeviceBatch batch = usesCopies_ ? DeviceBatch() : sendIndices(chunk, slot, isShort_);
       forEachStagedRun(chunk, [&](u64 staged, u64 host, u64 size) {
-        std::memcpy(valuesIn(slot) + staged, source + host, size);
+        std::memcpy(stagingIn(slot) + staged, source + host, size);
       });
-      const std::byte* values = isDirect_ ? source + chunk.begin * elementBytes_ : valuesIn(slot);
-      bench_.stream().write(*batch.values, 0, values, {chunk.size() * elementBytes_});
+      const std::byte* values = isStaged() ? stagingIn(slot) : source + chunk.begin * elementBytes_;
+      if (usesCopies_) {
+        forEachElement([&](Range bytes, u64 i) {
+          shard_.write(bench_.stream(), bytes, values + i * elementBytes_);
+        });
+        return;
+      }
+      const u64 size = chunk.size() * elementBytes_;
+      if (mappedValues_ == nullptr) bench_.stream().write(*batch.values, 0, values, {size});
       bench_.stream().scatter(slabs_, batch, bench_.scratch(Scratch::Workspace));
-      shard_.bytesTo += chunk.size() * elementBytes_;
+      shard_.bytesTo += size;
     };
-    bench_.pipeline(chunkCount(), issue, [](u64 /*number*/, Bytes /*slot*/) {});
+    moveChunks(issue, [](Range /*chunk*/, Bytes /*slot*/) {});
   }
 
  private:
@@ -85,37 +128,64 @@ class Transfer {
   }
 
   /// A kernel gains nothing for a lone element, or for elements too large to share a chunk.
-  bool goesSingly() const { return std::min<u64>(indices_.local.size(), chunkSize_) < 2; }
+  bool goesSingly() const { return std::min(count_, chunkSize_) < 2; }
 
+  bool suitsMappedValues() const {
+    const u64 most = isDirect_ ? kMostMappedInPlaceOfDma : Workbench::kMappedBytes;
+    return mappedIndices_ != nullptr && !usesCopies_ && count_ * elementBytes_ <= most;
+  }
+
+  bool isStaged() const { return !isDirect_ || mappedValues_ != nullptr; }
+
+  std::byte* stagingIn(Bytes slot) const {
+    if (mappedValues_ != nullptr) return mappedValues_->mappedBytes().data();
+    return slot.data() + chunkSize_ * sizeof(u64);
+  }
+
+  /// Calls `visit(local bytes, position in the shard's part)` for each index that isn't skipped.
   template <typename Visit>
-  void forEachSingle(Visit visit) const {
-    for (u64 i = 0; i < indices_.local.size(); ++i) {
-      const Range element{indices_.local[i], indices_.local[i] + 1};
-      visit(element.times(elementBytes_), indices_.positionOf(i) * elementBytes_);
+  void forEachElement(Visit visit) const {
+    for (u64 i = 0; i < count_; ++i) {
+      const u64 index = indices_.local[i];
+      if (index != DeviceBatch::kSkipped) visit(Range{index, index + 1}.times(elementBytes_), i);
     }
   }
 
-  u64 chunkCount() const { return divideUp(indices_.local.size(), chunkSize_); }
-
-  Range chunkAt(u64 number) const {
-    return {number * chunkSize_, std::min<u64>((number + 1) * chunkSize_, indices_.local.size())};
+  /// As `Workbench::pipeline`. It also tells the card how its short batches fare.
+  template <typename Issue, typename Collect>
+  void moveChunks(Issue issue, Collect collect) {
+    Card& card = shard_.card();
+    const bool isWatched = isShort_ && card.info().kind != DeviceKind::Host;
+    if (isWatched && card.compute().isInUse()) card.contention().noteBatchBesideJob();
+    const auto began = Contention::Clock::now();
+    const auto chunkAt = [this](u64 number) {
+      return Range{number * chunkSize_, std::min((number + 1) * chunkSize_, count_)};
+    };
+    bench_.pipeline(
+        divideUp(count_, chunkSize_), [&](u64 number, Bytes slot) { issue(chunkAt(number), slot); },
+        [&](u64 number, Bytes slot) { collect(chunkAt(number), slot); });
+    if (isWatched && !usesCopies_) {
+      card.contention().noteBatchByKernel(Contention::Clock::now() - began);
+    }
   }
 
-  std::byte* valuesIn(Bytes slot) const { return slot.data() + chunkSize_ * sizeof(u64); }
-
-  DeviceBatch sendIndices(Range chunk, Bytes slot) {
+  DeviceBatch sendIndices(Range chunk, Bytes slot, bool makesDistinct) {
     const ConstBytes indices = std::as_bytes(indices_.local.subspan(chunk.begin, chunk.size()));
-    Buffer& buffer = bench_.scratch(Scratch::Indices);
-    parallelCopy(slot.data(), indices.data(), indices.size());
-    bench_.stream().write(buffer, 0, slot.data(), {indices.size()});
+    const bool isMapped = mappedIndices_ != nullptr;
+    std::byte* staged = isMapped ? mappedIndices_->mappedBytes().data() : slot.data();
+    parallelCopy(staged, indices.data(), indices.size());
+    if (makesDistinct) skipAllButLast({reinterpret_cast<u64*>(staged), chunk.size()});
+    Buffer& buffer = isMapped ? *mappedIndices_ : bench_.scratch(Scratch::Indices);
+    if (!isMapped) bench_.stream().write(buffer, 0, staged, {indices.size()});
     shard_.bytesTo += indices.size();
-    return {&buffer, &bench_.scratch(Scratch::Values), static_cast<u32>(chunk.size())};
+    Buffer* values = mappedValues_ != nullptr ? mappedValues_ : &bench_.scratch(Scratch::Values);
+    return {&buffer, values, static_cast<u32>(chunk.size()), makesDistinct};
   }
 
-  /// Visits a chunk's staged values on several cores: `visit(slot offset, host offset, size)`.
+  /// Visits a chunk's staged values on several cores: `visit(staging offset, host offset, size)`.
   template <typename Visit>
   void forEachStagedRun(Range chunk, Visit visit) const {
-    if (isDirect_) return;
+    if (!isStaged()) return;
     parallelFor(chunk.size(), divideUp(kParallelGrain, elementBytes_), [&](Range piece) {
       const u64 run = indices_.positions.empty() ? piece.size() : 1;
       for (u64 i = piece.begin; i < piece.end; i += run) {
@@ -128,24 +198,32 @@ class Transfer {
   Workbench& bench_;
   Shard& shard_;
   const IndexBatch::ShardIndices indices_;
+  const u64 count_;
   const Slabs slabs_;
   const u64 elementBytes_;
   const bool isDirect_;
   const u64 chunkSize_;
+  /// It is then one chunk.
+  const bool isShort_;
+  /// A copy for each element, and no kernel.
+  const bool usesCopies_;
+  Buffer* const mappedIndices_;
+  Buffer* const mappedValues_;
 };
 
-/// Gives each shard that has a part in the batch the task `run(transfer)`.
+/// Gives each shard that has a part in the batch the task `run(bench, shard, indices, isPinned)`.
 template <typename Run>
 OperationPtr planParts(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
-                       ConstBytes memory, Lane& (Card::*lane)(), Run run) {
-  require(memory.size() == batch->indices().size() * storage.geometry().elementBytes,
-          "an element for each index");
+                       ConstBytes memory, Lane& (Card::*laneFor)(u64), Run run) {
+  const u64 count = batch->indices().size();
+  require(memory.size() == count * storage.geometry().elementBytes, "an element for each index");
   const auto pin = PinnedRegion::find(memory);
   auto operation = std::make_shared<Operation>();
   for (Shard& shard : storage.shards()) {
     if (batch->indicesOn(shard).local.empty()) continue;
-    operation->addTask({&(shard.card().*lane)(), [&shard, batch, pin, run](Workbench& bench) {
-                          run(Transfer(bench, shard, batch->indicesOn(shard), pin != nullptr));
+    Lane& lane = (shard.card().*laneFor)(memory.size() + count * sizeof(u64));
+    operation->addTask({&lane, [&shard, batch, pin, run](Workbench& bench) {
+                          run(bench, shard, batch->indicesOn(shard), pin != nullptr);
                         }});
   }
   return operation;
@@ -164,14 +242,38 @@ void scatterPages(Workbench& bench, Shard& shard, u64 pageSize, IndexBatch::Shar
 }
 
 OperationPtr planGather(Storage& storage, const std::shared_ptr<IndexBatch>& batch, Bytes target) {
-  return planParts(storage, batch, target, &Card::download,
-                   [target](Transfer transfer) { transfer.gather(target.data()); });
+  return planParts(storage, batch, target, &Card::laneToRead,
+                   [target](auto&&... part) { Transfer(part...).gather(target.data()); });
 }
 
 OperationPtr planScatter(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
                          ConstBytes source) {
-  return planParts(storage, batch, source, &Card::upload,
-                   [source](Transfer transfer) { transfer.scatter(source.data()); });
+  return planParts(storage, batch, source, &Card::laneToWrite,
+                   [source](auto&&... part) { Transfer(part...).scatter(source.data()); });
+}
+
+OperationPtr planExchange(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
+                          const Exchange& exchange) {
+  require(exchange.desired.size() == exchange.expected.size() &&
+              exchange.stored.size() == batch->indices().size(),
+          "two elements and a flag for each index");
+  const u64 size = storage.geometry().elementBytes;
+  // Both transfers are staged, so that no command is left pointing to this function's memory.
+  const auto run = [exchange, size](Workbench& bench, Shard& shard,
+                                    IndexBatch::ShardIndices indices, bool /*isPinned*/) {
+    std::vector<std::byte> found(exchange.expected.size());
+    Transfer(bench, shard, indices, false).gather(found.data());
+    std::vector<u64> matching(indices.local.begin(), indices.local.end());
+    for (u64 i = 0; i < matching.size(); ++i) {
+      const u64 position = indices.positionOf(i);
+      const bool matches =
+          std::memcmp(&found[position * size], &exchange.expected[position * size], size) == 0;
+      exchange.stored[position] = static_cast<std::byte>(matches);
+      if (!matches) matching[i] = DeviceBatch::kSkipped;
+    }
+    Transfer(bench, shard, {matching, indices.positions}, false).scatter(exchange.desired.data());
+  };
+  return planParts(storage, batch, exchange.expected, &Card::laneToWrite, run);
 }
 
 }  // namespace vma

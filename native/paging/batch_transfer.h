@@ -13,6 +13,17 @@ OperationPtr planGather(Storage& storage, const std::shared_ptr<IndexBatch>& bat
 OperationPtr planScatter(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
                          ConstBytes source);
 
+/// Each has an item for each index of a batch, in which none comes twice.
+struct Exchange {
+  ConstBytes expected;
+  ConstBytes desired;
+  /// 1 where the element was as expected, and so is now as desired. 0 where it was left alone.
+  Bytes stored;
+};
+
+OperationPtr planExchange(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
+                          const Exchange& exchange);
+
 /// For a task: the same with whole pages for elements, and frame numbers for positions, or none
 /// where the frames lie in order from `frames` on. They are pinned. The shard's slabs must hold
 /// whole pages.

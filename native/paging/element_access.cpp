@@ -15,7 +15,8 @@ constexpr int kMostWaits = 6;
 }  // namespace
 
 PagedArray::Fault PagedArray::fault(Address address, u64 size, Access access) {
-  const Need need = needOf(address, size, access, Caching::Fetch);
+  Need need = needOf(address, size, access, Caching::Fetch);
+  need.onlyReads = access == Access::Read;
   Lock lock(mutex_);
   const bool missed = noteAccess(need.page);
   const std::optional<Frame> frame = obtain(lock, need);
@@ -26,14 +27,37 @@ PagedArray::Fault PagedArray::fault(Address address, u64 size, Access access) {
 }
 
 bool PagedArray::load(Address address, Bytes target, Caching caching) {
+  const bool triesKernel = caching == Caching::Bypass && storage_.hasWaitingKernels();
+  if (triesKernel && tryToLoad(address, target, WaitingKernel::Start::IfNeeded)) return false;
+  Need need = needOf(address, target.size(), Access::Read, caching);
+  need.onlyReads = true;
   return accessElement(
-      address, needOf(address, target.size(), Access::Read, caching), Access::Read,
+      address, need, Access::Read,
       [&](const FrameTable::Guard& frame, u64 offset) {
         std::memcpy(target.data(), frame.bytes() + offset, target.size());
       },
       [&](Workbench& bench, Shard& shard, u64 start) {
         readStaged(bench, shard, {start, start + target.size()}, target.data());
       });
+}
+
+// It takes no claim. If a write has been claimed meanwhile, what was read may be torn.
+bool PagedArray::tryToLoad(Address address, Bytes target, WaitingKernel::Start start) {
+  const u64 page = needOf(address, target.size(), Access::Read, Caching::Bypass).page;
+  Lock lock(mutex_);
+  if (const std::optional<Frame> frame = cache_.index().find(page)) {
+    if (!cache_.isResident(*frame) && !cache_.isNewerThanCard(*frame)) return false;
+    std::memcpy(target.data(), table().lock(*frame).bytes() + offsetInPage(address), target.size());
+    return true;
+  }
+  const u64 writes = claims_.writeCount();
+  if (!claims_.isFreeToRead({address.index, address.index + 1})) return false;
+  lock.unlock();
+
+  Shard& shard = storage_.shardOfPage(page);
+  const u64 first = localByteOf(shard, address);
+  return shard.tryToRead({first, first + target.size()}, target.data(), start) &&
+         claims_.writeCount() == writes;
 }
 
 bool PagedArray::store(Address address, ConstBytes source, Caching caching) {
@@ -86,13 +110,21 @@ bool PagedArray::accessElement(Address address, const Need& need, Access access,
     return missed;
   }
 
+  // A frame that is being written back is out of the table, and can still be read.
+  const std::optional<Frame> leaving = cache_.index().find(need.page);
+  if (need.onlyReads && leaving && cache_.isNewerThanCard(*leaving)) {
+    inFrame(table().lock(*leaving), offsetInPage(address));
+    return missed;
+  }
+
   Shard& shard = storage_.shardOfPage(need.page);
-  const u64 start =
-      storage_.localBytes(shard, {address.index, address.index}).begin + address.offset;
-  Lane& lane = access == Access::Read ? shard.card().download() : shard.card().upload();
+  const u64 start = localByteOf(shard, address);
+  Card& card = shard.card();
+  const u64 size = geometry_.elementBytes;
+  Lane& lane = access == Access::Read ? card.laneToRead(size) : card.laneToWrite(size);
   const auto operation = std::make_shared<Operation>();
   operation->addTask({&lane, [&](Workbench& bench) { onCard(bench, shard, start); }});
-  claim(operation, {need.page, need.page + 1}, access);
+  claim(operation, {address.index, address.index + 1}, access);
   lock.unlock();
   operation->run();
   return missed;
@@ -116,12 +148,16 @@ std::optional<Frame> PagedArray::obtain(Lock& lock, const Need& need) {
     if (offer.frame) return offer.frame;
     const bool isAbsent = !offer.transfer;
     if (waits == kMostWaits || (isAbsent && need.caching == Caching::Bypass)) return std::nullopt;
+    if (isAbsent && need.onlyReads && !claims_.isFreeToRead(geometry_.elementsOf(need.page))) {
+      return std::nullopt;
+    }
     if (isAbsent) offer = cache_.findRoom();
     if (offer.frame && need.coversPage) {
       cache_.assign(*offer.frame, need.page);
       return offer.frame;
     }
     if (!offer.frame && !offer.transfer) return std::nullopt;
+    if (need.onlyReads && offer.transfer && !offer.transfer->hasBegun()) return std::nullopt;
 
     const OperationPtr fetch = offer.frame ? cache_.fetchInto(*offer.frame, need.page) : nullptr;
     lock.unlock();
@@ -142,6 +178,10 @@ PagedArray::Need PagedArray::needOf(Address address, u64 size, Access access,
   const u64 page = address.index / geometry_.pageSize;
   const bool isWholePage = size == geometry_.elementsOf(page).size() * geometry_.elementBytes;
   return {page, caching, access == Access::Write && isWholePage};
+}
+
+u64 PagedArray::localByteOf(const Shard& shard, Address address) const {
+  return storage_.localBytes(shard, {address.index, address.index}).begin + address.offset;
 }
 
 u64 PagedArray::offsetInPage(Address address) const {

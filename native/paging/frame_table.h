@@ -62,6 +62,7 @@ class FrameTable : Immovable {
 
   // The rest is for the cache, under its array's mutex.
 
+  Guard lock(Frame frame) { return Guard(recordOf(frame), bytesOf(frame)); }
   /// Makes a page visible to hits, or renews its hint.
   Guard publish(Frame frame, u64 page);
   /// Hides a frame from hits, and takes its dirty mark.
@@ -72,7 +73,6 @@ class FrameTable : Immovable {
   bool takeReferenced(Frame frame);
 
  private:
-  Guard lock(Frame frame) { return Guard(recordOf(frame), bytesOf(frame)); }
   Record& recordOf(Frame frame) const;
   u32 hintOf(u64 page) const;
   Frame frameAt(u32 hint) const;

@@ -1,7 +1,11 @@
 #include "paging/index_batch.h"
 
+#include <algorithm>
+#include <array>
+#include <cstring>
 #include <limits>
 #include <mutex>
+#include <utility>
 
 #include "base/error.h"
 #include "engine/parallel.h"
@@ -24,6 +28,42 @@ u64 toIndex(T value) {
   }
 }
 
+/// Gives the lowest index and the highest.
+template <typename T>
+std::pair<u64, u64> copyPiece(std::span<const T> indices, u64* copies) {
+  u64 lowest = kNoIndex;
+  u64 highest = 0;
+  for (u64 i = 0; i < indices.size(); ++i) {
+    const u64 index = toIndex(indices[i]);
+    copies[i] = index;
+    lowest = std::min(lowest, index);
+    highest = std::max(highest, index);
+  }
+  return {lowest, highest};
+}
+
+/// The commonest type, in blocks that compilers turn into vector instructions.
+std::pair<u64, u64> copyPiece(std::span<const u32> indices, u64* copies) {
+  constexpr u64 kBlock = 8;
+  std::array<u32, kBlock> lowest{};
+  std::array<u32, kBlock> highest{};
+  lowest.fill(std::numeric_limits<u32>::max());
+  const u64 blocks = indices.size() / kBlock;
+  for (u64 first = 0; first < blocks * kBlock; first += kBlock) {
+    std::array<u32, kBlock> block{};
+    std::memcpy(block.data(), &indices[first], sizeof block);
+    for (u64 i = 0; i < kBlock; ++i) {
+      copies[first + i] = block[i];
+      lowest[i] = std::min(lowest[i], block[i]);
+      highest[i] = std::max(highest[i], block[i]);
+    }
+  }
+  const auto rest = copyPiece<u32>(indices.subspan(blocks * kBlock), copies + blocks * kBlock);
+  if (blocks == 0) return rest;
+  return {std::min<u64>(rest.first, std::ranges::min(lowest)),
+          std::max<u64>(rest.second, std::ranges::max(highest))};
+}
+
 }  // namespace
 
 // Each index is read once, since another thread may be changing a shared list under us.
@@ -37,15 +77,8 @@ void IndexBatch::copyChecked(std::span<const T> indices, u64 length) {
   std::mutex mutex;
   bounds_ = {kNoIndex, 0};
   parallelFor(size_, kParallelGrain / sizeof(u64), [&](Range piece) {
-    u64* const copies = indices_.get();
-    u64 lowest = kNoIndex;
-    u64 highest = 0;
-    for (u64 i = piece.begin; i < piece.end; ++i) {
-      const u64 index = toIndex(indices[i]);
-      copies[i] = index;
-      lowest = std::min(lowest, index);
-      highest = std::max(highest, index);
-    }
+    const auto [lowest, highest] =
+        copyPiece(indices.subspan(piece.begin, piece.size()), indices_.get() + piece.begin);
     const std::lock_guard lock(mutex);
     bounds_ = {std::min(bounds_.begin, lowest), std::max(bounds_.end, highest + 1)};
   });
@@ -53,7 +86,9 @@ void IndexBatch::copyChecked(std::span<const T> indices, u64 length) {
 }
 
 IndexBatch::IndexBatch(Storage& storage, const IndexList& indices)
-    : placement_(storage.placement()), buckets_(storage.shards().size()) {
+    : placement_(storage.placement()),
+      pageSize_(storage.geometry().pageSize),
+      buckets_(storage.shards().size()) {
   const Geometry& geometry = storage.geometry();
   std::visit([&](auto list) { copyChecked(list, geometry.length); }, indices);
   if (placement_.holdsAll(placement_.homeOf(0).shard)) return;
@@ -64,6 +99,15 @@ IndexBatch::IndexBatch(Storage& storage, const IndexList& indices)
     buckets_[shard].local.push_back(localPage * geometry.pageSize + index % geometry.pageSize);
     buckets_[shard].positions.push_back(position);
   }
+}
+
+void IndexBatch::skip(u32 position) {
+  const u64 index = std::exchange(indices_[position], DeviceBatch::kSkipped);
+  const u32 shard = placement_.homeOf(index / pageSize_).shard;
+  if (placement_.holdsAll(shard)) return;
+  Bucket& bucket = buckets_[shard];
+  const auto place = std::ranges::lower_bound(bucket.positions, position);
+  bucket.local[place - bucket.positions.begin()] = DeviceBatch::kSkipped;
 }
 
 IndexBatch::ShardIndices IndexBatch::indicesOn(const Shard& shard) const {

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/element_set.h"
 #include "paging/storage.h"
 
 namespace vma {
@@ -31,6 +32,10 @@ class IndexBatch : Immovable {
   /// From the lowest index to just past the highest.
   Range bounds() const { return bounds_; }
   ShardIndices indicesOn(const Shard& shard) const;
+  ElementSet elements() const { return {indices_, size_, bounds_}; }
+
+  /// Turns an index into `DeviceBatch::kSkipped`, for an element that the cache sees to.
+  void skip(u32 position);
 
  private:
   struct Bucket {
@@ -42,8 +47,9 @@ class IndexBatch : Immovable {
   void copyChecked(std::span<const T> indices, u64 length);
 
   const Placement& placement_;
+  const u64 pageSize_;
   // Not a vector: zeroing it first would cost a tenth of the whole call.
-  std::unique_ptr<u64[]> indices_;
+  std::shared_ptr<u64[]> indices_;
   u64 size_ = 0;
   Range bounds_;
   std::vector<Bucket> buckets_;

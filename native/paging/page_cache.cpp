@@ -21,12 +21,14 @@ u64 coolingTargetOf(u64 frames, u64 pages) {
 }  // namespace
 
 PageCache::PageCache(Storage& storage, const CacheMemory& memory, ClaimQueue& claims,
-                     BriefMutex& mutex)
+                     Snapshots& snapshots, BriefMutex& mutex)
     : storage_(storage),
       claims_(claims),
+      snapshots_(snapshots),
       mutex_(mutex),
       memory_(memory.frames),
       table_(memory, storage.geometry().pageBytes()),
+      index_(table_.frameCount(), storage.geometry().pageCount()),
       coolingTarget_(coolingTargetOf(table_.frameCount(), storage.geometry().pageCount())) {}
 
 // The memory itself lasts until JavaScript collects it, which may take long.
@@ -37,10 +39,10 @@ PageCache::~PageCache() {
 }
 
 PageCache::Offer PageCache::find(u64 page) const {
-  const auto known = frameOfPage_.find(page);
-  if (known == frameOfPage_.end()) return {};
-  const Entry& entry = entries_[known->second];
-  return entry.transfer ? Offer{std::nullopt, entry.transfer} : Offer{known->second, nullptr};
+  const std::optional<Frame> frame = index_.find(page);
+  if (!frame) return {};
+  const Entry& entry = entries_[*frame];
+  return entry.transfer ? Offer{std::nullopt, entry.transfer} : Offer{frame, nullptr};
 }
 
 FrameTable::Guard PageCache::publish(Frame frame) {
@@ -83,7 +85,7 @@ void PageCache::assign(Frame frame, u64 page) {
 void PageCache::fetchAhead(std::span<const u64> pages) {
   std::vector<Frame> frames;
   for (const u64 page : pages) {
-    if (frameOfPage_.contains(page)) continue;
+    if (index_.find(page)) continue;
     const std::optional<Frame> frame = findRoom().frame;
     if (!frame) break;
     occupy(*frame, page, State::Fetching);
@@ -92,23 +94,23 @@ void PageCache::fetchAhead(std::span<const u64> pages) {
   startTransfers(std::move(frames));
 }
 
-std::vector<Frame> PageCache::framesWithin(Range pages) const {
-  std::vector<Frame> frames;
-  if (pages.size() <= frameOfPage_.size()) {
-    for (u64 page = pages.begin; page < pages.end; ++page) {
-      addFrameOf(page, frames);
-    }
-    return frames;
-  }
-  for (const auto& [page, frame] : frameOfPage_) {
-    if (pages.contains(page)) frames.push_back(frame);
-  }
-  return frames;
+bool PageCache::isNewerThanCard(Frame frame) const {
+  const Entry& entry = entries_[frame];
+  if (entry.dirty) return !entry.doomed;
+  return entry.state == State::Resident && table_.isDirty(frame);
 }
 
-void PageCache::addFrameOf(u64 page, std::vector<Frame>& frames) const {
-  const auto known = frameOfPage_.find(page);
-  if (known != frameOfPage_.end()) frames.push_back(known->second);
+bool PageCache::hasAnyDirty() const {
+  for (Frame frame = 0; frame < entries_.size(); ++frame) {
+    if (entries_[frame].dirty || isNewerThanCard(frame)) return true;
+  }
+  return false;
+}
+
+bool PageCache::absorbsWrites(Frame frame) {
+  const Entry& entry = entries_[frame];
+  if (entry.state == State::Resident && !isNewerThanCard(frame)) park(frame);
+  return entry.state != State::WritingBack && isNewerThanCard(frame);
 }
 
 // A dirty page is written back even where the operation overwrites all of it, since that may fail.
@@ -141,7 +143,7 @@ void PageCache::open() {
 }
 
 void PageCache::occupy(Frame frame, u64 page, State state) {
-  frameOfPage_.emplace(page, frame);
+  index_.add(page, frame);
   free_.pop_back();
   entries_[frame].page = page;
   entries_[frame].state = state;
@@ -149,7 +151,7 @@ void PageCache::occupy(Frame frame, u64 page, State state) {
 }
 
 void PageCache::release(Frame frame) {
-  frameOfPage_.erase(entries_[frame].page);
+  index_.remove(entries_[frame].page);
   entries_[frame] = {};
   free_.push_back(frame);
 }
@@ -215,14 +217,14 @@ void PageCache::startTransfers(std::vector<Frame> frames) {
 
 OperationPtr PageCache::claimTransfer(std::span<const Frame> frames) {
   std::vector<PageMove> moves;
-  std::vector<u64> pages;
+  std::vector<Range> ranges;
   for (const Frame frame : frames) {
     moves.push_back({pageOf(frame), frame});
-    pages.push_back(pageOf(frame));
+    ranges.push_back(storage_.geometry().elementsOf(pageOf(frame)));
   }
-  std::sort(pages.begin(), pages.end());
+  std::ranges::sort(ranges, {}, &Range::begin);
   const bool fetches = entries_[frames.front()].state == State::Fetching;
-  Shard& shard = storage_.shardOfPage(pages.front());
+  Shard& shard = storage_.shardOfPage(moves.front().page);
   const Direction direction = fetches ? Direction::Fetch : Direction::WriteBack;
   OperationPtr transfer = planPageMoves(storage_, shard, direction, moves, memory_.data());
   transfer->onSettle([this, frames = std::vector(frames.begin(), frames.end())](auto& failure) {
@@ -234,7 +236,9 @@ OperationPtr PageCache::claimTransfer(std::span<const Frame> frames) {
   for (const Frame frame : frames) {
     entries_[frame].transfer = transfer;
   }
-  claims_.add(transfer, PageSet(std::move(pages)), fetches ? Access::Read : Access::Write);
+  ElementSet elements(std::move(ranges));
+  if (!fetches) snapshots_.preserve(elements);
+  claims_.add(transfer, std::move(elements), fetches ? Access::Read : Access::Write);
   return transfer;
 }
 

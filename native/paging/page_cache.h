@@ -4,12 +4,13 @@
 #include <functional>
 #include <mutex>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "engine/operation.h"
 #include "engine/pinned.h"
 #include "paging/frame_table.h"
+#include "paging/page_index.h"
+#include "paging/snapshot/snapshot.h"
 #include "paging/storage.h"
 
 namespace vma {
@@ -34,7 +35,8 @@ class PageCache : Immovable {
     OperationPtr transfer;
   };
 
-  PageCache(Storage& storage, const CacheMemory& memory, ClaimQueue& claims, BriefMutex& mutex);
+  PageCache(Storage& storage, const CacheMemory& memory, ClaimQueue& claims, Snapshots& snapshots,
+            BriefMutex& mutex);
   ~PageCache();
 
   FrameTable& table() { return table_; }
@@ -54,11 +56,17 @@ class PageCache : Immovable {
   /// Starts fetching those of the pages that are absent, as far as there is room without waiting.
   void fetchAhead(std::span<const u64> pages);
 
-  /// The frames of these pages, in any state.
-  std::vector<Frame> framesWithin(Range pages) const;
-  void addFrameOf(u64 page, std::vector<Frame>& frames) const;
+  const PageIndex& index() const { return index_; }
   u64 pageOf(Frame frame) const { return entries_[frame].page; }
-  bool isEmpty() const { return frameOfPage_.empty(); }
+
+  /// Whether the frame has its page's newest bytes, and the card may not. A read then takes them
+  /// from the frame, under its lock, in whatever state it is.
+  bool isNewerThanCard(Frame frame) const;
+  /// Also true while a frame is being written back.
+  bool hasAnyDirty() const;
+  /// Whether the frame is yet to be written back, so that a write may as well go there, under its
+  /// lock. If not, hits can't change that any more.
+  bool absorbsWrites(Frame frame);
 
   /// Readies the cache for an operation that goes round it, and is about to claim these frames'
   /// pages. Dirty ones are written back first, and the operation fails if that does. If it writes,
@@ -97,13 +105,14 @@ class PageCache : Immovable {
 
   Storage& storage_;
   ClaimQueue& claims_;
+  Snapshots& snapshots_;
   BriefMutex& mutex_;
   const Bytes memory_;
   FrameTable table_;
   std::shared_ptr<PinnedRegion> pin_;
 
   std::vector<Entry> entries_;
-  std::unordered_map<u64, Frame> frameOfPage_;
+  PageIndex index_;
   std::vector<Frame> free_;
   /// A frame in here whose entry is no longer cooling is skipped.
   std::deque<Frame> cooling_;

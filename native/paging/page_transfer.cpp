@@ -37,10 +37,10 @@ Task copyTask(Lane& lane, Shard& shard, Direction direction, std::vector<Copy> c
   const bool brief = copies.size() == 1 && copies.front().bytes.size() <= kLongestBriefCopy;
   auto run = [&shard, direction, copies = std::move(copies)](Workbench& bench) {
     for (const Copy& copy : copies) {
-      if (direction == Direction::Fetch) {
-        shard.read(bench.stream(), copy.bytes, copy.host);
-      } else {
+      if (direction == Direction::WriteBack) {
         shard.write(bench.stream(), copy.bytes, copy.host);
+      } else if (!shard.tryToRead(copy.bytes, copy.host, WaitingKernel::Start::IfNeeded)) {
+        shard.read(bench.stream(), copy.bytes, copy.host);
       }
     }
   };
@@ -85,7 +85,9 @@ bool suitsBatch(const Geometry& geometry, const Shard& shard, std::span<const Pa
 
 OperationPtr planPageMoves(const Storage& storage, Shard& shard, Direction direction,
                            std::span<const PageMove> moves, std::byte* frames) {
-  Lane& lane = direction == Direction::Fetch ? shard.card().download() : shard.card().upload();
+  Card& card = shard.card();
+  const u64 bytes = moves.size() * storage.geometry().pageBytes();
+  Lane& lane = direction == Direction::Fetch ? card.laneToRead(bytes) : card.laneToWrite(bytes);
   std::vector<Copy> copies = coalesce(storage, shard, moves, frames);
   auto operation = std::make_shared<Operation>();
   operation->addTask(suitsBatch(storage.geometry(), shard, moves, copies.size())

@@ -1,4 +1,5 @@
-// PagedArray's operations. Its accesses to single elements are in element_access.cpp.
+// PagedArray's operations. Those on single elements and on batches are in element_access.cpp and
+// batch_access.cpp.
 #include "paging/paged_array.h"
 
 #include <algorithm>
@@ -6,9 +7,6 @@
 
 namespace vma {
 namespace {
-
-/// Past this many indices for each frame, a batch is treated as the range that it spans.
-constexpr u64 kMostLookupsPerFrame = 64;
 
 std::atomic<u64> nextId = 1;
 
@@ -19,7 +17,8 @@ PagedArray::PagedArray(const Geometry& geometry, std::span<Card* const> cards,
     : id_(nextId++),
       storage_(geometry, cards, channels, content),
       geometry_(storage_.geometry()),
-      cache_(storage_, memory, claims_, mutex_),
+      snapshots_(claims_),
+      cache_(storage_, memory, claims_, snapshots_, mutex_),
       readahead_(cache_.table().frameCount(), geometry.pageBytes(), geometry.pageCount()) {}
 
 PagedArray::~PagedArray() {
@@ -31,7 +30,7 @@ PagedArray::Counters PagedArray::counters() {
   return {misses_, cache_.evictions()};
 }
 
-bool PagedArray::submit(const OperationPtr& operation, std::span<const Use> uses) {
+void PagedArray::submit(const OperationPtr& operation, std::span<const Use> uses) {
   std::vector<PagedArray*> arrays;
   for (const Use& use : uses) {
     use.array->checkElements(use.elements);
@@ -45,54 +44,44 @@ bool PagedArray::submit(const OperationPtr& operation, std::span<const Use> uses
     locks.emplace_back(array->mutex_);
   }
 
-  const auto meetsHold = [](const Use& use) { return use.exclusive && use.array->holds_ > 0; };
-  if (std::any_of(uses.begin(), uses.end(), meetsHold)) return false;
-  // All write-backs come before all claims, or one could wait for the operation that needs it.
+  // The claims come last, or what the operation waits for could itself wait for one of them.
   for (const Use& use : uses) {
     PageCache& cache = use.array->cache_;
     const Range pages = use.array->geometry_.pagesOf(use.elements);
-    cache.yieldTo(cache.framesWithin(pages), operation, use.access);
+    cache.yieldTo(cache.index().framesWithin(pages), operation, use.access);
   }
   for (const Use& use : uses) {
-    const PageSet pages(use.array->geometry_.pagesOf(use.elements));
-    use.array->claims_.add(operation, pages, use.access);
+    if (use.access == Access::Write) use.array->snapshots_.preserve(ElementSet(use.elements));
   }
-  return true;
+  for (const Use& use : uses) {
+    use.array->claims_.add(operation, ElementSet(use.elements), use.access);
+  }
 }
 
 void PagedArray::submit(const OperationPtr& operation, Range elements, Access access) {
   checkElements(elements);
   const Lock lock(mutex_);
-  claim(operation, geometry_.pagesOf(elements), access);
+  claim(operation, elements, access);
 }
 
-void PagedArray::submit(const OperationPtr& operation, const IndexBatch& batch, Access access) {
-  const Range pages = geometry_.pagesOf(batch.bounds());
+OperationPtr PagedArray::take(const std::shared_ptr<Snapshot>& snapshot) {
+  checkElements(snapshot->unread());
+  Borrower::enrol(snapshot);
+  auto operation = std::make_shared<Operation>();
   const Lock lock(mutex_);
-  std::vector<Frame> frames;
-  if (batch.indices().size() > kMostLookupsPerFrame * table().frameCount()) {
-    frames = cache_.framesWithin(pages);
-    // A card that the batch doesn't touch may be lost without harm to it.
-    std::erase_if(frames, [&](Frame frame) {
-      return batch.indicesOn(storage_.shardOfPage(cache_.pageOf(frame))).local.empty();
-    });
-  } else if (!cache_.isEmpty()) {
-    for (const u64 index : batch.indices()) {
-      cache_.addFrameOf(index / geometry_.pageSize, frames);
-    }
-  }
-  cache_.yieldTo(frames, operation, access);
-  claims_.add(operation, PageSet(pages), access);
+  claim(operation, snapshot->unread(), Access::Read);
+  snapshots_.add(snapshot);
+  return operation;
 }
 
-void PagedArray::addHold() {
+// The cache is left alone: what has been written to it since is not the snapshot's.
+OperationPtr PagedArray::read(Snapshot& snapshot, Bytes target) {
+  const u64 start = snapshot.unread().begin;
+  const Range elements{start, start + target.size() / geometry_.elementBytes};
+  OperationPtr operation = snapshot.planRead(elements, target);
   const Lock lock(mutex_);
-  ++holds_;
-}
-
-void PagedArray::removeHold() {
-  const Lock lock(mutex_);
-  --holds_;
+  claims_.add(operation, ElementSet(elements), Access::Read);
+  return operation;
 }
 
 OperationPtr PagedArray::flush() {
@@ -104,7 +93,7 @@ OperationPtr PagedArray::flush() {
 OperationPtr PagedArray::fence(Access access) {
   auto operation = std::make_shared<Operation>();
   const Lock lock(mutex_);
-  claims_.add(operation, PageSet(Range{0, geometry_.pageCount()}), access);
+  claims_.add(operation, ElementSet(Range{0, geometry_.length}), access);
   return operation;
 }
 
@@ -120,7 +109,7 @@ OperationPtr PagedArray::warm(const IndexBatch& batch) {
   auto operation = std::make_shared<Operation>();
   const Lock lock(mutex_);
   cache_.fetchAhead(pages);
-  claims_.add(operation, PageSet(std::move(pages)), Access::Write);
+  claims_.add(operation, batch.elements(), Access::Write);
   return operation;
 }
 
@@ -132,9 +121,16 @@ void PagedArray::prefetch(Range elements) {
   fetchAhead(pages);
 }
 
-void PagedArray::claim(const OperationPtr& operation, Range pages, Access access) {
-  cache_.yieldTo(cache_.framesWithin(pages), operation, access);
-  claims_.add(operation, PageSet(pages), access);
+void PagedArray::claim(const OperationPtr& operation, Range elements, Access access) {
+  const std::vector<Frame> frames = cache_.index().framesWithin(geometry_.pagesOf(elements));
+  claim(operation, frames, ElementSet(elements), access);
+}
+
+void PagedArray::claim(const OperationPtr& operation, std::span<const Frame> frames,
+                       ElementSet elements, Access access) {
+  cache_.yieldTo(frames, operation, access);
+  if (access == Access::Write) snapshots_.preserve(elements);
+  claims_.add(operation, std::move(elements), access);
 }
 
 void PagedArray::fetchAhead(Range pages) {

@@ -8,6 +8,7 @@
 #include "paging/index_batch.h"
 #include "paging/page_cache.h"
 #include "paging/readahead.h"
+#include "paging/snapshot/snapshot.h"
 #include "paging/storage.h"
 
 namespace vma {
@@ -27,8 +28,6 @@ class PagedArray : Immovable {
     PagedArray* array = nullptr;
     Range elements;
     Access access = Access::Read;
-    /// It reorders or recomputes the elements, so it may not run under a hold.
-    bool exclusive = false;
   };
 
   /// A byte within one element.
@@ -60,18 +59,26 @@ class PagedArray : Immovable {
   Storage& storage() { return storage_; }
   FrameTable& table() { return cache_.table(); }
   Counters counters();
+  /// For lookups that went past the cache because their page was not there.
+  void countMisses(u64 count) { misses_ += count; }
 
   /// Gives an operation its place in the order. The caller must then start or run it. Once it
   /// runs, the cards hold every earlier write to the elements used, and if it writes, the cache
-  /// holds none of them. An array may come up more than once. Returns false, and has done nothing,
-  /// if an exclusive use meets a hold.
-  static bool submit(const OperationPtr& operation, std::span<const Use> uses);
+  /// holds none of them. An array may come up more than once.
+  static void submit(const OperationPtr& operation, std::span<const Use> uses);
   void submit(const OperationPtr& operation, Range elements, Access access);
   void submit(const OperationPtr& operation, const IndexBatch& batch, Access access);
 
-  /// Holds keep exclusive uses away during a long read that is made of many operations.
-  void addHold();
-  void removeHold();
+  /// Each makes an operation and submits it. Elements whose page is dirty are taken from the cache
+  /// or put there, now, so that a few of them cause no write-back.
+  OperationPtr gather(const std::shared_ptr<IndexBatch>& batch, Bytes target);
+  OperationPtr scatter(const std::shared_ptr<IndexBatch>& batch, ConstBytes source);
+
+  /// The snapshot has the elements as they are at this place in the order, unless the operation,
+  /// which the caller must start, fails.
+  OperationPtr take(const std::shared_ptr<Snapshot>& snapshot);
+  /// Submits a read of the snapshot's next elements.
+  OperationPtr read(Snapshot& snapshot, Bytes target);
 
   /// Operations without tasks, submitted and yet to be started.
   /// Ends when all earlier writes are on their cards, and fails if a page can't be written.
@@ -90,6 +97,9 @@ class PagedArray : Immovable {
   /// Atomic accesses to one element, for any thread. They return whether the page was a miss.
   bool load(Address address, Bytes target, Caching caching);
   bool store(Address address, ConstBytes source, Caching caching);
+  /// Reads an element past the cache, if that takes only microseconds: from a cached page, or
+  /// through a waiting kernel with no write in the way.
+  bool tryToLoad(Address address, Bytes target, WaitingKernel::Start start);
   /// Returns whether the element was `expected`, and so is now `desired`.
   bool compareExchange(u64 index, ConstBytes expected, ConstBytes desired);
 
@@ -102,9 +112,16 @@ class PagedArray : Immovable {
     Caching caching = Caching::Fetch;
     /// The caller replaces all of the page, so it needn't be fetched.
     bool coversPage = false;
+    /// The caller only reads, and so goes round the cache rather than wait for others' writes.
+    bool onlyReads = false;
   };
 
-  void claim(const OperationPtr& operation, Range pages, Access access);
+  void claim(const OperationPtr& operation, Range elements, Access access);
+  void claim(const OperationPtr& operation, std::span<const Frame> frames, ElementSet elements,
+             Access access);
+  bool isDense(const IndexBatch& batch);
+  std::vector<Frame> framesSpannedBy(const IndexBatch& batch);
+  u64 localByteOf(const Shard& shard, Address address) const;
   bool noteAccess(u64 page);
   void fetchAhead(Range pages);
   std::optional<Frame> obtain(Lock& lock, const Need& need);
@@ -120,10 +137,10 @@ class PagedArray : Immovable {
   const Geometry& geometry_;
   BriefMutex mutex_;
   ClaimQueue claims_;
+  Snapshots snapshots_;
   PageCache cache_;
   Readahead readahead_;
-  u64 misses_ = 0;
-  u64 holds_ = 0;
+  std::atomic<u64> misses_ = 0;
 };
 
 }  // namespace vma

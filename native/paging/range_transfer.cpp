@@ -218,14 +218,15 @@ void fillShare(Workbench& bench, const Share& share, ConstBytes element) {
 
 /// Gives each shard that has a part in `elements` the task `run(workbench, share)`.
 template <typename Run>
-OperationPtr planShares(Storage& storage, Range elements, Lane& (Card::*lane)(), Run run) {
+OperationPtr planShares(Storage& storage, Range elements, Lane& (Card::*laneFor)(u64), Run run) {
   require(elements.begin <= elements.end && elements.end <= storage.geometry().length,
           "a range within the array");
   auto operation = std::make_shared<Operation>();
   for (Shard& shard : storage.shards()) {
     const Share share(storage, shard, elements);
     if (share.bytes().empty()) continue;
-    operation->addTask({&(shard.card().*lane)(), [=](Workbench& bench) { run(bench, share); }});
+    Lane& lane = (shard.card().*laneFor)(elements.size() * storage.geometry().elementBytes);
+    operation->addTask({&lane, [=](Workbench& bench) { run(bench, share); }});
   }
   return operation;
 }
@@ -239,7 +240,7 @@ void requireSize(const Storage& storage, u64 elements, ConstBytes memory) {
 OperationPtr planRead(Storage& storage, Range elements, Bytes target) {
   requireSize(storage, elements.size(), target);
   return planShares(
-      storage, elements, &Card::download,
+      storage, elements, &Card::laneToRead,
       [target, pin = PinnedRegion::find(target)](Workbench& bench, const Share& share) {
         readShare(bench, share, target.data(), pin != nullptr);
       });
@@ -248,7 +249,7 @@ OperationPtr planRead(Storage& storage, Range elements, Bytes target) {
 OperationPtr planWrite(Storage& storage, Range elements, ConstBytes source) {
   requireSize(storage, elements.size(), source);
   return planShares(
-      storage, elements, &Card::upload,
+      storage, elements, &Card::laneToWrite,
       [source, pin = PinnedRegion::find(source)](Workbench& bench, const Share& share) {
         writeShare(bench, share, source.data(), pin != nullptr);
       });
@@ -257,12 +258,13 @@ OperationPtr planWrite(Storage& storage, Range elements, ConstBytes source) {
 OperationPtr planFill(Storage& storage, Range elements, ConstBytes element) {
   requireSize(storage, 1, element);
   const auto copy = std::make_shared<std::vector<std::byte>>(element.begin(), element.end());
-  return planShares(storage, elements, &Card::upload, [copy](Workbench& bench, const Share& share) {
-    fillShare(bench, share, *copy);
-  });
+  return planShares(
+      storage, elements, &Card::laneToWrite,
+      [copy](Workbench& bench, const Share& share) { fillShare(bench, share, *copy); });
 }
 
 void readStaged(Workbench& bench, Shard& shard, Range bytes, std::byte* target) {
+  if (shard.tryToRead(bytes, target, WaitingKernel::Start::IfNeeded)) return;
   download(bench, shard, bytes, [&](Range chunk, const std::byte* slot) {
     parallelCopy(target + (chunk.begin - bytes.begin), slot, chunk.size());
   });

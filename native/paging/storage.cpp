@@ -1,6 +1,5 @@
 #include "paging/storage.h"
 
-#include "engine/budget.h"
 #include "engine/operation.h"
 
 namespace vma {
@@ -48,6 +47,17 @@ void Shard::write(Stream& stream, Range bytes, const std::byte* source) {
   bytesTo += bytes.size();
 }
 
+bool Shard::tryToRead(Range bytes, std::byte* target, WaitingKernel::Start start) {
+  if (!waitingKernel_) return false;
+  const u64 slabBytes = elementsPerSlab_ * elementBytes_;
+  const u64 offset = bytes.begin % slabBytes;
+  if (offset + bytes.size() > slabBytes) return false;
+  if (!waitingKernel_->read(bytes.begin / slabBytes, offset, {target, bytes.size()}, start))
+    return false;
+  bytesFrom += bytes.size();
+  return true;
+}
+
 u64 Shard::paddedSize(u64 slab) const {
   const u64 elements = std::min(elementsPerSlab_, length_ - slab * elementsPerSlab_);
   return roundUp(elements * elementBytes_, kSlabPadding);
@@ -69,7 +79,7 @@ void Shard::allocate(Stream& stream, Content content) {
 }
 
 Storage::Storage(const Geometry& geometry, std::span<Card* const> cards,
-                 std::span<const u32> channels, Content content)
+                 std::span<const u32> channels, Content content, Priority priority)
     : geometry_(checked(geometry)), placement_(channels) {
   require(cards.size() == channels.size(), "a channel count for each card");
   std::vector<Demand> demands;
@@ -80,7 +90,7 @@ Storage::Storage(const Geometry& geometry, std::span<Card* const> cards,
     if (channels[number] > 0) cardsInUse_.push_back(cards[number]);
   }
 
-  const Admission admission(demands, "The array");
+  const Admission admission(demands, "The array", priority);
   for (Card* card : cardsInUse_) {
     card->open();
   }
@@ -91,6 +101,14 @@ Storage::Storage(const Geometry& geometry, std::span<Card* const> cards,
                         [&](Workbench& bench) { shard.allocate(bench.stream(), content); }});
   }
   operation->run();
+}
+
+void Storage::useWaitingKernels() {
+  for (Shard& shard : shards_) {
+    if (shard.length() == 0 || !shard.card().hasWaitingKernel()) continue;
+    shard.waitingKernel_ = shard.card().device()->openWaitingKernel(shard.buffers_);
+    if (shard.waitingKernel_) hasWaitingKernels_ = true;
+  }
 }
 
 }  // namespace vma

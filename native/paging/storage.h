@@ -5,7 +5,7 @@
 #include <deque>
 #include <vector>
 
-#include "engine/card.h"
+#include "engine/budget.h"
 #include "paging/placement.h"
 
 namespace vma {
@@ -18,8 +18,9 @@ struct Geometry {
   u64 pageBytes() const { return pageSize * elementBytes; }
   u64 pageCount() const { return divideUp(length, pageSize); }
   /// The last page may be short.
-  Range elementsOf(u64 page) const {
-    return {page * pageSize, std::min((page + 1) * pageSize, length)};
+  Range elementsOf(u64 page) const { return elementsOf(Range{page, page + 1}); }
+  Range elementsOf(Range pages) const {
+    return {pages.begin * pageSize, std::min(pages.end * pageSize, length)};
   }
   Range pagesOf(Range elements) const {
     if (elements.empty()) return {};
@@ -62,6 +63,9 @@ class Shard : Immovable {
   void read(Stream& stream, Range bytes, std::byte* target);
   void write(Stream& stream, Range bytes, const std::byte* source);
 
+  /// Reads at once, through the shard's waiting kernel. False if it has none, or that can't now.
+  bool tryToRead(Range bytes, std::byte* target, WaitingKernel::Start start);
+
   /// What has crossed the link, for `stats()`.
   std::atomic<u64> bytesTo = 0;
   std::atomic<u64> bytesFrom = 0;
@@ -80,6 +84,8 @@ class Shard : Immovable {
   const u64 elementsPerSlab_;
   std::vector<Card::Allocation> allocations_;
   std::vector<Buffer*> buffers_;
+  /// Last, so that it ends before the slabs do.
+  std::unique_ptr<WaitingKernel> waitingKernel_;
 };
 
 /// An array's VRAM. It knows nothing of the cache: touch it only from an operation that was
@@ -88,7 +94,11 @@ class Storage : Immovable {
  public:
   /// Takes all its memory, or throws and holds none.
   Storage(const Geometry& geometry, std::span<Card* const> cards, std::span<const u32> channels,
-          Content content);
+          Content content, Priority priority = Priority::Essential);
+
+  /// Gives each shard a waiting kernel, where its card has one. It comes before any other use.
+  void useWaitingKernels();
+  bool hasWaitingKernels() const { return hasWaitingKernels_; }
 
   const Geometry& geometry() const { return geometry_; }
   const Placement& placement() const { return placement_; }
@@ -109,6 +119,7 @@ class Storage : Immovable {
   const Placement placement_;
   std::vector<Card*> cardsInUse_;
   std::deque<Shard> shards_;
+  bool hasWaitingKernels_ = false;
 };
 
 }  // namespace vma

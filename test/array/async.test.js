@@ -1,5 +1,4 @@
 const { setTimeout: sleep } = require('node:timers/promises');
-const { holdForReading } = require('../../dist/array/transfer/hold');
 const { closing, coded, range } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
 const { host, mainCard } = require('../support/setups');
@@ -21,13 +20,8 @@ const make = (card = mainCard, options = {}) =>
 const outcomes = async (calls) =>
   (await Promise.allSettled(calls)).map(({ value, reason }) => reason?.code ?? reason ?? value);
 
-/** Holds the array as a save does, until the returned function is called. */
-function hold(array) {
-  let release;
-  const released = new Promise((resolve) => (release = resolve));
-  const held = holdForReading(array, () => released);
-  return () => release() ?? held;
-}
+/** A call that keeps later ones in the queue until the event loop has turned. */
+const holdUp = (array) => array.mappedReadWriteAsync(0, 1, () => {}, { mode: 'read' });
 
 describe('a batch', () => {
   test('lets a bad call fail alone', async () => {
@@ -77,10 +71,9 @@ test('thousands of calls that are not awaited keep their order', async () => {
 describe("the caller's memory", () => {
   test('sources, indices and deltas are taken at the call, also when it must wait', async () => {
     const array = make();
-    const release = hold(array);
     const [source, indices] = [Uint32Array.of(7, 8), Uint32Array.of(2, 3)];
     const calls = [
-      array.sort(),
+      holdUp(array),
       array.writeAsync(0, source),
       array.setManyAsync(indices, source),
       array.addMany(indices, source),
@@ -88,7 +81,7 @@ describe("the caller's memory", () => {
     const read = array.getManyAsync(indices);
     source.fill(0);
     structuredClone(indices.buffer, { transfer: [indices.buffer] });
-    await Promise.all([release(), ...calls]);
+    await Promise.all(calls);
     expect([...(await read), ...array.read(0, 2)]).toEqual([14, 16, 7, 8]);
   });
 
@@ -120,28 +113,27 @@ describe("the caller's memory", () => {
 });
 
 describe('while a sort is pending', () => {
-  test('sync calls throw, and async ones wait', async () => {
+  test.each([
+    ['get', (array) => array.get(0)],
+    ['read', (array) => array.read(0, 1).get(0)],
+    ['update', (array) => array.update(0, (it) => it)],
+    ['getAsync', (array) => array.getAsync(0)],
+  ])('%s waits for it', async (_, read) => {
     const array = make();
     array.get(0);
     const sorted = array.sort({ descending: true });
-    for (const call of [() => array.get(0), () => array.set(0, 1), () => array.read(0, 1)]) {
-      expect(call).toThrow(coded('BUSY', /await/));
-    }
-    const calls = [array.getAsync(0), array.updateAsync(1, (it) => it + 1), array.find(0)];
-    expect(await outcomes([sorted, ...calls])).toEqual([undefined, 999, 999, [999]]);
-    expect(array.get(1)).toBe(999);
+    expect(await read(array)).toBe(999);
+    await sorted;
   });
 
   test('a query that waits can be aborted at once, and the others go on', async () => {
     const array = make();
-    const release = hold(array);
     const controller = new AbortController();
-    const calls = [array.sort({ descending: true }), array.max()];
+    const calls = [holdUp(array), array.sort({ descending: true }), array.max()];
     const aborted = array.count(5, { signal: controller.signal });
     controller.abort('no need');
     await expect(aborted).rejects.toBe('no need');
-    await release();
-    expect(await outcomes(calls)).toEqual([undefined, { index: 0, value: 999 }]);
+    expect(await outcomes(calls)).toEqual([undefined, undefined, { index: 0, value: 999 }]);
   });
 });
 

@@ -221,9 +221,7 @@ test('calls and their callbacks on three arrays all end, and every increment cou
         read: async () => array.read(at.index, 1) && 0,
         sort: () => array.sort({ start: 20 }),
       }[kind]();
-      pending.push(
-        promise.catch((error) => expect(error).toEqual(coded('BUSY', /would be lost|is pending/))),
-      );
+      pending.push(promise.catch((error) => expect(error).toEqual(coded('BUSY', /would be lost/))));
     }
     calls.forEach(begin);
     let increments = 0;

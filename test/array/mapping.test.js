@@ -1,8 +1,7 @@
 const { setImmediate: nextTurn } = require('node:timers/promises');
-const { holdForReading } = require('../../dist/array/transfer/hold');
 const { closing, coded, range } = require('../support/helpers');
-const { vma } = require('../support/rig');
-const { mainCard } = require('../support/setups');
+const { rig, vma } = require('../support/rig');
+const { host, mainCard } = require('../support/setups');
 
 const { VirtualMultiArray, u32 } = vma;
 const keep = closing();
@@ -81,14 +80,13 @@ describe.each(['mappedReadWrite', 'mappedReadWriteAsync'])('%s', (name) => {
   });
 
   test('a view that an async call still holds is not lent again', async () => {
-    const [array, target] = [make(100_000), make(100_000)];
-    let resume;
-    const save = holdForReading(target, () => new Promise((r) => (resume = r)));
-    const sorted = target.sort(); // It waits for the hold, and the write waits behind it.
+    const cards = [rig(host, { bytesPerSecond: 1e9, latencyMicros: 50_000 })];
+    const array = make(100_000);
+    const target = keep(new vma.VirtualMultiArray(vma.u32, 100_000, { cards }));
+    const visited = target.mappedReadWriteAsync(0, 1, () => {}, { mode: 'read' });
     const [written] = await map(array, 0, 100_000, (view) => [target.writeAsync(0, view)]);
     await map(array, 0, 100_000, spoil);
-    resume();
-    await Promise.all([save, sorted, written]);
+    await Promise.all([visited, written]);
     expect(target.get(70_000)).toBe(70_000);
   });
 });

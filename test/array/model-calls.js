@@ -1,4 +1,5 @@
 // The calls that the model test mixes, each with what it means for a plain array.
+const { withSnapshot } = require('../../dist/array/transfer/snapshot');
 const { range } = require('../support/helpers');
 const { vma } = require('../support/rig');
 
@@ -35,7 +36,7 @@ const list = (records) => (records.then ? records.then(list) : [...records]);
  *
  * The last two run later, in the order of the calls, when it is known which of them failed.
  */
-function callsOn(array, model, { codec, field, make, idOf }) {
+function callsOn(array, model, { codec, field, make, idOf }, newPath) {
   const valuesFor = (count, seed) => range(count, (i) => make((seed + i * 7919) >>> 0));
   const change = (value) => make((idOf(value) + 1) >>> 0);
   const withId = (value, id) => (field ? { ...value, id } : id);
@@ -128,6 +129,51 @@ function callsOn(array, model, { codec, field, make, idOf }) {
       const add = (value, index) => withId(value, (idOf(value) + seed * timesOf(index)) >>> 0);
       return { act: () => array.addMany(indices, seed, { field }), changes: alters(indices, add) };
     },
+    updateThatReads: ({ index, seed }) => {
+      const other = seed % array.length;
+      const add = (value, otherValue) => make((idOf(value) + idOf(otherValue) + 1) >>> 0);
+      return {
+        act: () => array.updateAsync(index, (value) => add(value, array.get(other))),
+        changes: () => {
+          const sums = model.at(index).flatMap((a) => model.at(other).map((b) => add(a, b)));
+          return [[index, sums]];
+        },
+        check: readsOne(index),
+      };
+    },
+    // It reads what a save would write.
+    save: ({ start, count, seed }) => ({
+      act() {
+        const settings = { start, count, chunkSize: 1 + (seed % 97), spillPath: newPath() };
+        return withSnapshot(array, settings, async (chunks) => {
+          const values = [];
+          for await (const records of chunks) values.push(...records);
+          return values;
+        });
+      },
+      check: reads(run(start, count)),
+    }),
+    filter: ({ start, count }) => ({
+      async act() {
+        const kept = await array.filter(field ? { [field]: { gte: 0 } } : { gte: 0 }, {
+          start,
+          count,
+        });
+        try {
+          return [...kept];
+        } finally {
+          kept.close();
+        }
+      },
+      check: reads(run(start, count)),
+    }),
+    sort: ({ start, count }) => ({
+      act: () => array.sort({ by: field, start, count }),
+      changes() {
+        const values = run(start, count).map((index) => model.at(index)[0]);
+        return values.sort((a, b) => idOf(a) - idOf(b)).map((value, i) => [start + i, [value]]);
+      },
+    }),
     copyFrom: ({ start, count, seed }) => {
       const to = seed % (array.length - count + 1);
       return {

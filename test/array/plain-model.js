@@ -17,9 +17,12 @@ class PlainModel {
     return this.#candidates[index];
   }
 
-  /** Takes [index, the values it may be given] pairs. The last of two equal indices wins. */
+  /**
+   * Takes [index, the values it may be given] pairs. The last of two equal indices wins, unless the
+   * write has failed.
+   */
   write(changes, hasFailed) {
-    for (const [index, values] of new Map(changes)) {
+    for (const [index, values] of changes) {
       this.#candidates[index] = hasFailed ? distinct([...this.at(index), ...values]) : values;
     }
   }

@@ -36,7 +36,7 @@ async function useArray(n) {
 }
 
 async function measure() {
-  await sleep(2100); // Idle arrays give up their pinned buffers.
+  await sleep(2600); // Idle arrays give up their pinned buffers within 2.5 s.
   for (let round = 0; round < 3; round++) {
     global.gc();
     await sleep(10);

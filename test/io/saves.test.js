@@ -226,5 +226,5 @@ test("onProgress runs in its caller's async context, also after a wait", async (
     as('b', (options) => saveArrow(array, at('b'), options)),
   ]);
   keep(await as('c', (options) => loadNpy(at('a'), { cards, ...options })));
-  expect([...seen]).toEqual(['a a', 'b b', 'c c']);
+  expect([...seen].sort()).toEqual(['a a', 'b b', 'c c']);
 });

@@ -7,7 +7,8 @@ add_executable(vma-native-tests
   job_test.cpp
   paged_array_test.cpp
   placement_test.cpp
-  rigged_device.cpp)
+  rigged_device.cpp
+  snapshot_test.cpp)
 target_link_libraries(vma-native-tests PRIVATE vma_engine GTest::gmock GTest::gtest_main)
 target_compile_options(vma-native-tests PRIVATE -Wno-missing-field-initializers)
 target_include_directories(vma-native-tests SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})

@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "fixture.h"
-#include "paging/batch_transfer.h"
 #include "paging/range_transfer.h"
 
 namespace vma::test {
@@ -66,9 +65,7 @@ class Worker {
     const u64 road = random_() % 6;
     if (road == 0) {
       const auto batch = std::make_shared<IndexBatch>(storage, std::span<const u64>(&index, 1));
-      const OperationPtr operation = planScatter(storage, batch, bytesOf(element));
-      array_.submit(operation, *batch, Access::Write);
-      operation->run();
+      array_.scatter(batch, bytesOf(element))->run();
     } else if (road <= 2) {
       const OperationPtr operation =
           (road == 1 ? planWrite : planFill)(storage, range, bytesOf(element));
@@ -82,7 +79,13 @@ class Worker {
   void check(u64 own) {
     const u64 index = indexOf(own);
     std::array<Element, 2> found{};
-    if (random_() % 3 == 0) {
+    const u64 road = random_() % 4;
+    if (road == 0) {
+      const std::array<u64, 2> indices{index, index + 1};
+      const auto batch =
+          std::make_shared<IndexBatch>(array_.storage(), std::span<const u64>(indices));
+      array_.gather(batch, bytesOf(found))->run();
+    } else if (road == 1) {
       const Range range{index, index + 2};
       const OperationPtr operation = planRead(array_.storage(), range, bytesOf(found));
       array_.submit(operation, range, Access::Read);
@@ -128,7 +131,7 @@ std::pair<u64, u64> hammer(u64 frames, bool withFailures) {
     }
     for (u64 round = 0; running > 0; ++round) {
       if (withFailures) device.fail(0, 2, static_cast<RiggedDevice::Timing>(round % 2));
-      immortal<Cards>().list[round % Cards::kCount]->download().expectTask();
+      immortal<Cards>().list[round % Cards::kCount]->lookup().expectTask();
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
   }

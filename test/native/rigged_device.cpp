@@ -73,10 +73,12 @@ class RiggedDevice::RiggedStream final : public Stream {
   }
 
   void gather(const Slabs& source, const DeviceBatch& batch) override {
+    noteBatch(device_.downloadFreeAt_, source, batch);
     if (mayIssue()) real_->gather(source, batch);
   }
 
   void scatter(const Slabs& target, const DeviceBatch& batch, Buffer& workspace) override {
+    noteBatch(device_.uploadFreeAt_, target, batch);
     if (mayIssue()) real_->scatter(target, batch, workspace);
   }
 
@@ -94,6 +96,9 @@ class RiggedDevice::RiggedStream final : public Stream {
       throw Error(Code::Device, "The kernel " + kernel + " exceeds the card's limits");
     }
     Program& real = static_cast<RiggedProgram&>(program).real();
+    ++device_.launches_;
+    // Before the work, so that whatever wrongly overtakes it has the time to.
+    std::this_thread::sleep_for(std::chrono::microseconds(device_.rigging_.launchMicros));
     if (mayIssue()) real_->launch(real, kernel, arguments, grid);
   }
 
@@ -127,6 +132,13 @@ class RiggedDevice::RiggedStream final : public Stream {
     return false;
   }
 
+  void noteBatch(Clock::time_point& linkFreeAt, const Slabs& slabs, const DeviceBatch& batch) {
+    ++device_.batches_;
+    std::this_thread::sleep_for(std::chrono::microseconds(device_.rigging_.batchMicros));
+    if (batch.values->mappedBytes().empty()) return;
+    delayUntil(device_.cross(linkFreeAt, batch.count * slabs.elementBytes));
+  }
+
   void delayUntil(Clock::time_point time) { doneAt_ = std::max(doneAt_, time); }
 
   RiggedDevice& device_;
@@ -145,6 +157,7 @@ RiggedDevice::RiggedDevice(std::shared_ptr<Device> real, Rigging rigging)
   if (rigging_.maxParameterBytes > 0) info_.maxParameterBytes = rigging_.maxParameterBytes;
   if (rigging_.lacksDoubles) info_.extensions.clear();
   if (rigging_.hasVram) info_.sharesRam = false;
+  if (rigging_.waits) info_.suitsWaitingKernels = true;
 }
 
 void RiggedDevice::miscompile(Miscompilation fault) {
@@ -172,6 +185,16 @@ std::optional<u64> RiggedDevice::reportedFreeBytes() {
 std::unique_ptr<Buffer> RiggedDevice::allocate(u64 size) {
   if (shouldFail()) throwInjected(allocationFailure());
   return real_->allocate(size);
+}
+
+std::unique_ptr<Buffer> RiggedDevice::allocateMapped(u64 size) {
+  if (rigging_.lacksMappedMemory) return nullptr;
+  if (shouldFail()) throwInjected(allocationFailure());
+  return real_->allocateMapped(size);
+}
+
+std::unique_ptr<WaitingKernel> RiggedDevice::openWaitingKernel(std::span<Buffer* const> slabs) {
+  return rigging_.lacksMappedMemory ? nullptr : real_->openWaitingKernel(slabs);
 }
 
 std::unique_ptr<Pin> RiggedDevice::pin(Bytes memory) {

@@ -26,6 +26,12 @@ struct Rigging {
   bool lacksDoubles = false;
   /// It passes for a card with memory of its own.
   bool hasVram = false;
+  bool lacksMappedMemory = false;
+  /// It claims to suit waiting kernels. PoCL can run one, as long as no other kernel runs.
+  bool waits = false;
+  /// How long each launch of a job takes at least, and each gather or scatter.
+  u64 launchMicros = 0;
+  u64 batchMicros = 0;
 };
 
 /// A fault of the compiler. It turns the text `right` of a program into `wrong`. With no text, it
@@ -55,11 +61,16 @@ class RiggedDevice final : public Device {
   /// Calls that can fail, and how many of them did.
   u64 calls() const { return calls_; }
   u64 failures() const { return failures_; }
+  u64 launches() const { return launches_; }
+  /// Gathers and scatters.
+  u64 batches() const { return batches_; }
   u64 livePins() const { return livePins_; }
 
   const DeviceInfo& info() const override { return info_; }
   std::optional<u64> reportedFreeBytes() override;
   std::unique_ptr<Buffer> allocate(u64 size) override;
+  std::unique_ptr<Buffer> allocateMapped(u64 size) override;
+  std::unique_ptr<WaitingKernel> openWaitingKernel(std::span<Buffer* const> slabs) override;
   std::unique_ptr<Pin> pin(Bytes memory) override;
   std::unique_ptr<Stream> openStream(StreamRole role, Optimizer optimizer) override;
   std::shared_ptr<Program> compile(const std::string& source, Optimizer optimizer) override;
@@ -81,6 +92,8 @@ class RiggedDevice final : public Device {
   DeviceInfo info_;
   std::atomic<u64> calls_ = 0;
   std::atomic<u64> failures_ = 0;
+  std::atomic<u64> launches_ = 0;
+  std::atomic<u64> batches_ = 0;
   std::atomic<u64> livePins_ = 0;
   std::atomic<Timing> timing_ = Timing::AtOnce;
   std::mutex mutex_;

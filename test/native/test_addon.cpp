@@ -26,6 +26,7 @@ Napi::Value addRiggedCard(const Call& call) {
   const auto count = [&](const char* name) {
     return options.Has(name) ? toCount(options.Get(name)) : 0;
   };
+  const auto flag = [&](const char* name) -> bool { return options.Get(name).ToBoolean(); };
   const Rigging rigging{.name = toText(options.Get("name")),
                         .memoryBytes = count("memoryBytes"),
                         .maxBufferBytes = count("maxBufferBytes"),
@@ -34,8 +35,12 @@ Napi::Value addRiggedCard(const Call& call) {
                         .kernelGroupSize = count("kernelGroupSize"),
                         .localMemoryBytes = count("localMemoryBytes"),
                         .maxParameterBytes = count("maxParameterBytes"),
-                        .lacksDoubles = options.Get("lacksDoubles").ToBoolean(),
-                        .hasVram = options.Get("hasVram").ToBoolean()};
+                        .lacksDoubles = flag("lacksDoubles"),
+                        .hasVram = flag("hasVram"),
+                        .lacksMappedMemory = flag("lacksMappedMemory"),
+                        .waits = flag("waits"),
+                        .launchMicros = count("launchMicros"),
+                        .batchMicros = count("batchMicros")};
   const auto device = std::make_shared<RiggedDevice>(cardOf(call[0]).device(), rigging);
   return Napi::String::New(call.Env(), CardRegistry::instance().add(device).id());
 }
@@ -61,6 +66,8 @@ Napi::Value inspectCard(const Call& call) {
   auto result = Napi::Object::New(env);
   result.Set("calls", fromCount(env, device.calls()));
   result.Set("failures", fromCount(env, device.failures()));
+  result.Set("launches", fromCount(env, device.launches()));
+  result.Set("batches", fromCount(env, device.batches()));
   result.Set("pins", fromCount(env, device.livePins()));
   result.Set("allocatedBytes", fromCount(env, cardOf(call[0]).allocatedBytes()));
   result.Set("spareBytes", fromCount(env, cardOf(call[0]).spares().bytes()));

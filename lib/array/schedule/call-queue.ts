@@ -3,14 +3,14 @@
 // Every call has a turn in the queue of each array that it uses, and goes on when it is the first in
 // all of them. All queues follow one timeline, so no two calls can wait for each other. A call that
 // is made from another's callback comes just before that other, and so ahead of all later calls.
-import { codedError } from '../../errors';
 import { Heap } from '../../heap';
+import { type ElementSet, type Footprint, QueuedWrites } from './queued-writes';
 import { Latch, type Outcome, type Routine, Task } from './task';
 import { type Place, Timeline } from './timeline';
 
 /**
- * What a call does to its first array. Reads may overtake only 'reads', and `close()` lets only
- * 'writes' land. 'may write' is for a call that runs a user's code, which may write.
+ * What a call does to its first array. `close()` lets only 'writes' land.
+ * 'may write' is for a call that runs a user's code, which may write.
  */
 export type Effect = 'reads' | 'may write' | 'writes';
 
@@ -37,6 +37,7 @@ export class Turn<R = unknown> extends Task<R> {
   readonly origin: number;
   readonly #queues: readonly CallQueue[];
   #effect: Effect = 'reads';
+  #footprint: Footprint | undefined;
   #waitsForOwnCalls = false;
 
   /** The turn does nothing until `enter`. */
@@ -56,22 +57,31 @@ export class Turn<R = unknown> extends Task<R> {
     return this.isOver || !running || this.place.label < running.place.label;
   }
 
-  enter(effect: Effect): void {
+  enter(effect: Effect, writesOnly: ElementSet | undefined): void {
     this.widenEffect(effect);
     for (const queue of this.#queues) queue.add(this);
     this.whenOver(() => this.#leave());
     advanceWoken(this);
+    if (writesOnly) this.noteWrite(writesOnly);
   }
 
   widenEffect(effect: Effect): void {
-    if (this.#effect === 'reads' && effect !== 'reads') this.#queues[0].countWriters(1);
+    if (effect !== 'reads') this.#footprint ??= this.#queues[0].addWriter();
     this.#effect = effect;
+  }
+
+  /** Lets reads of all other elements go ahead. Without any elements, it takes that back. */
+  noteWrite(elements: number | ElementSet | undefined): void {
+    if (this.isOver) return;
+    this.widenEffect('writes');
+    const { writes } = this.#queues[0];
+    if (elements === undefined) writes.forget(this.#footprint as Footprint);
+    else writes.note(this.#footprint as Footprint, elements);
   }
 
   override finish(): void {
     advancing(() => {
-      let canGoOn = true;
-      while (canGoOn && !this.isOver) canGoOn = this.force();
+      while (!this.isOver) this.force();
     });
   }
 
@@ -79,20 +89,17 @@ export class Turn<R = unknown> extends Task<R> {
   advance(): void {
     while (!this.isOver) {
       if (!this.#turnAhead() && !this.#obstacle()) this.#takeStep();
-      else if (!this.#waitsForOwnCalls || !this.force()) return;
+      else if (this.#waitsForOwnCalls) this.force();
+      else return;
     }
   }
 
-  /**
-   * Blocks for one step of this turn, or of the earliest one that it has to wait for. Returns false
-   * if only the event loop can bring that on.
-   */
-  force(): boolean {
+  /** Blocks for one step of this turn, or of the earliest one that it has to wait for. */
+  force(): void {
     const turn = Turn.#earliestBefore(this);
     const obstacle = turn.#obstacle();
     if (obstacle) obstacle.finish();
     else turn.#takeStep();
-    return obstacle?.isOver ?? true;
   }
 
   protected override resume(): void {
@@ -123,7 +130,7 @@ export class Turn<R = unknown> extends Task<R> {
   }
 
   #leave(): void {
-    if (this.#effect !== 'reads') this.#queues[0].countWriters(-1);
+    if (this.#footprint) this.#queues[0].removeWriter(this.#footprint);
     for (const queue of this.#queues) queue.remove(this);
     timeline.remove(this.place);
     this.resume();
@@ -135,6 +142,7 @@ export class Turn<R = unknown> extends Task<R> {
 }
 
 export class CallQueue {
+  readonly writes = new QueuedWrites();
   readonly #turns = new Heap<Turn>((a, b) => a.place.label < b.place.label);
   /**
    * Queries that have had their turn, and are still handing work to the engine. Reads go past them,
@@ -142,7 +150,6 @@ export class CallQueue {
    */
   readonly #queries = new Set<Task>();
   readonly #onChange: () => void;
-  #writers = 0;
 
   constructor(onChange: () => void) {
     this.#onChange = onChange;
@@ -166,7 +173,7 @@ export class CallQueue {
 
   /** Whether a sync call has nothing to wait for here. */
   isClearFor(writes: boolean): boolean {
-    return writes ? this.isEmpty && this.#queries.size === 0 : this.#writers === 0;
+    return writes ? this.isEmpty && this.#queries.size === 0 : this.writes.isEmpty;
   }
 
   /** Whether a new turn would go on before `enter` returns. */
@@ -185,8 +192,14 @@ export class CallQueue {
     this.#onChange();
   }
 
-  countWriters(change: 1 | -1): void {
-    this.#writers += change;
+  addWriter(): Footprint {
+    const footprint = this.writes.add();
+    this.#onChange();
+    return footprint;
+  }
+
+  removeWriter(footprint: Footprint): void {
+    this.writes.delete(footprint);
     this.#onChange();
   }
 
@@ -205,11 +218,7 @@ export class CallQueue {
   /** Blocks until the engine has every call that a sync call must follow. */
   drain(writes: boolean): void {
     advancing(() => {
-      while (!this.isClearFor(writes) && this.first?.isEarlier) {
-        if (this.first.force()) continue;
-        const message = 'This call would have to wait for an async one: await that first';
-        throw codedError('ERR_VMA_BUSY', message);
-      }
+      while (!this.isClearFor(writes) && this.first?.isEarlier) this.first.force();
       if (writes) for (const query of this.#queries) query.finish();
     });
   }
@@ -223,7 +232,8 @@ export class CallQueue {
     advancing(() => {
       for (let turn = this.first; turn; turn = this.first) {
         if (turn.effect === 'may write' && extent !== 'all') return;
-        if (turn.effect !== 'writes' || !turn.force()) turn.fail(makeError());
+        if (turn.effect === 'writes') turn.force();
+        else turn.fail(makeError());
       }
     });
   }

@@ -2,32 +2,33 @@
 import { onAbort } from '../../on-abort';
 import { type Effect, Turn } from './call-queue';
 import { originOfCaller } from './origins';
+import type { ElementSet } from './queued-writes';
 import { closedError, type Schedule } from './schedule';
-import { AWAKE_MILLIS, keepLoopAwake, type Start, Submission } from './submission';
-import { Pause, type Routine, Task } from './task';
+import { keepLoopAwake, type Start, Submission } from './submission';
+import { type Routine, Task } from './task';
 
 export interface CallOptions {
   array: Schedule;
   /** On `array`. */
   effect: Effect;
-  alsoReads?: readonly Schedule[];
+  /** Where this is known, reads of other elements don't wait for it. */
+  writesOnly?: ElementSet | undefined;
+  alsoReads?: readonly Schedule[] | undefined;
   /**
    * How long its routine keeps later calls waiting. By default it holds up all until it returns. A
-   * 'query' holds up only writes. A 'held' call has had its turn already, and holds up nothing.
+   * 'query' holds up only writes. An 'overtaking' read, which `Schedule.mayOvertake` has allowed,
+   * gives the engine its work at once, and holds up nothing.
    */
-  kind?: 'query' | 'held';
-  /** Sync calls on `array` throw until it has ended. */
-  exclusive?: boolean;
+  kind?: 'query' | 'overtaking' | undefined;
+  /** It does work for calls that were admitted earlier, and so is neither counted nor refused. */
+  isPart?: boolean;
   signal?: AbortSignal | undefined;
-  /** It runs kernels, which are often done sooner than a sleeping thread wakes. */
-  staysAwake?: boolean;
+  /** For work that is often done sooner than a sleeping thread wakes: see `keepLoopAwake`. */
+  awakeMillis?: number | undefined;
 }
 
 /** Runs when the call's turn has come. It returns a promise for whatever needs no place in line. */
 export type CallRoutine<R> = (call: Call) => Routine<R | Promise<R>>;
-
-/** Another thread's hold ends without a signal, so a call that it keeps away asks again. */
-const RETRY_MILLIS = 5;
 
 /** The caller has checked that the arrays are open, or goes on with a call that began earlier. */
 export function runCall<R>(options: CallOptions, routine: CallRoutine<R>): Promise<R> {
@@ -40,8 +41,9 @@ export function submitting<R = void>(start: Start<R>): CallRoutine<R> {
 }
 
 // Making a generator function takes microseconds, so those on a call's way are not closures.
+// eslint-disable-next-line require-yield -- It needs its turn, and waits for nothing else.
 function* submitOne<R>(call: Call, start: Start<R>): Routine<Promise<R>> {
-  return (yield* call.submitWhenFree(start)).toPromise();
+  return call.submit(start).toPromise();
 }
 
 export class Call {
@@ -65,45 +67,45 @@ export class Call {
     return this.#turn?.isEarlier ?? true;
   }
 
+  get hasHadTurn(): boolean {
+    return this.#turn?.isOver ?? true;
+  }
+
   async run<R>(routine: CallRoutine<R>): Promise<R> {
-    const { array, exclusive = false, signal } = this.#options;
+    const { array, isPart, signal } = this.#options;
     signal?.throwIfAborted();
+    if (!isPart) array.addPending();
     const stopListening = signal && onAbort(signal, () => this.#abort(signal.reason));
-    for (const schedule of this.#schedules) schedule.beginCall(exclusive && schedule === array);
+    for (const schedule of this.#schedules) schedule.beginWork();
     try {
       return await this.#begin(routine).toPromise();
     } finally {
       stopListening?.();
-      for (const schedule of this.#schedules) schedule.endCall(exclusive && schedule === array);
+      if (!isPart) array.pendingCalls--;
+      for (const schedule of this.#schedules) schedule.endWork();
     }
   }
 
-  /** For a call that was a read when it was made, and has taken on a write while it waits. */
-  becomeWriter(): void {
+  /** For a call that takes on writes while it waits: to this element, or without one, to any. */
+  noteWrite(index?: number): void {
     this.#onlyReads = false;
-    this.#turn?.widenEffect('writes');
+    this.#turn?.noteWrite(index);
   }
 
   submit<R = void>(start: Start<R>, effect = this.#options.effect): Submission<R> {
+    const { array, kind, awakeMillis } = this.#options;
     this.#checkLive();
+    if (effect === 'writes') array.sendReads();
     const submission = new Submission(start);
-    if (submission.wasDeclined) return submission;
     const readsFor = this.#onlyReads ? 'answer' : 'fetch';
     const purpose = effect === 'writes' ? 'write' : readsFor;
-    for (const schedule of this.#schedules) schedule.track(submission, purpose);
+    for (const schedule of this.#schedules) {
+      schedule.track(submission, purpose, kind === 'overtaking');
+    }
     this.#submissions.add(submission);
     submission.whenOver(() => this.#submissions.delete(submission));
-    if (this.#options.staysAwake) keepLoopAwake(submission, AWAKE_MILLIS.job);
+    if (awakeMillis) keepLoopAwake(submission, awakeMillis);
     return submission;
-  }
-
-  /** For work that the engine declines while the array is being saved. */
-  *submitWhenFree<R>(start: Start<R>): Routine<Submission<R>> {
-    for (;;) {
-      const submission = this.submit(start);
-      if (!submission.wasDeclined) return submission;
-      yield new Pause(RETRY_MILLIS);
-    }
   }
 
   /** Waits until the call has had its turn, and the engine has done what it was given then. */
@@ -113,13 +115,15 @@ export class Call {
   }
 
   #begin<R>(routine: CallRoutine<R>): Task<R | Promise<R>> {
-    const { array, kind } = this.#options;
-    if (kind === 'held' || (kind === 'query' && !array.wouldWait)) return this.#startTask(routine);
+    const { array, kind, effect, writesOnly } = this.#options;
+    if (kind === 'overtaking' || (kind === 'query' && !array.wouldWait)) {
+      return this.#startTask(routine);
+    }
     const queues = this.#schedules.map((schedule) => schedule.queue);
-    for (const schedule of this.#schedules) schedule.openBatch?.finish();
+    for (const schedule of this.#schedules) schedule.makeWayForCall();
     const turn = new Turn(this.#inTurn(routine), queues, originOfCaller());
     this.#turn = turn;
-    turn.enter(this.#options.effect);
+    turn.enter(effect, writesOnly);
     return turn;
   }
 

@@ -3,11 +3,15 @@ import { codedError } from '../../errors';
 import { beforeExit } from '../../native';
 import { CallQueue, runningTurn } from './call-queue';
 import { newestOrigin, originOfCaller } from './origins';
+import type { ElementSet } from './queued-writes';
 import { RangeGuards } from './range-guards';
 import type { Submission } from './submission';
 import type { Outcome } from './task';
 
-/** The engine searches its claims one by one, so further calls wait in the queue. */
+/**
+ * The engine searches its claims one by one, so further calls wait in the queue. Reads that overtake
+ * have as many places again, so that neither kind can starve the other.
+ */
 const MAX_CALLS_UNDER_WAY = 64;
 
 /**
@@ -15,6 +19,13 @@ const MAX_CALLS_UNDER_WAY = 64;
  * A fetch brings what its call may then change.
  */
 export type Purpose = 'write' | 'fetch' | 'answer';
+
+interface ScheduledArray {
+  length: number;
+  shared: boolean;
+  gauges: Int32Array;
+  maxPendingCalls: number;
+}
 
 /** Those with calls that have not ended. */
 const busySchedules = new Set<Schedule>();
@@ -29,27 +40,31 @@ export class Schedule {
   readonly limits = new Float64Array(new ArrayBuffer(16));
   readonly queue = new CallQueue(() => this.#setLimits());
   readonly guards = new RangeGuards(() => this.#setLimits());
-  /** A batch of single elements that calls can still join. Any other call finishes it. */
+  /** The queue's last turn waits for this while small calls can still join it. */
   openBatch: Outcome | undefined;
+  /** Is called once, just before a callback's next call on this array takes its place. */
+  beforeCallFromCallback: (() => void) | undefined;
+  /** The user's async calls that have not ended. */
+  pendingCalls = 0;
 
   /** What the engine has, oldest first. */
   readonly #submissions = new Map<Submission, Purpose>();
   readonly #isShared: boolean;
   readonly #gauges: Int32Array;
   readonly #length: number;
+  readonly #maxPendingCalls: number;
   readonly #release: () => void;
   #state: 'open' | 'closing' | 'closed' = 'open';
   #lastOriginAdmitted = Infinity;
-  #pendingCalls = 0;
-  #exclusiveCalls = 0;
+  #workUnderWay = 0;
+  #overtakers = 0;
+  #sendHeldReads: (() => void) | undefined;
   #closed: Promise<void> | undefined;
   #onClosed: (() => void) | undefined;
 
   /** `release` gives up what the array holds, once nothing of this thread's uses it. */
-  constructor(
-    { length, shared, gauges }: { length: number; shared: boolean; gauges: Int32Array },
-    release: () => void,
-  ) {
+  constructor({ length, shared, gauges, maxPendingCalls }: ScheduledArray, release: () => void) {
+    this.#maxPendingCalls = maxPendingCalls;
     this.#isShared = shared;
     this.#gauges = gauges;
     this.#length = length;
@@ -63,7 +78,8 @@ export class Schedule {
 
   /** What a call must wait for because too many are under way, if they are. */
   get congestion(): Outcome | undefined {
-    if (this.#submissions.size + this.queue.queryCount < MAX_CALLS_UNDER_WAY) return undefined;
+    const underWay = this.#submissions.size - this.#overtakers + this.queue.queryCount;
+    if (underWay < MAX_CALLS_UNDER_WAY) return undefined;
     return this.#submissions.keys().next().value ?? this.queue.firstQuery;
   }
 
@@ -81,16 +97,49 @@ export class Schedule {
     if (this.isClosed || originOfCaller() > this.#lastOriginAdmitted) throw closedError();
   }
 
-  /** Gives a sync call its turn: the engine gets all the async calls that it must follow. */
-  admit(writes: boolean): void {
+  /**
+   * Gives a sync call its turn: the engine gets all the async calls that it must follow. A read that
+   * names its elements follows only the writes to those.
+   */
+  admit(writes: boolean, onlyReads?: number | ElementSet): void {
     this.checkOpen();
-    if (this.#exclusiveCalls > 0 && !runningTurn()) {
-      const message = 'A sort, scan or transform is pending on this array: await it first';
-      throw codedError('ERR_VMA_BUSY', message);
+    const goesAhead = onlyReads !== undefined && this.queue.writes.leavesAlone(onlyReads);
+    if (!goesAhead && !this.isClear(writes)) {
+      this.#noteCall();
+      this.queue.drain(writes);
+      this.checkOpen(); // Their callbacks have run.
     }
-    if (this.isClear(writes)) return;
-    this.queue.drain(writes);
-    this.checkOpen(); // Their callbacks have run.
+    if (writes) this.sendReads();
+  }
+
+  /** Comes just before an async call enters the queue. */
+  makeWayForCall(): void {
+    this.#noteCall();
+    const { openBatch } = this;
+    this.openBatch = undefined;
+    openBatch?.finish();
+  }
+
+  /** Whether an async read of these elements may go to the engine ahead of the queue. */
+  mayOvertake(elements: number | ElementSet): boolean {
+    return this.#overtakers < MAX_CALLS_UNDER_WAY && this.queue.writes.leavesAlone(elements);
+  }
+
+  /** For overtaking reads that wait for company. `send` is called before any write, at the latest. */
+  holdReads(send: () => void): void {
+    this.sendReads();
+    this.beginWork();
+    this.#sendHeldReads = send;
+    this.#setLimits();
+  }
+
+  sendReads(): void {
+    const send = this.#sendHeldReads;
+    if (!send) return;
+    this.#sendHeldReads = undefined;
+    this.#setLimits();
+    send();
+    this.endWork();
   }
 
   /** Whether `admit` would run no other call, and so no user's callback. */
@@ -98,20 +147,33 @@ export class Schedule {
     return this.queue.isClearFor(writes);
   }
 
-  track(submission: Submission, purpose: Purpose): void {
+  track(submission: Submission, purpose: Purpose, overtakes: boolean): void {
     this.#submissions.set(submission, purpose);
-    submission.whenOver(() => this.#submissions.delete(submission));
+    if (overtakes) this.#overtakers++;
+    submission.whenOver(() => {
+      this.#submissions.delete(submission);
+      if (overtakes) this.#overtakers--;
+    });
   }
 
-  /** `closeAsync` waits until each call has ended. */
-  beginCall(isExclusive: boolean): void {
-    if (this.#pendingCalls++ === 0) busySchedules.add(this);
-    if (isExclusive) this.#countExclusive(1);
+  checkRoomForCall(): void {
+    if (this.pendingCalls < this.#maxPendingCalls) return;
+    const message = `${this.pendingCalls} calls are pending, which is this array's maxPendingCalls`;
+    throw codedError('ERR_VMA_BUSY', message);
   }
 
-  endCall(isExclusive: boolean): void {
-    if (isExclusive) this.#countExclusive(-1);
-    if (--this.#pendingCalls > 0) return;
+  addPending(): void {
+    this.checkRoomForCall();
+    this.pendingCalls++;
+  }
+
+  /** `closeAsync` waits until all work has ended. */
+  beginWork(): void {
+    if (this.#workUnderWay++ === 0) busySchedules.add(this);
+  }
+
+  endWork(): void {
+    if (--this.#workUnderWay > 0) return;
     busySchedules.delete(this);
     if (this.#state === 'closing') this.close();
   }
@@ -130,6 +192,7 @@ export class Schedule {
     if (runningTurn() && !this.queue.isEmpty) return queueMicrotask(() => this.close());
     this.queue.failQueries(closedError);
     this.queue.submitWrites(closedError, 'all');
+    this.sendReads();
     if (this.isClosed) return; // A callback has done it.
 
     this.#state = 'closed';
@@ -143,8 +206,15 @@ export class Schedule {
     if (this.isClosed) return Promise.resolve();
     this.#closed ??= new Promise((resolve) => (this.#onClosed = resolve));
     this.#beginClosing();
-    if (this.#pendingCalls === 0) this.close();
+    if (this.#workUnderWay === 0) this.close();
     return this.#closed;
+  }
+
+  #noteCall(): void {
+    const notify = this.beforeCallFromCallback;
+    if (!notify || !runningTurn()) return;
+    this.beforeCallFromCallback = undefined;
+    notify();
   }
 
   // The newest go first, so that none begins because one before it was cancelled.
@@ -161,15 +231,10 @@ export class Schedule {
     this.#setLimits();
   }
 
-  #countExclusive(change: 1 | -1): void {
-    this.#exclusiveCalls += change;
-    this.#setLimits();
-  }
-
   // A hit must not overtake queued work.
   #setLimits(): void {
-    const mayRead = this.#state === 'open' && this.#exclusiveCalls === 0 && this.isClear(false);
-    const mayWrite = mayRead && this.isClear(true);
+    const mayRead = this.#state === 'open' && this.isClear(false);
+    const mayWrite = mayRead && this.isClear(true) && !this.#sendHeldReads;
     this.limits[0] = mayRead ? this.#length : 0;
     this.limits[1] = mayWrite ? Math.min(this.#length, this.guards.lowestIndex) : 0;
     this.#gauges[0] = Math.min(this.limits[0], 2 ** 31 - 1);

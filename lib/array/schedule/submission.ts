@@ -1,11 +1,11 @@
 import { type Done, loadAddon, type Ticket } from '../../native';
 import { Outcome } from './task';
 
-/** Hands work to the engine. Gives undefined where the engine declines it for now. */
-export type Start<R> = (done: Done<R>) => Ticket | undefined;
+/** Hands work to the engine. */
+export type Start<R> = (done: Done<R>) => Ticket;
 
 /** How long it is worth staying awake for each kind of work. */
-export const AWAKE_MILLIS = { lookup: 0.5, job: 8 } as const;
+export const AWAKE_MILLIS = { lookup: 0.5, batch: 2, job: 8 } as const;
 
 /** The newest work that is waited for, and until when. */
 let awakeFor: { outcome: Outcome; deadline: number } | undefined;
@@ -31,7 +31,7 @@ function isWorthWaiting(): boolean {
 
 /** Work that the engine has. It runs to its end without JavaScript. */
 export class Submission<R = unknown> extends Outcome<R> {
-  readonly #ticket: Ticket | undefined;
+  readonly #ticket: Ticket;
   #cancellation: { error: unknown } | undefined;
 
   constructor(start: Start<R>) {
@@ -41,19 +41,14 @@ export class Submission<R = unknown> extends Outcome<R> {
     });
   }
 
-  /** If so, nothing was started, and it will never be over. */
-  get wasDeclined(): boolean {
-    return this.#ticket === undefined;
-  }
-
   finish(): void {
-    if (!this.isOver) loadAddon().finish(this.#ticket as Ticket);
+    if (!this.isOver) loadAddon().finish(this.#ticket);
   }
 
   /** Skips what has not begun. When the rest has ended, it fails with `error`. */
   cancel(error: unknown): void {
     if (this.isOver) return;
     this.#cancellation ??= { error };
-    loadAddon().cancel(this.#ticket as Ticket);
+    loadAddon().cancel(this.#ticket);
   }
 }

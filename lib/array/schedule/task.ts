@@ -10,7 +10,7 @@ export abstract class Outcome<R = unknown> {
     return this.#state !== undefined;
   }
 
-  /** Blocks until it is over. If only the event loop can end it, it returns without that. */
+  /** Blocks until it is over. */
   abstract finish(): void;
 
   whenOver(listener: () => void): void {
@@ -79,9 +79,7 @@ export class Task<R = unknown> extends Outcome<R> {
 
   finish(): void {
     while (!this.isOver) {
-      const { awaited } = this;
-      awaited?.finish();
-      if (awaited && !awaited.isOver) return;
+      this.awaited?.finish();
       this.resume();
     }
   }
@@ -114,16 +112,6 @@ export class Task<R = unknown> extends Outcome<R> {
     this.awaited?.whenOver(() => this.resume());
     return next.value;
   }
-}
-
-/** Is over after a while. Blocking doesn't help. */
-export class Pause extends Outcome<void> {
-  constructor(millis: number) {
-    super();
-    setTimeout(() => this.settle({ result: undefined }), millis);
-  }
-
-  finish(): void {}
 }
 
 /** Is over as soon as anybody finishes it. */

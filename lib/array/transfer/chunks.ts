@@ -48,7 +48,7 @@ export function checkChunks<T>(core: ArrayCore<T>, given: ChunkOptions | undefin
 }
 
 /** The views of a range, from the next to be handed out to the last that is being fetched. */
-export class Fetcher<T> {
+class Fetcher<T> {
   readonly #core: ArrayCore<T>;
   readonly #settings: ChunkSettings;
   readonly #ahead: { view: View<T>; fetch?: Submission }[] = [];
@@ -66,16 +66,12 @@ export class Fetcher<T> {
     );
   }
 
-  /**
-   * Fetches ahead, and gives the next view. A view that was written to after its fetch is fetched
-   * again, unless `isHeld`: a save needs only the writes made before it, and since later ones don't
-   * wait for it, they could keep it fetching the same view for ever.
-   */
-  *next(call: Call, isHeld: boolean): Routine<View<T>> {
+  /** Fetches ahead, and gives the next view. One that was written to after its fetch is fetched again. */
+  *next(call: Call): Routine<View<T>> {
     this.#fetchAhead(call);
     const head = this.#ahead[0];
     if (head.fetch) yield* resultOf(head.fetch);
-    while (!isHeld && !head.view.isFresh) {
+    while (!head.view.isFresh) {
       head.fetch = call.submit((done) => head.view.fetch(done));
       yield* resultOf(head.fetch);
     }
@@ -103,18 +99,16 @@ export class Fetcher<T> {
   }
 }
 
-/** `isHeld` is for a save, which has had its turn already and doesn't queue again: see hold.ts. */
 export async function* streamChunks<T>(
   core: ArrayCore<T>,
   settings: ChunkSettings,
-  isHeld = false,
 ): AsyncGenerator<Chunk<T>, void, void> {
   const { schedule } = core;
   const { mode, signal } = settings;
   const options: CallOptions = {
     array: schedule,
     effect: mode === 'read' ? 'reads' : 'may write',
-    kind: isHeld ? 'held' : undefined,
+    isPart: true,
     signal,
   };
   const fetcher = new Fetcher(core, settings);
@@ -131,7 +125,7 @@ export async function* streamChunks<T>(
   }
 
   function* lendNext(call: Call): Routine<Chunk<T>> {
-    const view = yield* fetcher.next(call, isHeld);
+    const view = yield* fetcher.next(call);
     try {
       const records = view.open();
       lent = view;
@@ -146,7 +140,7 @@ export async function* streamChunks<T>(
     signal?.throwIfAborted();
     while (!fetcher.isAtEnd) {
       if (writes.length > (mode === 'read' ? 0 : CHUNKS_UNDER_WAY)) await writes.shift();
-      if (!isHeld) schedule.checkOpen();
+      schedule.checkOpen();
       yield await runCall(options, lendNext);
       retire();
     }

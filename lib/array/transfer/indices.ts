@@ -28,24 +28,33 @@ export class IndexList {
     try {
       return send(this.#values);
     } catch (error) {
-      if ((error as CodedError).code === 'ERR_VMA_OUT_OF_RANGE') this.#checkEach();
+      if ((error as CodedError).code === 'ERR_VMA_OUT_OF_RANGE') this.toNumbers();
       throw error;
     }
+  }
+
+  /** They may be unchecked, and a user's. */
+  get values(): NativeIndices {
+    return this.#values;
+  }
+
+  /** A checked copy. */
+  toNumbers(): number[] {
+    const numbers: number[] = [];
+    for (let i = 0; i < this.length; i++) {
+      const index = Number(this.#values[i]);
+      if (!(Number.isInteger(index) && index >= 0 && index < this.#arrayLength)) {
+        checkIndex(`indices[${i}]`, index, this.#arrayLength);
+      }
+      numbers.push(index);
+    }
+    return numbers;
   }
 
   /** Takes a copy. Call it before the user's code gets a chance to change the list. */
   detach(): void {
     if (this.#isBorrowed) this.#values = copyOf(this.#values);
     this.#isBorrowed = false;
-  }
-
-  #checkEach(): void {
-    this.#values.forEach((value, i) => {
-      const index = Number(value);
-      if (!(Number.isInteger(index) && index >= 0 && index < this.#arrayLength)) {
-        checkIndex(`indices[${i}]`, index, this.#arrayLength);
-      }
-    });
   }
 }
 

@@ -1,5 +1,5 @@
 // Ranges and batches. Each call is described once, and then run sync or async.
-import { checkOptions, checkRange, checkSpan } from '../../checks';
+import { checkOptions, checkRange, checkSpan, type Span } from '../../checks';
 import { atOffset } from '../../codec/definition';
 import { allocateBytes, copyOf, detached, viewOf } from '../../codec/memory';
 import { checkRecords, Records } from '../../codec/records';
@@ -10,6 +10,9 @@ import type { Done, Ticket } from '../../native';
 import { type Loan, plainLoan, SharedLoan } from './buffer-pool';
 import { Call, runCall, submitting } from '../schedule/call';
 import type { ArrayCore } from '../core';
+import { reportBatch } from '../diagnostics';
+import type { ElementSet } from '../schedule/queued-writes';
+import { AWAKE_MILLIS, type Start } from '../schedule/submission';
 import { IndexList } from './indices';
 import type { Range } from '../options';
 import { isShared } from '../shared-memory';
@@ -17,16 +20,18 @@ import { isShared } from '../shared-memory';
 /** Gives the engine a call whose turn has come. Without `done`, it waits for the end. */
 type Send = (bytes: Uint8Array, done?: Done) => Ticket | undefined;
 
-export interface Download<T> {
+type Place = Span | IndexList;
+
+export interface Download<T, P extends Place = Place> {
+  place: P;
   count: number;
   into: Records<T> | undefined;
-  indices?: IndexList;
   send: Send;
 }
 
-export interface Upload {
+export interface Upload<P extends Place = Place> {
+  place: P;
   source: PackedSource;
-  indices?: IndexList;
   send: Send;
 }
 
@@ -39,19 +44,24 @@ export function rangeRead<T>(
   core.schedule.checkOpen();
   const { start, count } = checkSpan(first, wanted, core.length);
   return {
+    place: { start, count },
     count,
     into: targetOf(core, into, count),
     send: (bytes, done) => core.addon.read(core.handle, start, bytes, done),
   };
 }
 
-export function batchRead<T>(core: ArrayCore<T>, list: unknown, into: unknown): Download<T> {
+export function batchRead<T>(
+  core: ArrayCore<T>,
+  list: unknown,
+  into: unknown,
+): Download<T, IndexList> {
   core.schedule.checkOpen();
   const indices = new IndexList(list, core.length);
   return {
     count: indices.length,
     into: targetOf(core, into, indices.length),
-    indices,
+    place: indices,
     send: (bytes, done) =>
       indices.submit((values) => core.addon.gather(core.handle, values, bytes, done)),
   };
@@ -69,10 +79,14 @@ export function rangeWrite<T>(core: ArrayCore<T>, first: unknown, elements: unkn
     core.schedule.guards.admitWrite({ start, count: source.length });
     return core.addon.write(core.handle, start, bytes, done);
   };
-  return { source, send };
+  return { place: { start, count: source.length }, source, send };
 }
 
-export function batchWrite<T>(core: ArrayCore<T>, list: unknown, elements: unknown): Upload {
+export function batchWrite<T>(
+  core: ArrayCore<T>,
+  list: unknown,
+  elements: unknown,
+): Upload<IndexList> {
   core.schedule.checkOpen();
   const indices = new IndexList(list, core.length);
   const source = packSource('source', core.codec, elements);
@@ -84,7 +98,7 @@ export function batchWrite<T>(core: ArrayCore<T>, list: unknown, elements: unkno
       core.schedule.guards.admitWrites(values);
       return core.addon.scatter(core.handle, values, bytes, done);
     });
-  return { source, indices, send };
+  return { place: indices, source, send };
 }
 
 export function fill<T>(core: ArrayCore<T>, value: T, range: Range | undefined): void {
@@ -97,24 +111,41 @@ export function fill<T>(core: ArrayCore<T>, value: T, range: Range | undefined):
   core.addon.fill(core.handle, span.start, span.count, element);
 }
 
+export function download<T>(core: ArrayCore<T>, what: Download<T>): Records<T> {
+  return reported(core, 'getMany', what.place, () => readNow(core, what));
+}
+
+export function upload<T>(core: ArrayCore<T>, what: Upload): void {
+  reported(core, 'setMany', what.place, () => writeNow(core, what));
+}
+
+export function downloadAsync<T>(core: ArrayCore<T>, what: Download<T>): Promise<Records<T>> {
+  return reported(core, 'getManyAsync', what.place, () => readLater(core, what));
+}
+
+export function uploadAsync<T>(core: ArrayCore<T>, what: Upload): Promise<void> {
+  return reported(core, 'setManyAsync', what.place, () => writeLater(core, what));
+}
+
+function reported<T, R>(core: ArrayCore<T>, operation: string, place: Place, run: () => R): R {
+  return place instanceof IndexList ? reportBatch(core, operation, place.length, run) : run();
+}
+
 // A sync call may have to run the callbacks of async calls before it. Those could change the
 // caller's arguments, so the next two copy them first.
 
-export function download<T>(
-  core: ArrayCore<T>,
-  { count, into, indices, send }: Download<T>,
-): Records<T> {
-  if (!core.schedule.isClear(false)) indices?.detach();
-  core.schedule.admit(false);
+function readNow<T>(core: ArrayCore<T>, { place, count, into, send }: Download<T>): Records<T> {
+  if (!core.schedule.isClear(false)) detach(place);
+  core.schedule.admit(false, elementsOf(place));
   const records = into ?? new Records(core.codec, count);
   send(records.bytes);
   return records;
 }
 
-export function upload<T>(core: ArrayCore<T>, { source, indices, send }: Upload): void {
+function writeNow<T>(core: ArrayCore<T>, { place, source, send }: Upload): void {
   let bytes = intactBytes(core, source);
   if (!core.schedule.isClear(true)) {
-    indices?.detach();
+    detach(place);
     if (source.borrowed) bytes = copyOf(bytes);
   }
   core.schedule.admit(true);
@@ -122,20 +153,27 @@ export function upload<T>(core: ArrayCore<T>, { source, indices, send }: Upload)
 }
 
 /** The engine fills the caller's memory only if that is shared: any other could be taken away. */
-export async function downloadAsync<T>(
-  { codec, pool, schedule }: ArrayCore<T>,
-  { count, into, indices, send }: Download<T>,
+async function readLater<T>(
+  core: ArrayCore<T>,
+  { place, count, into, send }: Download<T>,
 ): Promise<Records<T>> {
+  const { codec, pool, schedule } = core;
   const records = into ?? new Records(codec, count);
   const isDirect = !into || isShared(into.bytes);
   const loan = isDirect ? plainLoan(records.bytes) : pool.take(records.bytes.length);
-  const call = new Call({ array: schedule, effect: 'reads' });
   const lentView = into && SharedLoan.behind(into.bytes);
+  const overtakes = !lentView && schedule.mayOvertake(elementsOf(place));
+  const call = new Call({
+    array: schedule,
+    effect: 'reads',
+    kind: overtakes ? 'overtaking' : undefined,
+    awakeMillis: awakeMillisFor(core, place),
+  });
   lentView?.hold();
   lentView?.fillingCalls.add(call);
   try {
-    if (schedule.wouldWait) indices?.detach();
-    await call.run(submitting((done) => send(loan.bytes, done)));
+    if (!overtakes && schedule.wouldWait) detach(place);
+    await call.run(submitting(startOf(send, loan)));
     if (!isDirect) records.bytes.set(loan.bytes);
     return records;
   } finally {
@@ -145,19 +183,34 @@ export async function downloadAsync<T>(
   }
 }
 
-export async function uploadAsync<T>(
-  core: ArrayCore<T>,
-  { source, indices, send }: Upload,
-): Promise<void> {
+async function writeLater<T>(core: ArrayCore<T>, { place, source, send }: Upload): Promise<void> {
   const { schedule } = core;
   const loan = steadyBytes(core, source);
   try {
-    if (schedule.wouldWait) indices?.detach();
-    const routine = submitting((done) => send(loan.bytes, done));
-    await runCall({ array: schedule, effect: 'writes' }, routine);
+    if (schedule.wouldWait) detach(place);
+    const writesOnly = elementsOf(place);
+    const awakeMillis = awakeMillisFor(core, place);
+    const options = { array: schedule, effect: 'writes', writesOnly, awakeMillis } as const;
+    await runCall(options, submitting(startOf(send, loan)));
   } finally {
     loan.release();
   }
+}
+
+function startOf(send: Send, { bytes }: Loan): Start<void> {
+  return (done) => send(bytes, done) as Ticket;
+}
+
+function awakeMillisFor<T>({ isOnGpus }: ArrayCore<T>, place: Place): number | undefined {
+  return isOnGpus && place instanceof IndexList ? AWAKE_MILLIS.batch : undefined;
+}
+
+function elementsOf(place: Place): ElementSet {
+  return place instanceof IndexList ? place.values : place;
+}
+
+function detach(place: Place): void {
+  if (place instanceof IndexList) place.detach();
 }
 
 /**
@@ -173,7 +226,7 @@ function steadyBytes<T>(core: ArrayCore<T>, source: PackedSource): Loan {
 }
 
 /** A user's code may have run since the source was checked. */
-function intactBytes<T>(core: ArrayCore<T>, { bytes, length }: PackedSource): Uint8Array {
+export function intactBytes<T>(core: ArrayCore<T>, { bytes, length }: PackedSource): Uint8Array {
   if (bytes.length !== length * core.elementBytes) throw detached('source');
   return bytes;
 }

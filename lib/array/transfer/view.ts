@@ -75,8 +75,9 @@ export class View<T> {
     this.#revoke?.();
     if (this.#mode === 'read') return;
     const fillingCalls = this.#fillingCalls();
-    const send = (done: Done): Ticket | undefined => this.#send(done);
-    await runCall({ array: this.#core.schedule, effect: 'writes' }, function* (call) {
+    const send = (done: Done): Ticket => this.#send(done) as Ticket;
+    const options = { array: this.#core.schedule, effect: 'writes', isPart: true } as const;
+    await runCall({ ...options, writesOnly: this.span }, function* (call) {
       for (const filling of fillingCalls) yield* filling.untilDone();
       return call.submit(send).toPromise();
     });

@@ -22,14 +22,18 @@ const ENTRIES_PER_SAVE = 100;
 /** For each folder that was listed lately, how many more saves go by before the next listing. */
 const savesToSkip = new Map<string, number>();
 
+export function temporaryPathBeside(destination: string): string {
+  const stem = basename(destination).slice(0, KEPT_CHARACTERS);
+  return join(dirname(destination), `${stem}.vma-${randomBytes(6).toString('hex')}.tmp`);
+}
+
 /** A new, empty, locked file beside `destination`. */
 export async function createTemporaryFile(
   destination: string,
   mode: number,
 ): Promise<TemporaryFile> {
-  const stem = basename(destination).slice(0, KEPT_CHARACTERS);
   for (;;) {
-    const path = join(dirname(destination), `${stem}.vma-${randomBytes(6).toString('hex')}.tmp`);
+    const path = temporaryPathBeside(destination);
     const handle = await open(path, 'wx', mode);
     let isOurs = false;
     try {

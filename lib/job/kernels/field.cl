@@ -13,6 +13,8 @@
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define SYNC() barrier(CLK_LOCAL_MEM_FENCE)
+// Among all the groups of a launch, which may come in slices.
+#define GROUP_NUMBER ((uint)(get_group_id(0) + get_global_offset(0) / GROUP))
 
 enum { UNSIGNED, SIGNED, FLOAT, BOOL };
 

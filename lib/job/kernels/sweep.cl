@@ -42,7 +42,7 @@ INLINE Segment segment_of(WINDOW_PARAMETERS, const Selection selection, const Cu
   const Shape shape = FIXED_SHAPE;
   segment.selection.shape = shape;
 #endif
-  const uint in_window = cut.first_in_window + (uint)get_group_id(0);
+  const uint in_window = cut.first_in_window + GROUP_NUMBER;
   const uint slab = SLABS == 1 ? 0 : in_window / cut.segments_per_slab;
   const uint start = (in_window - slab * cut.segments_per_slab) * cut.segment_length;
   const uint end = min(start + cut.segment_length, window.slab_length);
@@ -51,7 +51,7 @@ INLINE Segment segment_of(WINDOW_PARAMETERS, const Selection selection, const Cu
   segment.begin = max(segment.slab_start + start, window.begin) - segment.slab_start;
   segment.end = min(segment.slab_start + end, window.end) - segment.slab_start;
   segment.first_tile = segment.begin - segment.begin % LANES;
-  segment.number = cut.first_number + get_group_id(0);
+  segment.number = cut.first_number + GROUP_NUMBER;
   return segment;
 }
 

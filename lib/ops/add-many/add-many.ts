@@ -1,7 +1,8 @@
 // The engine sorts the indices out by shard, and streams them to the cards, where atomics add.
 import type { ArrayCore } from '../../array/core';
-import { runCall } from '../../array/schedule/call';
-import type { Outcome } from '../../array/schedule/task';
+import { reportBatch } from '../../array/diagnostics';
+import { type Call, runCall } from '../../array/schedule/call';
+import type { Outcome, Routine } from '../../array/schedule/task';
 import { IndexList } from '../../array/transfer/indices';
 import { checkOptions } from '../../checks';
 import { bytesOf, copyOf, kindOf, lengthOf } from '../../codec/memory';
@@ -38,7 +39,7 @@ export async function addMany<T>(
     deltas = copyOf(deltas);
   }
 
-  return runCall({ array: schedule, effect: 'writes' }, function* (call) {
+  function* add(call: Call): Routine<Promise<void>> {
     for (const build of builds) if (build && !build.isOver) yield build;
     const adding = indices.submit((values) => {
       schedule.guards.admitWrites(values);
@@ -52,7 +53,10 @@ export async function addMany<T>(
       return call.submit(job.start);
     });
     return adding.toPromise();
-  });
+  }
+
+  const callOptions = { array: schedule, effect: 'writes', writesOnly: indices.values } as const;
+  return reportBatch(core, 'addMany', indices.length, () => runCall(callOptions, add));
 }
 
 /** The host card needs no program. */

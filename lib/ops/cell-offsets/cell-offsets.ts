@@ -1,13 +1,15 @@
 // Where both arrays lie on one card, that searches for each cell. Otherwise the host walks the array.
-import { ArrayCore, coreOf } from '../../array/core';
+import { type ArrayCore, coreOf } from '../../array/core';
 import { resultOf, type Routine } from '../../array/schedule/task';
 import { checkInteger, checkOptions } from '../../checks';
 import { allocateBytes } from '../../codec/memory';
 import { u32 } from '../../codec/scalars';
 import { codedError, outOfRange } from '../../errors';
 import { chooseField, INTEGERS, scalarAt } from '../../job/fields';
-import type { Job } from '../../job/job';
+import { Job } from '../../job/job';
+import { NewArrays } from '../../job/new-arrays';
 import { policyOf } from '../../job/policy';
+import { runQuery } from '../../job/query';
 import { rewrite } from '../../job/rewrite';
 import { rangesOf } from '../../job/shards';
 import { windowSizeFor } from '../../job/windows';
@@ -26,13 +28,10 @@ export async function cellOffsets(
   const field = chooseField(core.codec, 'by', options.by, INTEGERS);
   const length = checkInteger('cells', options.cells, 0, MAX_ELEMENTS - 1) + 1;
   checkInteger('sorted.length', core.length, 0, MAX_ELEMENTS);
-  const isNew = options.into === undefined;
-  const offsets = isNew
-    ? ArrayCore.create(u32, length, core.optionsAlongside({}))
-    : checkOffsets(coreOf<number>('into', options.into), core.id, length);
+  const span = { start: 0, count: length };
 
   let unsorted = allocateBytes(1);
-  function* plan(job: Job, target: Slice): Routine<void> {
+  function* plan(job: Job, offsets: ArrayCore<number>, target: Slice): Routine<void> {
     const source = job.use(core, { start: 0, count: core.length }, 'read');
     const [from, to] = [rangesOf(core, source), rangesOf(offsets, target)];
     const { card } = to[0].shard;
@@ -48,18 +47,34 @@ export async function cellOffsets(
     unsorted = searchOnCard(commands, program, { sorted: from[0], field, offsets: to[0] });
   }
 
-  try {
-    const span = { start: 0, count: length };
-    await rewrite({ name: 'cellOffsets', core: offsets, span, alsoReads: [core] }, plan);
-    if (unsorted[0] === 0) return isNew ? offsets : undefined;
+  function checkSorted(): void {
+    if (unsorted[0] === 0) return;
     throw codedError(
       'ERR_VMA_INVALID_ARG',
       'The array is not sorted by its cell ids: sort it first',
     );
-  } catch (error) {
-    if (isNew) offsets.schedule.close();
-    throw error;
   }
+
+  if (options.into !== undefined) {
+    const into = checkOffsets(coreOf<number>('into', options.into), core.id, length);
+    const what = { name: 'cellOffsets', core: into, span, alsoReads: [core] };
+    await rewrite(what, (job, target) => plan(job, into, target));
+    return void checkSorted();
+  }
+
+  using arrays = new NewArrays(u32, core.optionsAlongside({}), { zeroed: true });
+  const made = await runQuery(core, undefined, function* (call) {
+    const offsets = yield* arrays.make(call, length);
+    const job = new Job('cellOffsets');
+    yield* plan(job, offsets, job.use(offsets, span, 'write'));
+    return call
+      .submit(job.start)
+      .toPromise()
+      .then(() => offsets);
+  });
+  checkSorted();
+  arrays.handOver(made);
+  return made;
 }
 
 function checkOffsets(

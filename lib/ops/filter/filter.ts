@@ -2,7 +2,7 @@
 //
 // This thread's writes wait for all of that. Another thread's may come between counting and copying,
 // so the copy counts again, and the array is made anew if its length turns out wrong.
-import { ArrayCore } from '../../array/core';
+import type { ArrayCore } from '../../array/core';
 import { ARRAY_OPTION_KEYS, type ArrayOptions, type Cancel, type Range } from '../../array/options';
 import type { Call } from '../../array/schedule/call';
 import { resultOf, type Routine } from '../../array/schedule/task';
@@ -12,6 +12,7 @@ import { u64 } from '../../codec/scalars';
 import { compileWhere } from '../../job/conditions/compile';
 import { Job } from '../../job/job';
 import { ulong, ulongAt } from '../../job/kernel-types';
+import { NewArrays } from '../../job/new-arrays';
 import { policyOf } from '../../job/policy';
 import type { Program } from '../../job/program';
 import { QUERY_KEYS, runQuery, type Subject } from '../../job/query';
@@ -46,17 +47,12 @@ export async function filter<T, A>(
   const span = core.spanOf(options);
   const signal = checkSignal(options.signal);
   const subject = { core, span, predicate: compileWhere(core.codec, where) };
-  const arrayOptions = core.optionsAlongside(options);
+  using arrays = new NewArrays(core.codec, core.optionsAlongside(options), { zeroed: false });
 
-  const made: ArrayCore<T>[] = [];
-  function make(length: number): ArrayCore<T> {
-    made.unshift(ArrayCore.create(core.codec, length, arrayOptions, { zeroed: false }));
-    return made[0];
-  }
-
-  function* countAndCopy(call: Call): Routine<A> {
+  function* countAndCopy(call: Call): Routine<[ArrayCore<T>, A]> {
     const tally = yield* tallyOnOneCard(call, subject);
-    let target = make(tally ? totalIn(tally) : yield* countAnywhere(call, subject));
+    const counted = tally ? totalIn(tally) : yield* countAnywhere(call, subject);
+    let target = yield* arrays.make(call, counted);
     while (target.length > 0) {
       const staysOnCard = tally && liesOnCardOf(tally.selection, target);
       const copying = staysOnCard
@@ -64,24 +60,21 @@ export async function filter<T, A>(
         : copyThroughHost(call, subject, target);
       const result = present(target);
       const found = yield* copying;
-      if (found === target.length) return result;
+      if (found === target.length) return [target, result];
       if (found < target.length) {
-        yield* copyFirst(call, target, make(found));
-        break;
+        const shorter = yield* arrays.make(call, found);
+        yield* copyFirst(call, target, shorter);
+        return [shorter, present(shorter)];
       }
-      made.pop()?.schedule.close();
-      target = make(Math.min(2 * found, span.count));
+      target.schedule.close();
+      target = yield* arrays.make(call, Math.min(2 * found, span.count));
     }
-    return present(made[0]);
+    return [target, present(target)];
   }
 
-  try {
-    const result = await runQuery(core, signal, countAndCopy);
-    made.shift();
-    return result;
-  } finally {
-    for (const spare of made) spare.schedule.close();
-  }
+  const [made, result] = await runQuery(core, signal, countAndCopy);
+  arrays.handOver(made);
+  return result;
 }
 
 /** Undefined unless all the elements lie on one card that runs kernels. */

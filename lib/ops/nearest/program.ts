@@ -68,7 +68,7 @@ export function scoreOnCard(
       to.slab,
       uint(to.start),
     ];
-    commands.launchItems(program, 'score_vectors', from.count, args);
+    commands.launchItems(program, 'score_vectors', from.count, args, range.shard.elementBytes);
   }
   return scores;
 }

@@ -37,7 +37,7 @@ export async function scan<T>(
   const inclusive = checkBoolean('inclusive', options.inclusive, false);
 
   const reuse = { key: `${keyOfField(field)} ${inclusive}` };
-  return rewrite({ name: 'scan', core, span, exclusive: true, reuse }, (job, target) =>
+  return rewrite({ name: 'scan', core, span, reuse }, (job, target) =>
     planScan(job, core, target, field, inclusive),
   );
 }

@@ -20,6 +20,9 @@ export const MAX_KEYS = 2 ** 31;
 /** Short segments keep neighbouring writes close in time, but each costs a column of counts. */
 const MAX_SEGMENTS = 2 ** 14;
 
+/** Moving keys takes as long as reading them so many times. */
+const MOVE_COST = 5;
+
 const Pass = kernelStruct('Pass', {
   ranking: Ranking,
   /** A key that sorts last, to fill the last tile. */
@@ -28,6 +31,7 @@ const Pass = kernelStruct('Pass', {
   target_start: u32,
   length: u32,
   segment_size: u32,
+  segments: u32,
   shift: u32,
 });
 
@@ -78,6 +82,7 @@ export class RadixSorter {
     const segments = Math.ceil(length / segmentSize);
     const ranking = rankingOf(this.#key, descending, 'last');
     const padding = bitsOfLast(this.#key, descending);
+    const keyBytes = segmentSize * Math.max(this.#key.native.bytes, u32.size);
     const addingUp = [counts, uint(segments)];
     for (let digit = 0, passes = this.passesFor(bytes); digit < passes; digit++) {
       const pass = Pass.pack({
@@ -87,12 +92,13 @@ export class RadixSorter {
         target_start: to.start,
         length,
         segment_size: segmentSize,
+        segments,
         shift: digit * Math.log2(program.groupSize),
       });
       const moved = [from.keys, to.keys, counts, from.positions, to.positions];
-      commands.launch(program, 'count_digits', segments, [pass, from.keys, counts]);
+      commands.launch(program, 'count_digits', segments, [pass, from.keys, counts], keyBytes);
       commands.launch(program, 'add_up_counts', program.groupSize, addingUp);
-      commands.launch(program, 'move_keys', segments, [pass, ...moved]);
+      commands.launch(program, 'move_keys', segments, [pass, ...moved], MOVE_COST * keyBytes);
       [from, to] = [to, from];
     }
     return [from, to];

@@ -23,7 +23,7 @@ INLINE uint digit_of(const Key key, const Pass pass) {
 KERNEL count_digits(const Pass pass, global const Stored* source, global uint* counts) {
   local uint histogram[DIGITS];
   const uint item = get_local_id(0);
-  const uint begin = get_group_id(0) * pass.segment_size;
+  const uint begin = GROUP_NUMBER * pass.segment_size;
   const uint end = min(begin + pass.segment_size, pass.length);
   source += pass.source_start;
   histogram[item] = 0;
@@ -39,7 +39,7 @@ KERNEL count_digits(const Pass pass, global const Stored* source, global uint* c
     atomic_inc(&histogram[digit_of(source[index], pass)]);
   }
   SYNC();
-  counts[item * get_num_groups(0) + get_group_id(0)] = histogram[item];
+  counts[item * pass.segments + GROUP_NUMBER] = histogram[item];
 }
 
 // One group turns one digit's row into a prefix sum.
@@ -94,15 +94,15 @@ KERNEL move_keys(const Pass pass, global const Stored* source, global Stored* ta
   const uint item = get_local_id(0);
   const uint team = item / TEAM;
   const uint first_own = team * TEAM * KEYS + item % TEAM;
-  const uint begin = get_group_id(0) * pass.segment_size;
+  const uint begin = GROUP_NUMBER * pass.segment_size;
   const uint end = min(begin + pass.segment_size, pass.length);
   source += pass.source_start;
   target += pass.target_start;
 
   // Where the segment's next key with this work-item's digit goes.
-  Sum next = counts[DIGITS * get_num_groups(0) + item];
+  Sum next = counts[DIGITS * pass.segments + item];
   scan_group(&next, 1, false, space);
-  next += counts[item * get_num_groups(0) + get_group_id(0)];
+  next += counts[item * pass.segments + GROUP_NUMBER];
 
   for (uint tile = begin; tile < end; tile += TILE) {
     const uint size = min((uint)TILE, end - tile);

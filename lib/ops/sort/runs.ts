@@ -28,6 +28,8 @@ export interface SortedCopy<R extends ShardRange> {
 /** Ranks are sorted 32 bits at a time. */
 const RANK = fieldOfKey(['u32', 0]);
 const MAX_WORDS_IN_LAUNCH = 2 ** 30;
+/** What a load costs that shares its cache line with no neighbour. */
+const LINE_BYTES = 64;
 /** What the host needs for each element that it sorts. */
 const HOST_WORKSPACE_BYTES = 16;
 
@@ -94,13 +96,13 @@ export function sortRunsOnCard(
 
     for (const { count, args } of windows) {
       const own = [...by, sides[0].keys, sides[0].positions];
-      commands.launchItems(program, 'take_low_ranks', count, [...args, ...own]);
+      commands.launchItems(program, 'take_low_ranks', count, [...args, ...own], LINE_BYTES);
     }
     sides = sorter.sort(sides, length, Math.min(bytes, 4));
     if (bytes === 8) {
       const own = [...by, sides[0].keys, sides[0].positions, uint(length)];
       for (const { args } of windows) {
-        commands.launchItems(program, 'take_high_ranks', length, [...args, ...own]);
+        commands.launchItems(program, 'take_high_ranks', length, [...args, ...own], LINE_BYTES);
       }
       sorter.sort(sides, length, 4);
     }
@@ -110,7 +112,13 @@ export function sortRunsOnCard(
     for (const words of cutInto(allWords, MAX_WORDS_IN_LAUNCH)) {
       const own = [origins, uint(length), elements.shard.slab(0), ulong(words.start)];
       for (const { args } of windows) {
-        commands.launchItems(program, 'arrange_elements', words.count, [...args, ...own]);
+        commands.launchItems(
+          program,
+          'arrange_elements',
+          words.count,
+          [...args, ...own],
+          LINE_BYTES,
+        );
       }
     }
   }

@@ -40,7 +40,7 @@ export async function sort<T>(
   const descending = checkBoolean('descending', options.descending, false);
 
   const reuse = { key: `${keyOfField(field)} ${descending}` };
-  return rewrite({ name: 'sort', core, span, exclusive: true, reuse }, (job, target) =>
+  return rewrite({ name: 'sort', core, span, reuse }, (job, target) =>
     planSort(job, core, target, { field, descending }),
   );
 }

@@ -10,7 +10,7 @@ kernel VMA_GROUP_SIZE void vma_transform(global uchar* vma_slab, const vma_span 
                                          global const uint* vma_channels,
                                          global uint* vma_status VMA_PARAMETERS) {
   const uint vma_step = get_local_size(0);
-  const uint vma_base = get_group_id(0) * vma_step * VMA_ITEMS;
+  const uint vma_base = (get_global_offset(0) + get_group_id(0) * vma_step) * VMA_ITEMS;
   global const uchar* vma_zeros = (global const uchar*)(vma_status + 4);
   uint vma_stray = 0;
   vma_result vma_results[VMA_ITEMS];

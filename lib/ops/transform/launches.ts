@@ -131,13 +131,16 @@ class ShardWorker {
   readonly #channels: number | null;
   readonly #status: number | null;
   readonly #lastArguments: KernelArgument[];
+  readonly #bytesPerItem: number;
   #commands: CommandList;
 
-  constructor(job: Job, { params }: Transform, parts: WorkerParts) {
+  constructor(job: Job, { params, inputs }: Transform, parts: WorkerParts) {
     const { shard, feeds, tables } = parts;
     const commands = job.on(shard.card);
     const largest = Math.max(0, ...tables.map((table) => table.shard.elementBytes));
     const channels = (): Uint8Array => new Uint8Array(Uint32Array.from(shard.channels).buffer);
+    const inputBytes = inputs.reduce((size, input) => size + input.layout.size, 0);
+    this.#bytesPerItem = (2 * shard.elementBytes + inputBytes) * parts.program.elementsPerItem;
     this.#job = job;
     this.#parts = parts;
     this.#commands = commands;
@@ -188,7 +191,7 @@ class ShardWorker {
       ];
       this.#checkSize(args);
       const items = own.count / program.elementsPerItem;
-      this.#commands.launchItems(program, 'vma_transform', items, args);
+      this.#commands.launchItems(program, 'vma_transform', items, args, this.#bytesPerItem);
     }
   }
 

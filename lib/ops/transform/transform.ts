@@ -86,7 +86,7 @@ export async function transform(
     tables.length > 0
       ? undefined
       : { key: `${source.id} ${groupSize}`, values: params.map((param) => param.bytes) };
-  await rewrite({ name, core, span, exclusive: true, alsoReads, reuse }, (job) =>
+  await rewrite({ name, core, span, alsoReads, reuse }, (job) =>
     planTransform(job, { core, span, source, groupSize, inputs, tables, params }, flags),
   );
 

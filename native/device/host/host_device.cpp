@@ -33,6 +33,7 @@ void forEachPair(const Slabs& slabs, const DeviceBatch& batch, Visit visit) {
   for (u64 position = 0; position < batch.count; ++position) {
     u64 index = 0;
     std::memcpy(&index, at(*batch.indices, position * sizeof index), sizeof index);
+    if (index == DeviceBatch::kSkipped) continue;
     const Buffer& slab = *slabs.buffers[index / slabs.elementsPerSlab];
     visit(at(slab, index % slabs.elementsPerSlab * slabs.elementBytes),
           at(*batch.values, position * slabs.elementBytes));
@@ -120,10 +121,15 @@ class HostDevice final : public Device {
   std::optional<u64> reportedFreeBytes() override { return platform::availableRamBytes(); }
 
   std::unique_ptr<Buffer> allocate(u64 size) override { return std::make_unique<HostBuffer>(size); }
+  std::unique_ptr<Buffer> allocateMapped(u64 /*size*/) override { return nullptr; }
   std::unique_ptr<Pin> pin(Bytes /*memory*/) override { return std::make_unique<Pin>(); }
 
   std::unique_ptr<Stream> openStream(StreamRole /*role*/, Optimizer /*optimizer*/) override {
     return std::make_unique<HostStream>(info_);
+  }
+
+  std::unique_ptr<WaitingKernel> openWaitingKernel(std::span<Buffer* const> /*slabs*/) override {
+    return nullptr;
   }
 
   std::shared_ptr<Program> compile(const std::string& /*source*/,

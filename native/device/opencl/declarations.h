@@ -63,6 +63,7 @@ using EventId = _cl_event*;
   X(DEVICE_TYPE_GPU, 1 << 2)                    \
   X(MEM_READ_WRITE, 1 << 0)                     \
   X(MEM_USE_HOST_PTR, 1 << 3)                   \
+  X(MEM_ALLOC_HOST_PTR, 1 << 4)                 \
   X(MAP_READ, 1 << 0)                           \
   X(MAP_WRITE, 1 << 1)                          \
   X(QUEUE_PROFILING_ENABLE, 1 << 1)             \
@@ -103,6 +104,7 @@ using EventId = _cl_event*;
 #define VMA_CL_FUNCTIONS(X)                                                                        \
   X(GetPlatformIDs, Int, Uint, PlatformId*, Uint*)                                                 \
   X(GetPlatformInfo, Int, PlatformId, Uint, Size, void*, Size*)                                    \
+  X(GetExtensionFunctionAddressForPlatform, void*, PlatformId, const char*)                        \
   X(GetDeviceIDs, Int, PlatformId, Flags, Uint, DeviceId*, Uint*)                                  \
   X(GetDeviceInfo, Int, DeviceId, Uint, Size, void*, Size*)                                        \
   X(CreateContext, ContextId, const std::intptr_t*, Uint, const DeviceId*,                         \

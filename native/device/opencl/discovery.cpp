@@ -88,6 +88,8 @@ Found describe(const Api& api, PlatformId platform, DeviceId id) {
   info.maxParameterBytes = device.value<Size>(DEVICE_MAX_PARAMETER_SIZE);
   info.extensions = device.text(DEVICE_EXTENSIONS);
 
+  info.suitsWaitingKernels = hasExtension(info, "cl_nv_create_buffer");
+
   if (hasExtension(info, "cl_khr_device_uuid")) {
     found.uuid = device.identifier<Uuid>(DEVICE_UUID_KHR);
   }

@@ -1,42 +1,18 @@
 #include "device/opencl/opencl_device.h"
 
+#include <deque>
 #include <mutex>
 
 #include "base/platform.h"
 #include "device/opencl/free_memory.h"
+#include "device/opencl/mapping.h"
 #include "device/opencl/program.h"
 #include "device/opencl/stream.h"
+#include "device/opencl/waiting_kernel.h"
 #include "storage_cl.h"  // Made from storage.cl by scripts/embed-kernel.js.
 
 namespace vma::cl {
 namespace {
-
-/// OpenCL has no call to pin memory. Drivers pin what a USE_HOST_PTR buffer wraps while it is
-/// mapped, and then copy to and from those addresses at the link's full rate.
-class OpenClPin final : public Pin {
- public:
-  OpenClPin(ContextId context, QueueId queue, Bytes memory)
-      : queue_(queue),
-        buffer_(create("clCreateBuffer", api().CreateBuffer, context,
-                       MEM_READ_WRITE | MEM_USE_HOST_PTR, memory.size(), memory.data())) {
-    Int status = SUCCESS;
-    mapping_ = api().EnqueueMapBuffer(queue, buffer_.get(), /*blocking*/ 1, MAP_READ | MAP_WRITE, 0,
-                                      memory.size(), 0, nullptr, nullptr, &status);
-    check(status, "clEnqueueMapBuffer");
-  }
-
-  ~OpenClPin() override {
-    checkInCleanup(
-        api().EnqueueUnmapMemObject(queue_, buffer_.get(), mapping_, 0, nullptr, nullptr),
-        "clEnqueueUnmapMemObject");
-    checkInCleanup(api().Finish(queue_), "clFinish");
-  }
-
- private:
-  QueueId queue_;
-  Handle<MemId> buffer_;
-  void* mapping_ = nullptr;
-};
 
 Handle<ContextId> makeContext(const Found& device) {
   const std::array<std::intptr_t, 3> properties{
@@ -53,15 +29,17 @@ Handle<QueueId> makeQueue(ContextId context, DeviceId device) {
 struct Connection {
   explicit Connection(const Found& device)
       : context(makeContext(device)),
-        reading(context.get(), device.id),
-        writing(context.get(), device.id),
         pinning(makeQueue(context.get(), device.id)),
         programs(context.get(), device.id),
-        freeMemory(device) {}
+        freeMemory(device) {
+    for (u64 role = 0; role < kStreamRoles; ++role) {
+      queues.emplace_back(context.get(), device.id);
+    }
+  }
 
   Handle<ContextId> context;
-  SharedQueue reading;
-  SharedQueue writing;
+  /// By role.
+  std::deque<SharedQueue> queues;
   /// Apart from the others, so that pinning never waits behind a long copy or kernel.
   Handle<QueueId> pinning;
   ProgramCache programs;
@@ -84,18 +62,28 @@ class OpenClDevice final : public Device {
         size);
   }
 
+  std::unique_ptr<Buffer> allocateMapped(u64 size) override {
+    const Connection& connection = connect();
+    return cl::allocateMapped(found_, connection.context.get(), connection.pinning.get(), size);
+  }
+
   std::unique_ptr<Pin> pin(Bytes memory) override {
     if (memory.size() > info().maxBufferBytes) return nullptr;
     const Connection& connection = connect();
-    return std::make_unique<OpenClPin>(connection.context.get(), connection.pinning.get(), memory);
+    return pinMemory(connection.context.get(), connection.pinning.get(), memory);
   }
 
   std::unique_ptr<Stream> openStream(StreamRole role, Optimizer optimizer) override {
     Connection& connection = connect();
-    SharedQueue& queue = role == StreamRole::Reading ? connection.reading : connection.writing;
-    StoragePrograms storage{compile(std::string("#define NARROW\n") + kStorageSource, optimizer),
-                            compile(kStorageSource, optimizer)};
+    SharedQueue& queue = connection.queues[static_cast<u64>(role)];
+    const std::string source = slabMacros(OpenClStream::kSlabWindow) + kStorageSource;
+    StoragePrograms storage{compile("#define NARROW\n" + source, optimizer),
+                            compile(source, optimizer)};
     return std::make_unique<OpenClStream>(queue, std::move(storage), info());
+  }
+
+  std::unique_ptr<WaitingKernel> openWaitingKernel(std::span<Buffer* const> slabs) override {
+    return makeWaitingKernel(*this, makeQueue(connect().context.get(), found_.id), slabs);
   }
 
   std::shared_ptr<Program> compile(const std::string& source, Optimizer optimizer) override {

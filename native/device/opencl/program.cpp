@@ -24,7 +24,24 @@ const char* buildOptions(Optimizer optimizer) {
   return optimizer == Optimizer::On ? "-w" : "-w -cl-opt-disable";
 }
 
+/// A C expression for slab `n`, by binary search.
+std::string choiceAmong(Range slabs) {  // NOLINT(misc-no-recursion)
+  if (slabs.size() == 1) return "s" + std::to_string(slabs.begin);
+  const u64 middle = slabs.begin + slabs.size() / 2;
+  return "((n) < " + std::to_string(middle) + " ? " + choiceAmong({slabs.begin, middle}) + " : " +
+         choiceAmong({middle, slabs.end}) + ")";
+}
+
 }  // namespace
+
+std::string slabMacros(u64 count) {
+  std::string parameters = "global Type* s0";
+  for (u64 n = 1; n < count; ++n) {
+    parameters += ", global Type* s" + std::to_string(n);
+  }
+  return "#define SLABS " + std::to_string(count) + "\n#define SLAB_PARAMETERS(Type) " +
+         parameters + "\n#define SLAB(n) " + choiceAmong({0, count}) + "\n";
+}
 
 OpenClProgram::OpenClProgram(ContextId context, DeviceId device, const std::string& source,
                              Optimizer optimizer)
@@ -56,8 +73,9 @@ Handle<EventId> OpenClProgram::enqueue(QueueId queue, const std::string& kernel,
   }
   const Size local = grid.groupSize;
   const Size global = grid.groups * grid.groupSize;
+  const Size offset = grid.firstGroup * grid.groupSize;
   EventId event = nullptr;
-  check(api().EnqueueNDRangeKernel(queue, id, 1, nullptr, &global, &local, 0, nullptr, &event),
+  check(api().EnqueueNDRangeKernel(queue, id, 1, &offset, &global, &local, 0, nullptr, &event),
         "clEnqueueNDRangeKernel");
   return Handle<EventId>(event);
 }

@@ -10,7 +10,7 @@
 
 namespace vma::cl {
 
-class OpenClBuffer final : public Buffer {
+class OpenClBuffer : public Buffer {
  public:
   OpenClBuffer(Handle<MemId> memory, u64 size) : Buffer(size), memory_(std::move(memory)) {}
 
@@ -39,6 +39,10 @@ class OpenClProgram final : public Program {
   std::map<std::string, Handle<KernelId>> kernels_;
   KernelLimits limits_;
 };
+
+/// OpenCL 1.2 has no pointers to buffers, so each slab is an argument of its own. This defines
+/// SLABS, SLAB_PARAMETERS(Type) and SLAB(n) for a kernel that takes `count` of them.
+std::string slabMacros(u64 count);
 
 /// The programs most recently built on one device, so that worker threads share one build.
 class ProgramCache {

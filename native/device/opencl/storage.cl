@@ -4,21 +4,14 @@
 // One work-item moves one word, so neighbours touch neighbouring memory whatever the element.
 // A slab has at most 2^30 bytes, so word offsets within one fit 32 bits; element indices don't.
 
-// OpenCL 1.2 has no pointers to buffers, so a launch takes a window of eight slabs as arguments.
-#define SLAB_WINDOW 8
-#define SLAB_PARAMETERS(Word)                                                         \
-  global Word *s0, global Word *s1, global Word *s2, global Word *s3, global Word *s4, \
-      global Word *s5, global Word *s6, global Word *s7
-#define SLAB(n)                                      \
-  (n < 4 ? (n < 2 ? (n == 0 ? s0 : s1) : (n == 2 ? s2 : s3)) \
-         : (n < 6 ? (n == 4 ? s4 : s5) : (n == 6 ? s6 : s7)))
+// A launch takes a window of SLABS slabs as arguments: see `slabMacros` in program.h.
 
 typedef struct {
   ulong first_index;  // Of the window's first slab.
   uint elements_per_slab;
   uint words_per_element;
   uint batch_words;
-  uint table_mask;
+  uint table_mask;  // 0 where no index comes twice, and there is no table.
 } Batch;
 typedef char batch_has_the_size_that_the_host_sends[sizeof(Batch) == 24 ? 1 : -1];
 
@@ -35,9 +28,9 @@ Place place_of(global const ulong* indices, const Batch batch) {
   if (id >= batch.batch_words) return place;
 
   place.position = id / batch.words_per_element;
-  // An index below the window wraps round, to far above it.
+  // An index below the window wraps round, to far above it. A skipped one is there already.
   const ulong index = indices[place.position] - batch.first_index;
-  if (index >= (ulong)batch.elements_per_slab * SLAB_WINDOW) return place;
+  if (index >= (ulong)batch.elements_per_slab * SLABS) return place;
 
   place.inside = true;
   place.slab = index / batch.elements_per_slab;
@@ -70,6 +63,7 @@ kernel void elect_last(global const ulong* indices, uint count, global uint* tab
 }
 
 bool is_last(global const ulong* indices, uint position, global const uint* table, uint mask) {
+  if (mask == 0) return true;
   const ulong index = indices[position];
   uint slot = first_slot(index, mask);
   for (uint probes = 0; probes <= mask; ++probes) {

@@ -14,8 +14,7 @@ constexpr Uint kNonBlocking = 0;
 constexpr std::array<Size, 3> kOrigin{};
 constexpr u64 kLargestGroup = 256;
 
-// These two mirror storage.cl.
-constexpr u64 kSlabWindow = 8;
+// It mirrors storage.cl.
 struct BatchParameters {
   u64 firstIndex;
   u32 elementsPerSlab;
@@ -121,6 +120,10 @@ void OpenClStream::gather(const Slabs& source, const DeviceBatch& batch) {
 }
 
 void OpenClStream::scatter(const Slabs& target, const DeviceBatch& batch, Buffer& workspace) {
+  if (batch.isDistinct) {
+    launchBatch("scatter_", target, batch, &workspace, 0);
+    return;
+  }
   const u32 slots = std::bit_ceil(std::max(4U, 2 * batch.count));
   const u32 mask = slots - 1;
   zero(workspace, slots * sizeof(u32));
@@ -139,6 +142,7 @@ void OpenClStream::launchBatch(const char* kernel, const Slabs& slabs, const Dev
                                      static_cast<u32>(slabs.elementsPerSlab), wordsPerElement,
                                      batch.count * wordsPerElement, tableMask};
     std::vector<KernelArgument> arguments;
+    arguments.reserve(kSlabWindow + 4);
     for (u64 slab = first; slab < first + kSlabWindow; ++slab) {
       arguments.emplace_back(slab < slabs.buffers.size() ? slabs.buffers[slab] : nullptr);
     }

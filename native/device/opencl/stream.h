@@ -21,6 +21,9 @@ struct StoragePrograms {
 /// Keeps an event for every command, since only its event tells that a command failed.
 class OpenClStream final : public Stream {
  public:
+  /// The slabs that one launch of a gather or a scatter takes.
+  static constexpr u64 kSlabWindow = 32;
+
   /// `storage` is storage.cl, built for the queue's device.
   OpenClStream(SharedQueue& queue, StoragePrograms storage, const DeviceInfo& info);
   ~OpenClStream() override { abandon(); }

@@ -1,0 +1,209 @@
+// Runs a batch whose steps depend on one another, and moves no pages for it: the elements are
+// gathered, the steps are taken on those copies, and what has changed is written back.
+//
+// The copies hold only while nothing else writes. In a shared array an element is therefore stored
+// only if it is still as it was found, and else its steps are taken again in the cache. And once a
+// callback makes a call on the array, all steps so far are stored, and the rest go to the cache.
+import { atOffset } from '../../codec/definition';
+import { allocateBytes, viewOf } from '../../codec/memory';
+import { storerOf } from '../../codec/store';
+import { decoderOf, type Elements } from '../cache/elements';
+import { runCall } from '../schedule/call';
+import type { CopiedRange } from '../schedule/range-guards';
+import { resultOf, type Routine } from '../schedule/task';
+import { scatter, splitByCard, type Trip } from './by-card';
+import { afterOwnCalls, stepInCache } from './in-cache';
+import type { Update } from './slots';
+
+/** The steps so far on one element. */
+interface History {
+  /** The slot that has the element as it was found. */
+  readonly first: number;
+  lastWrite: number | undefined;
+}
+
+export class Replay<T> {
+  readonly #trip: Trip<T>;
+  readonly #elements: Elements<T>;
+  readonly #found: Uint8Array;
+  readonly #foundView: DataView;
+  /** By index. */
+  readonly #histories = new Map<number, History>();
+  readonly #taken: number[] = [];
+  readonly #landings: Promise<unknown>[] = [];
+  #isInterrupted = false;
+  /** On the element whose update was interrupted. */
+  #guard: CopiedRange | undefined;
+
+  constructor(trip: Trip<T>, elements: Elements<T>) {
+    this.#trip = trip;
+    this.#elements = elements;
+    this.#found = allocateBytes(trip.slots.count * trip.core.elementBytes);
+    this.#foundView = viewOf(this.#found);
+  }
+
+  /** Its promise resolves when the writes have landed. */
+  *run(): Routine<Promise<unknown>> {
+    const { core, slots } = this.#trip;
+    const group = slots.live();
+    try {
+      const rest = (yield* this.#gather()) ? yield* this.#takeSteps(group) : group;
+      core.schedule.beforeCallFromCallback = undefined;
+      yield* stepInCache(this.#trip, this.#elements, rest);
+    } finally {
+      core.schedule.beforeCallFromCallback = undefined;
+    }
+    return Promise.all(this.#landings);
+  }
+
+  /** Whether the copies can be used. An earlier call's callback, on any array, may write meanwhile. */
+  *#gather(): Routine<boolean> {
+    const { core, call, slots } = this.#trip;
+    const { addon, handle, schedule } = core;
+    let isSpoilt = false;
+    schedule.beforeCallFromCallback = () => (isSpoilt = true);
+    try {
+      const indices = Float64Array.from(slots.indices);
+      const gathering = call.submit(
+        (done) => addon.gather(handle, indices, this.#found, done),
+        'reads',
+      );
+      yield* resultOf(gathering);
+      return !isSpoilt;
+    } catch {
+      return false; // In the cache, a lost card fails only its own slots.
+    }
+  }
+
+  /** Returns the slots that are left. */
+  *#takeSteps(group: number[]): Routine<number[]> {
+    const { core, slots } = this.#trip;
+    let position = 0;
+    core.schedule.beforeCallFromCallback = () => this.#interrupt(group[position]);
+    for (; position < group.length; position++) {
+      const slot = group[position];
+      const history = this.#historyOf(slot);
+      this.#takeStep(slot, history);
+      if (this.#isInterrupted) {
+        const isDone = yield* this.#finishInterrupted(slot, history);
+        return group.slice(isDone ? position + 1 : position);
+      }
+      if (slots.failures.has(slot)) continue;
+      if (slots.steps[slot] !== 'get') history.lastWrite = slot;
+      this.#taken.push(slot);
+    }
+    core.schedule.beforeCallFromCallback = undefined;
+    yield* this.#store(this.#trip);
+    return [];
+  }
+
+  #historyOf(slot: number): History {
+    const index = this.#trip.slots.indices[slot];
+    let history = this.#histories.get(index);
+    if (!history) this.#histories.set(index, (history = { first: slot, lastWrite: undefined }));
+    return history;
+  }
+
+  #takeStep(slot: number, history: History): void {
+    const { slots } = this.#trip;
+    const step = slots.steps[slot];
+    try {
+      if (step === 'get') slots.at(slot).set(this.#currentBytes(history));
+      else if (step !== 'set')
+        step.context.runInAsyncScope(this.#change, this, slot, step, history);
+    } catch (error) {
+      slots.fail([slot], error);
+    }
+  }
+
+  #change(slot: number, { change }: Update<T>, { first, lastWrite }: History): void {
+    const { codec, elementBytes } = this.#trip.core;
+    const { view } = this.#trip.slots;
+    const source = lastWrite === undefined ? this.#foundView : view;
+    const old = decoderOf(codec)(source, (lastWrite ?? first) * elementBytes);
+    storerOf(codec)(view, atOffset, slot * elementBytes, change(old));
+  }
+
+  #currentBytes({ first, lastWrite }: History): Uint8Array {
+    const { slots } = this.#trip;
+    return lastWrite === undefined ? slots.at(first, 1, this.#found) : slots.at(lastWrite);
+  }
+
+  /** The callback's call comes right after the one made here. */
+  #interrupt(slot: number): void {
+    const { schedule } = this.#trip.core;
+    const taken = this.#taken;
+    this.#isInterrupted = true;
+    const storing = runCall({ array: schedule, effect: 'writes', isPart: true }, (call) =>
+      this.#storeAndGuard({ ...this.#trip, call }, slot),
+    );
+    this.#landings.push(storing.catch((error) => this.#trip.slots.fail(taken, error)));
+  }
+
+  *#storeAndGuard(trip: Trip<T>, slot: number): Routine<void> {
+    yield* this.#store(trip);
+    try {
+      this.#guard = trip.core.schedule.guards.guard({ start: trip.slots.indices[slot], count: 1 });
+    } catch (error) {
+      trip.slots.fail([slot], error);
+    }
+  }
+
+  /** False if the update has to start over. */
+  *#finishInterrupted(slot: number, history: History): Routine<boolean> {
+    const { core, slots } = this.#trip;
+    const index = slots.indices[slot];
+    yield* afterOwnCalls(this.#trip);
+    if (this.#guard) core.schedule.guards.release(this.#guard);
+    if (slots.failures.has(slot)) return true;
+    try {
+      core.admitElement(index, true);
+      const old = this.#currentBytes(history).slice();
+      return core.addon.compareExchange(core.handle, index, old, slots.at(slot));
+    } catch (error) {
+      slots.fail([slot], error);
+      return true;
+    }
+  }
+
+  *#store(trip: Trip<T>): Routine<void> {
+    const writes = this.#taken.filter((slot) => this.#historyOf(slot).lastWrite === slot);
+    if (trip.core.shared) return yield* this.#exchange(trip, writes);
+    this.#landings.push(scatter(trip, writes).then(() => this.#spreadFailures()));
+  }
+
+  *#exchange(trip: Trip<T>, writes: number[]): Routine<void> {
+    const { core, call, slots } = trip;
+    const changed = new Set<number>();
+    for (const part of splitByCard(trip, writes)) {
+      try {
+        const indices = slots.indicesOf(part);
+        const firsts = part.map((slot) => this.#historyOf(slot).first);
+        const [old, next] = [slots.pack(firsts, this.#found), slots.pack(part)];
+        const stored = allocateBytes(part.length);
+        yield* resultOf(
+          call.submit(
+            (done) => core.addon.exchange(core.handle, indices, old, next, stored, done),
+            'writes',
+          ),
+        );
+        indices.forEach((index, n) => stored[n] || changed.add(index));
+      } catch (error) {
+        slots.fail(part, error);
+      }
+    }
+    this.#spreadFailures();
+    const again = this.#taken.filter((slot) => changed.has(slots.indices[slot]));
+    yield* stepInCache(trip, this.#elements, again);
+  }
+
+  /** Where an element's last write has failed, none of its steps has taken effect. */
+  #spreadFailures(): void {
+    const { failures } = this.#trip.slots;
+    if (failures.size === 0) return;
+    for (const slot of this.#taken) {
+      const { lastWrite = -1 } = this.#historyOf(slot);
+      if (failures.has(lastWrite)) failures.set(slot, failures.get(lastWrite));
+    }
+  }
+}

@@ -1,0 +1,34 @@
+#include "engine/contention.h"
+
+#include <algorithm>
+
+namespace vma {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kSlicesFor = 2s;
+constexpr auto kSlowKernel = 1ms;
+/// Then one batch tries a kernel again.
+constexpr auto kCopiesFor = 200ms;
+/// What a driver takes to accept one.
+constexpr auto kTimePerCopy = 5us;
+
+}  // namespace
+
+void Contention::noteBatchBesideJob() {
+  slicesUntil_ = Clock::now() + kSlicesFor;
+}
+
+void Contention::noteBatchByKernel(Clock::duration took) {
+  const Clock::duration delay = std::min(took, lastTook_.exchange(took));
+  if (delay < kSlowKernel) return;
+  mostCopies_ = delay / kTimePerCopy;
+  copiesUntil_ = Clock::now() + kCopiesFor;
+}
+
+bool Contention::prefersCopies(u64 elements) const {
+  return elements <= mostCopies_ && Clock::now() < copiesUntil_.load();
+}
+
+}  // namespace vma

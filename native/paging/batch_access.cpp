@@ -1,0 +1,119 @@
+// PagedArray's batches: what the cache does for them, and what they do to the cache.
+#include <algorithm>
+#include <cstring>
+
+#include "paging/batch_transfer.h"
+#include "paging/paged_array.h"
+
+namespace vma {
+namespace {
+
+/// Past this many indices for each frame, a batch is treated as the range that it spans.
+constexpr u64 kMostLookupsPerFrame = 32;
+constexpr u64 kNeverDense = 4096;
+/// Past this many, looking at every frame is quicker than looking at every index.
+constexpr u64 kLookupsWorthOneFrame = 4;
+
+/// The elements that a gather takes from the cache.
+struct FromCache {
+  std::vector<u32> positions;
+  std::vector<std::byte> values;
+
+  void copyTo(Bytes target) const {
+    const u64 size = values.size() / positions.size();
+    for (u64 n = 0; n < positions.size(); ++n) {
+      std::memcpy(&target[positions[n] * size], &values[n * size], size);
+    }
+  }
+};
+
+}  // namespace
+
+void PagedArray::submit(const OperationPtr& operation, const IndexBatch& batch, Access access) {
+  const Lock lock(mutex_);
+  std::vector<Frame> frames;
+  if (isDense(batch)) {
+    frames = framesSpannedBy(batch);
+  } else {
+    for (const auto [position, frame] : cache_.index().match(batch.indices(), geometry_.pageSize)) {
+      frames.push_back(frame);
+    }
+  }
+  claim(operation, frames, batch.elements(), access);
+}
+
+OperationPtr PagedArray::gather(const std::shared_ptr<IndexBatch>& batch, Bytes target) {
+  OperationPtr operation = planGather(storage_, batch, target);
+  if (isDense(*batch)) {
+    submit(operation, *batch, Access::Read);
+    return operation;
+  }
+
+  const std::span<const u64> indices = batch->indices();
+  const Lock lock(mutex_);
+  std::vector<PageIndex::Match> matches;
+  if (indices.size() <= kLookupsWorthOneFrame * table().frameCount() || cache_.hasAnyDirty()) {
+    matches = cache_.index().match(indices, geometry_.pageSize);
+  }
+  FromCache cached;
+  std::vector<Frame> inTransit;
+  for (const auto [position, frame] : matches) {
+    if (!cache_.isNewerThanCard(frame)) {
+      if (cache_.find(cache_.pageOf(frame)).transfer) inTransit.push_back(frame);
+      continue;
+    }
+    const FrameTable::Guard guard = table().lock(frame);
+    const std::byte* element = guard.bytes() + offsetInPage({indices[position], 0});
+    cached.values.insert(cached.values.end(), element, element + geometry_.elementBytes);
+    cached.positions.push_back(position);
+    batch->skip(position);
+  }
+  if (!cached.positions.empty()) {
+    operation->onSettle([cached = std::move(cached), target](const std::optional<Error>& failure) {
+      if (!failure) cached.copyTo(target);
+    });
+  }
+  claim(operation, inTransit, batch->elements(), Access::Read);
+  return operation;
+}
+
+OperationPtr PagedArray::scatter(const std::shared_ptr<IndexBatch>& batch, ConstBytes source) {
+  OperationPtr operation = planScatter(storage_, batch, source);
+  if (isDense(*batch)) {
+    submit(operation, *batch, Access::Write);
+    return operation;
+  }
+
+  const std::span<const u64> indices = batch->indices();
+  const u64 size = geometry_.elementBytes;
+  const Lock lock(mutex_);
+  std::vector<Frame> outdated;
+  for (const auto [position, frame] : cache_.index().match(indices, geometry_.pageSize)) {
+    if (!cache_.absorbsWrites(frame)) {
+      outdated.push_back(frame);
+      continue;
+    }
+    const FrameTable::Guard guard = table().lock(frame);
+    std::memcpy(guard.bytes() + offsetInPage({indices[position], 0}), &source[position * size],
+                size);
+    batch->skip(position);
+  }
+  claim(operation, outdated, batch->elements(), Access::Write);
+  return operation;
+}
+
+bool PagedArray::isDense(const IndexBatch& batch) {
+  return batch.indices().size() >
+         std::max(kMostLookupsPerFrame * table().frameCount(), kNeverDense);
+}
+
+// A card that the batch doesn't touch may be lost without harm to it.
+std::vector<Frame> PagedArray::framesSpannedBy(const IndexBatch& batch) {
+  std::vector<Frame> frames = cache_.index().framesWithin(geometry_.pagesOf(batch.bounds()));
+  std::erase_if(frames, [&](Frame frame) {
+    return batch.indicesOn(storage_.shardOfPage(cache_.pageOf(frame))).local.empty();
+  });
+  return frames;
+}
+
+}  // namespace vma

@@ -1,0 +1,142 @@
+// A read waits only for earlier writes of the same elements.
+const { closing, range } = require('../support/helpers');
+const { inspectCard, rig, vma } = require('../support/rig');
+const { host, onOneOpenClCard } = require('../support/setups');
+
+const { VirtualMultiArray, arrayOf, f32, u32 } = vma;
+const keep = closing();
+const LENGTH = 2 ** 20;
+
+/** Follows a call that takes long. */
+function watch(promise) {
+  const watched = { isOver: false };
+  watched.end = promise.finally(() => (watched.isOver = true));
+  return watched;
+}
+
+const READS = {
+  get: (array, index) => array.get(index),
+  getMany: (array, index) => array.getMany([index, 1]).get(0),
+  read: (array, index) => array.read(index, 2).get(0),
+  getAsync: (array, index) => array.getAsync(index),
+  'a short getManyAsync': async (array, index) => (await array.getManyAsync([index, 1])).get(0),
+  'a long getManyAsync': async (array, index) =>
+    (await array.getManyAsync(range(2000, (n) => index + 2 * n))).get(0),
+  readAsync: async (array, index) => (await array.readAsync(index, 2)).get(0),
+};
+
+const WRITES = {
+  setAsync: (array) => array.setAsync(50, 7),
+  'a short setManyAsync': (array) => array.setManyAsync([50, LENGTH - 1], [7, 7]),
+  'a long setManyAsync': (array) =>
+    array.setManyAsync([50, ...range(2000, (n) => LENGTH - 1 - n)], Array(2001).fill(7)),
+  writeAsync: (array) => array.writeAsync(50, [7]),
+  addMany: (array) => array.addMany([50], 7),
+};
+
+describe('behind a query that needs the event loop, and a write that waits for it', () => {
+  const card = rig(host, { bytesPerSecond: 2 ** 34, latencyMicros: 2000 });
+
+  test.each(Object.keys(WRITES))('reads pass %s unless they concern its elements', async (name) => {
+    const array = keep(new VirtualMultiArray(u32, LENGTH, { cards: [card], pageSize: 64 }));
+    const query = watch(array.count(0));
+    const write = watch(WRITES[name](array));
+    const others = await Promise.all(Object.values(READS).map((read) => read(array, 51)));
+    expect([others, query.isOver, write.isOver]).toEqual([others.map(() => 0), false, false]);
+
+    const same = await Promise.all(
+      Object.values(READS)
+        .toReversed()
+        .map((read) => read(array, 50)),
+    );
+    expect([same, await query.end]).toEqual([same.map(() => 7), LENGTH]);
+  });
+
+  test('the writes of many turns make up one batch', async () => {
+    const array = keep(new VirtualMultiArray(u32, LENGTH, { cards: [card] }));
+    const query = array.count(0);
+    const { batches } = inspectCard(card);
+    const writes = [];
+    for (let n = 0; n < 5; n++) {
+      writes.push(array.setAsync(2 * n, 1), array.setAsync(2 * n + 1, 1));
+      await new Promise(setImmediate);
+    }
+    await Promise.all([query, ...writes]);
+    expect(inspectCard(card).batches - batches).toBe(1);
+  });
+});
+
+test('a read that has not left yet is not overtaken by a later write', async () => {
+  const array = keep(new VirtualMultiArray(u32, 1000, { cards: [host], pageSize: 10 }));
+  const writes = [
+    (index) => array.set(index, array.get(index + 1) + 1),
+    (index) => array.fill(1, { start: index, count: 1 }),
+    (index) => array.writeAsync(index, [1]),
+    (index) => array.addMany([index], 1),
+  ];
+  for (const [n, write] of writes.entries()) {
+    const [before] = await Promise.all([array.getAsync(100 * n), write(100 * n)]);
+    expect([before, array.get(100 * n)]).toEqual([0, 1]);
+  }
+});
+
+test('a flood of reads does not starve a write', async () => {
+  const cards = [rig(host, { bytesPerSecond: 1e9, latencyMicros: 100 })];
+  const array = keep(new VirtualMultiArray(u32, 1000, { cards }));
+  let [reads, isWritten] = [0, false];
+  const readers = range(200, async () => {
+    while (!isWritten && reads++ < 20_000) await array.readAsync(0, 1);
+  });
+  await array.writeAsync(500, [1]);
+  isWritten = true;
+  await Promise.all(readers);
+  expect(reads).toBeLessThan(20_000);
+});
+
+onOneOpenClCard('while a kernel runs', ([real]) => {
+  const card = rig(real, { launchMicros: 100_000 });
+  const make = (codec = u32) => keep(new VirtualMultiArray(codec, 1000, { cards: [card] }));
+
+  test('reads pass a write that the engine holds back for it', async () => {
+    const array = make();
+    await array.count(0);
+    const query = watch(array.count(0));
+    const write = watch(array.setManyAsync([10, 900], [1, 1]));
+    await new Promise(setImmediate);
+    const found = [
+      await array.getAsync(11),
+      ...(await array.getManyAsync([9, 899])),
+      array.get(12),
+    ];
+    expect([found, query.isOver, write.isOver]).toEqual([[0, 0, 0, 0], false, false]);
+    expect([await array.getAsync(900), await query.end]).toEqual([1, 1000]);
+  });
+
+  test("another array's reads and writes go on", async () => {
+    const [busy, array] = [make(), make()];
+    await busy.count(0);
+    const query = watch(busy.count(0));
+    await array.setManyAsync([1, 2], [5, 6]);
+    expect([...(await array.getManyAsync([1, 2])), query.isOver]).toEqual([5, 6, false]);
+    await query.end;
+  });
+});
+
+// On a slow link, an upload keeps the lane on which arrays are made.
+test.each([
+  ['filter', u32, (array) => array.filter(0)],
+  ['cellOffsets', u32, (array) => vma.cellOffsets(array, { cells: 4 })],
+  ['nearest', arrayOf(f32, 1), (array) => array.nearest([1])],
+])('%s leaves the event loop free while the card is busy', async (_, codec, call) => {
+  const cards = [rig(host, { bytesPerSecond: 2 ** 25 })];
+  const [array, busy] = [
+    new VirtualMultiArray(codec, 10, { cards }),
+    new VirtualMultiArray(u32, 2 ** 21, { cards }),
+  ].map(keep);
+  const upload = watch(busy.writeAsync(0, new Uint32Array(2 ** 21)));
+  const result = call(array);
+  for (let n = 0; n < 5; n++) await array.readAsync(0, 1);
+  expect(upload.isOver).toBe(false);
+  (await result).close?.();
+  await upload.end;
+});
