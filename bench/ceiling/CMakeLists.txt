@@ -5,7 +5,7 @@ project(vma_ceiling LANGUAGES CXX)
 
 find_package(OpenCL REQUIRED)
 
-add_executable(vma-ceiling main.cpp opencl.cpp measure.cpp)
+add_executable(vma-ceiling main.cpp opencl.cpp measure.cpp batches.cpp)
 target_compile_features(vma-ceiling PRIVATE cxx_std_20)
 target_compile_definitions(vma-ceiling PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(vma-ceiling PRIVATE OpenCL::OpenCL)

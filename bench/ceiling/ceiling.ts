@@ -20,11 +20,13 @@ const USUAL_PAGE_BYTES = [8, 64, 512, 4 * KiB, 16 * KiB, 32 * KiB, 128 * KiB, 51
 
 type Rate = keyof typeof RATE_NAMES;
 type Figures = Record<Rate, number> & { pageReadMicros: Record<number, number | undefined> };
+type BatchFigures = Record<number, { gather: number; scatter: number }>;
 
 interface Sizes {
   bulkBytes: number;
   stepBytes: number;
   copyBytes: number;
+  tableBytes: number;
 }
 
 export class Ceiling {
@@ -33,6 +35,7 @@ export class Ceiling {
   readonly #card: Card;
   readonly #program = referenceProgram('vma-ceiling');
   #figures: Figures | undefined;
+  #batches: BatchFigures | undefined;
 
   constructor(card: Card, sizes: Sizes) {
     this.sizes = sizes;
@@ -41,40 +44,52 @@ export class Ceiling {
 
   /** In GB/s. The two-way rate counts both directions, the device copy bytes read plus written. */
   rate(rate: Rate): Reference {
-    return this.#reference(RATE_NAMES[rate], (figures) => figures[rate] / 1e9);
+    return this.#reference(RATE_NAMES[rate], () => this.#usualFigures()[rate] / 1e9);
   }
 
   /** One blocking read into pinned memory, in µs. */
   pageRead(bytes: number): Reference {
-    return this.#reference(`raw read of ${formatBytes(bytes)}`, ({ pageReadMicros }) => {
+    return this.#reference(`raw read of ${formatBytes(bytes)}`, () => {
+      const { pageReadMicros } = this.#usualFigures();
       return (pageReadMicros[bytes] ??= this.#measure([bytes]).pageReadMicros[bytes] ?? NaN);
     });
   }
 
-  #reference(name: string, pick: (figures: Figures) => number): Reference {
+  /** One batch of random 64 B rows, in µs. The first call times all of `sizes`. */
+  batch(direction: 'gather' | 'scatter', rows: number, sizes: readonly number[]): Reference {
+    return this.#reference(`raw ${direction}`, () => {
+      const args = [['--table-bytes', this.sizes.tableBytes], ...sizes.map((it) => ['--rows', it])];
+      this.#batches ??= this.#run(args) as BatchFigures;
+      return this.#batches[rows][direction];
+    });
+  }
+
+  #reference(name: string, measure: () => number): Reference {
     if (this.#card.kind === 'host') return { name, missing: 'the host card has no OpenCL ceiling' };
     if (!existsSync(this.#program)) {
       const missing =
         'the ceiling program is missing; in a checkout, `npm run build:ceiling` builds it';
       return { name, missing };
     }
-    this.#figures ??= this.#measure(USUAL_PAGE_BYTES);
-    return { name, value: pick(this.#figures) };
+    return { name, value: measure() };
+  }
+
+  #usualFigures(): Figures {
+    return (this.#figures ??= this.#measure(USUAL_PAGE_BYTES));
   }
 
   #measure(pageBytes: readonly number[]): Figures {
     const { bulkBytes, stepBytes, copyBytes } = this.sizes;
-    const args = [
-      ['--device', this.#card.name.trim()],
+    return this.#run([
       ['--bytes', bulkBytes],
       ['--step-bytes', stepBytes],
       ['--copy-bytes', copyBytes],
       ...pageBytes.map((bytes) => ['--page-bytes', bytes]),
-    ];
-    const json = execFileSync(this.#program, args.flat().map(String), {
-      encoding: 'utf8',
-      stdio: 'pipe',
-    });
-    return JSON.parse(json) as Figures;
+    ]) as Figures;
+  }
+
+  #run(options: (string | number)[][]): unknown {
+    const args = ['--device', this.#card.name.trim(), ...options.flat().map(String)];
+    return JSON.parse(execFileSync(this.#program, args, { encoding: 'utf8', stdio: 'pipe' }));
   }
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "batches.h"
 #include "measure.h"
 #include "opencl.h"
 
@@ -20,7 +21,9 @@ constexpr const char* kUsage = R"(Usage: vma-ceiling --device NAME [options]
   --bytes N       one bulk transfer, in whole MiB (default 256 MiB)
   --page-bytes N  a page size whose blocking read is timed; may be repeated
   --step-bytes N  one step of read-then-write (default 64 MiB)
-  --copy-bytes N  one copy inside the device (default 1 GiB))";
+  --copy-bytes N  one copy inside the device (default 1 GiB)
+  --rows N        times gathers and scatters of N rows instead of all that; may be repeated
+  --table-bytes N the table that the rows are in, at least 1 MiB (default 1 GiB))";
 
 struct Options {
   std::string device;
@@ -28,6 +31,8 @@ struct Options {
   size_t step_bytes = 64 * kMiB;
   size_t copy_bytes = 1024 * kMiB;
   std::vector<size_t> page_bytes;
+  std::vector<size_t> rows;
+  size_t table_bytes = 1024 * kMiB;
 };
 
 size_t ParseSize(const std::string& text) {
@@ -35,7 +40,7 @@ size_t ParseSize(const std::string& text) {
   const char* last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data(), last, value);
   if (error != std::errc{} || end != last || value == 0) {
-    throw std::runtime_error("Expected a positive number of bytes, received " + text);
+    throw std::runtime_error("Expected a positive number, received " + text);
   }
   return value;
 }
@@ -56,6 +61,10 @@ Options ParseOptions(std::span<char*> args) {
       options.step_bytes = ParseSize(value);
     } else if (name == "--copy-bytes") {
       options.copy_bytes = ParseSize(value);
+    } else if (name == "--rows") {
+      options.rows.push_back(ParseSize(value));
+    } else if (name == "--table-bytes") {
+      options.table_bytes = std::max(ParseSize(value), kMiB);
     } else {
       throw std::runtime_error(kUsage);
     }
@@ -100,11 +109,26 @@ std::string MeasureAsJson(const Options& options) {
   return json + "  \"pageReadMicros\": {" + pages + "}\n}\n";
 }
 
+// Microseconds, keyed by the number of rows.
+std::string MeasureBatchesAsJson(const Options& options) {
+  const ceiling::Device device(options.device);
+  ceiling::Batches batches(device, options.table_bytes, std::ranges::max(options.rows));
+  std::string members;
+  for (const size_t rows : options.rows) {
+    const auto [gather, scatter] = batches.Measure(rows);
+    members += members.empty() ? "\n  \"" : ",\n  \"";
+    members += std::to_string(rows) + "\": {" + Member("gather", gather * 1e6) + ", " +
+               Member("scatter", scatter * 1e6) + "}";
+  }
+  return "{" + members + "\n}\n";
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   try {
-    std::cout << MeasureAsJson(ParseOptions(std::span(argv, argc).subspan(1)));
+    const Options options = ParseOptions(std::span(argv, argc).subspan(1));
+    std::cout << (options.rows.empty() ? MeasureAsJson(options) : MeasureBatchesAsJson(options));
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -1,47 +1,21 @@
 #include "measure.h"
 
 #include <algorithm>
-#include <array>
-#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <random>
 #include <stdexcept>
 #include <vector>
 
+#include "sampling.h"
+
 namespace ceiling {
 namespace {
-
-constexpr int kSamples = 7;
-
-// The longest warm-up that any row of the library gets, in bench/harness/timing.ts.
-constexpr auto kWarmUpTime = std::chrono::milliseconds(100);
-constexpr int kWarmUpCalls = 200;
 
 constexpr const char* kCopyKernel = R"(
   kernel void copy(global const uint4* from, global uint4* to) {
     to[get_global_id(0)] = from[get_global_id(0)];
   })";
-
-void WarmUp(const auto& work) {
-  work();
-  const auto deadline = std::chrono::steady_clock::now() + kWarmUpTime;
-  for (int call = 0; call < kWarmUpCalls && std::chrono::steady_clock::now() < deadline; ++call) {
-    work();
-  }
-}
-
-double MedianSeconds(const auto& work) {
-  WarmUp(work);
-  std::array<double, kSamples> seconds{};
-  for (double& sample : seconds) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    sample = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-  std::ranges::sort(seconds);
-  return seconds[kSamples / 2];
-}
 
 double Rate(size_t bytes, const auto& work) {
   return static_cast<double>(bytes) / MedianSeconds(work);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace ceiling {
@@ -72,6 +73,21 @@ Buffer Device::NewBuffer(size_t bytes, cl_mem_flags flags) const {
   return buffer;
 }
 
+Buffer Device::NewHostBuffer(size_t bytes) const {
+  using Create = cl_mem (*)(cl_context, cl_mem_flags, cl_bitfield, size_t, void*, cl_int*);
+  constexpr cl_bitfield kLocationHost = 1;
+  cl_platform_id platform = nullptr;
+  Check(clGetDeviceInfo(id_, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, nullptr),
+        "clGetDeviceInfo");
+  void* function = clGetExtensionFunctionAddressForPlatform(platform, "clCreateBufferNV");
+  if (function == nullptr) return nullptr;
+  cl_int status = CL_SUCCESS;
+  Buffer buffer(reinterpret_cast<Create>(function)(context_.get(), CL_MEM_READ_WRITE, kLocationHost,
+                                                   bytes, nullptr, &status));
+  Check(status, "clCreateBufferNV");
+  return buffer;
+}
+
 Kernel Device::NewKernel(const char* source, const char* name) const {
   cl_int status = CL_SUCCESS;
   const Owned<cl_program, clReleaseProgram> program(
@@ -91,8 +107,11 @@ Queue Device::NewQueue() const {
 }
 
 PinnedMemory::PinnedMemory(const Device& device, size_t bytes)
-    : queue_(device.NewQueue()),
-      buffer_(device.NewBuffer(bytes, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR)) {
+    : PinnedMemory(device, device.NewBuffer(bytes, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR),
+                   bytes) {}
+
+PinnedMemory::PinnedMemory(const Device& device, Buffer buffer, size_t bytes)
+    : queue_(device.NewQueue()), buffer_(std::move(buffer)) {
   cl_int status = CL_SUCCESS;
   void* data = clEnqueueMapBuffer(queue_.get(), buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
                                   0, bytes, 0, nullptr, nullptr, &status);

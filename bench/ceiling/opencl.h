@@ -37,6 +37,8 @@ class Device {
 
   size_t MaxBufferBytes() const;
   Buffer NewBuffer(size_t bytes, cl_mem_flags flags = CL_MEM_READ_WRITE) const;
+  // Host memory that kernels use where it lies, or null if the driver has no such thing.
+  Buffer NewHostBuffer(size_t bytes) const;
   Kernel NewKernel(const char* source, const char* name) const;
   Queue NewQueue() const;
 
@@ -49,11 +51,13 @@ class Device {
 class PinnedMemory {
  public:
   PinnedMemory(const Device& device, size_t bytes);
+  PinnedMemory(const Device& device, Buffer buffer, size_t bytes);
   ~PinnedMemory();
   PinnedMemory(const PinnedMemory&) = delete;
   PinnedMemory& operator=(const PinnedMemory&) = delete;
 
   std::span<std::byte> Bytes() const { return bytes_; }
+  cl_mem Memory() const { return buffer_.get(); }
 
  private:
   Queue queue_;

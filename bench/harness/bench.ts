@@ -37,6 +37,7 @@ export class Bench {
       bulkBytes: this.fit(256 * MiB, 4),
       stepBytes: this.fit(64 * MiB, 16),
       copyBytes: this.fit(1024 * MiB, 4),
+      tableBytes: this.fit(8192 * MiB, 2),
     });
   }
 

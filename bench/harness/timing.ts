@@ -20,6 +20,10 @@ export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
+export function percentile(values: readonly number[], percent: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil((values.length * percent) / 100) - 1];
+}
+
 /** The median of what `sample` returns. It runs once more first, as sample 0, to warm up. */
 export function medianOf(samples: number, sample: (index: number) => number): number {
   return median(Array.from({ length: samples + 1 }, (_, index) => sample(index)).slice(1));

@@ -6,6 +6,10 @@ import { alternatives } from './elements/alternatives';
 import { cached } from './elements/cached';
 import { misses } from './elements/misses';
 import { sequential } from './elements/sequential';
+import { batchSizes } from './service/batch-sizes';
+import { beside } from './service/beside';
+import { clients } from './service/clients';
+import { loneCalls } from './service/lone-calls';
 import { elementSizes } from './sweeps/element-sizes';
 import { pageSizes } from './sweeps/page-sizes';
 import { patterns } from './sweeps/patterns';
@@ -27,6 +31,10 @@ export const SUITES: readonly Suite[] = [
   bulk,
   capacity,
   asyncCalls,
+  batchSizes,
+  clients,
+  loneCalls,
+  beside,
   shared,
   queries,
   kernels,

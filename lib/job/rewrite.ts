@@ -62,7 +62,7 @@ function* planAndSubmit<T>(call: Call, what: Rewrite<T>, plan: Planner): Routine
   const planned = idle && fits ? idle : yield* planAnew(what, plan);
   reuse?.values?.forEach((bytes, n) => planned.values[n].set(bytes));
 
-  const running = call.submit<void>((done) => {
+  const running = call.submit((done) => {
     core.schedule.guards.admitWrite(span);
     return planned.job.start((error) => {
       if (reuse && !error) idleJobs.keep(core, key, planned);

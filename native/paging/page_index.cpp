@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/parallel.h"
+
 namespace vma {
 namespace {
 
 constexpr u64 kCountsPerFrame = 64;
 constexpr u64 kMostCounts = 4 * kMiB;
+constexpr u64 kIndicesInPiece = 8 * kKiB;
 /// A count that gets here stays here.
 constexpr std::uint8_t kSaturated = 255;
 
@@ -51,17 +54,27 @@ std::vector<Frame> PageIndex::framesWithin(Range pages) const {
 std::vector<PageIndex::Match> PageIndex::match(std::span<const u64> indices, u64 pageSize) const {
   std::vector<Match> matches;
   if (isEmpty()) return matches;
-  const auto search = [&, counts = counts_.data(), mask = mask_](auto pageOf) {
-    for (u32 position = 0; position < indices.size(); ++position) {
-      const u64 page = pageOf(indices[position]);
-      if (counts[page & mask] == 0) continue;
-      if (const std::optional<Frame> frame = find(page)) matches.push_back({position, *frame});
-    }
+  std::vector<std::vector<Match>> pieces(divideUp(indices.size(), kIndicesInPiece));
+  const auto search = [&](auto pageOf) {
+    parallelFor(indices.size(), kIndicesInPiece, [&](Range piece) {
+      const std::uint8_t* counts = counts_.data();
+      const u64 mask = mask_;
+      std::vector<Match> found;
+      for (u64 position = piece.begin; position < piece.end; ++position) {
+        const u64 page = pageOf(indices[position]);
+        if (counts[page & mask] == 0) continue;
+        if (const auto frame = find(page)) found.push_back({static_cast<u32>(position), *frame});
+      }
+      pieces[piece.begin / kIndicesInPiece] = std::move(found);
+    });
   };
   if (std::has_single_bit(pageSize)) {
     search([shift = std::countr_zero(pageSize)](u64 index) { return index >> shift; });
   } else {
     search([pageSize](u64 index) { return index / pageSize; });
+  }
+  for (const std::vector<Match>& piece : pieces) {
+    matches.insert(matches.end(), piece.begin(), piece.end());
   }
   return matches;
 }

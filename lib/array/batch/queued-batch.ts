@@ -76,7 +76,7 @@ export class QueuedBatch<T> extends Batch<T> {
     return Promise.resolve(landing).then(() => this.deliver());
   }
 
-  *#takeSteps(trip: Trip<T>): Routine<Promise<unknown> | void> {
+  *#takeSteps(trip: Trip<T>): Routine<unknown> {
     const group = this.slots.live();
     const isMixed = this.#hasUpdates || (this.#hasGets && this.#hasSets);
     if (isMixed && areCached(trip, group)) return yield* stepInCache(trip, this.#elements, group);
