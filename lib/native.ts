@@ -120,7 +120,7 @@ type ElementAccess = (
   array: ArrayHandle,
   index: number,
   offset: number,
-  bytes: Uint8Array,
+  bytes: ArrayBufferView,
   cached: boolean,
 ) => void;
 

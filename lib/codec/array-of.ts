@@ -9,10 +9,19 @@ import {
   readerOf,
   scalarNameOf,
   type Shape,
+  shapeOf,
   type Storer,
   type Writer,
 } from './definition';
-import { allocateItems, bytesAt, bytesOf, checkWindow, kindOf, lengthOf } from './memory';
+import {
+  allocateItems,
+  allocateUnfilled,
+  bytesAt,
+  bytesOf,
+  checkWindow,
+  kindOf,
+  lengthOf,
+} from './memory';
 import { within, wrongRange, wrongType } from './misfit';
 import { primitiveOf, u8 } from './scalars';
 import { throughScratch, writerFrom, writerOf } from './store';
@@ -57,6 +66,16 @@ export function bytes(length: number): Codec<Uint8Array> {
 /** Whether a codec is a built-in scalar with a typed array: any but `bool`. */
 export function isNumeric(codec: Codec<unknown>): codec is AnyScalar {
   return primitiveOf(codec) !== undefined && 'TypedArray' in codec;
+}
+
+/** For a codec whose value is a typed array with just the element's bytes: makes one, of any content. */
+export function blankMakerOf(codec: Codec<unknown>): (() => ArrayBufferView) | undefined {
+  const shape = shapeOf(codec);
+  if (shape?.kind === 'bytes') return () => allocateUnfilled(Uint8Array, codec.size);
+  if (shape?.kind !== 'array') return undefined;
+  const { element, length } = shape;
+  if (!isNumeric(element) || scalarNameOf(element) === 'f16') return undefined;
+  return () => allocateUnfilled(element.TypedArray, length);
 }
 
 interface Access {
@@ -125,7 +144,7 @@ function typedAccess(element: AnyScalar, length: number): Access {
 
   function decodeBlock(view: DataView, offset: number): ArrayBufferView {
     checkWindow(view, offset, size);
-    const items = allocateItems(TypedArray, length);
+    const items = allocateUnfilled(TypedArray, length);
     new Uint8Array(items.buffer).set(bytesAt(view, offset, size));
     return items;
   }

@@ -86,6 +86,24 @@ export function allocateItems<A>(TypedArray: new (length: number) => A, length: 
   }
 }
 
+/** From this size on, zeroing takes longer than making a typed array in the roundabout way. */
+const MIN_UNFILLED_BYTES = 16 * 1024;
+
+/** The caller must write every byte before anybody else sees it. */
+export function allocateUnfilled<A>(TypedArray: new (length: number) => A, length: number): A {
+  const Type = TypedArray as unknown as {
+    BYTES_PER_ELEMENT: number;
+    new (buffer: ArrayBufferLike): A;
+  };
+  const size = length * Type.BYTES_PER_ELEMENT;
+  if (size < MIN_UNFILLED_BYTES) return allocateItems(TypedArray, length);
+  try {
+    return new Type(Buffer.allocUnsafeSlow(size).buffer);
+  } catch (cause) {
+    throw outOfMemory(`${size} bytes`, cause);
+  }
+}
+
 /** A copy of a typed array of our own making, in ordinary memory. */
 export function copyOf<A extends { slice(): unknown; byteLength: number }>(items: A): A {
   try {

@@ -84,6 +84,10 @@ void parallelFor(u64 count, u64 grain, const std::function<void(Range)>& visit) 
 }
 
 void parallelCopy(std::byte* target, const std::byte* source, u64 size) {
+  if (size <= 2 * kParallelGrain) {
+    std::copy_n(source, size, target);
+    return;
+  }
   parallelFor(size, kParallelGrain, [=](Range piece) {
     std::memcpy(target + piece.begin, source + piece.begin, piece.size());
   });

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/parallel.h"
 #include "paging/paged_array.h"
 #include "paging/range_transfer.h"
 
@@ -34,7 +35,7 @@ bool PagedArray::load(Address address, Bytes target, Caching caching) {
   return accessElement(
       address, need, Access::Read,
       [&](const FrameTable::Guard& frame, u64 offset) {
-        std::memcpy(target.data(), frame.bytes() + offset, target.size());
+        parallelCopy(target.data(), frame.bytes() + offset, target.size());
       },
       [&](Workbench& bench, Shard& shard, u64 start) {
         readStaged(bench, shard, {start, start + target.size()}, target.data());

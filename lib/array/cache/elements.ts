@@ -1,4 +1,5 @@
 // Access to single elements and fields: the hit paths, joined to their native slow paths.
+import { blankMakerOf } from '../../codec/array-of';
 import type { Codec } from '../../codec/codec';
 import { atOffset, readerOf, shapeOf } from '../../codec/definition';
 import { layoutOf } from '../../codec/layout';
@@ -260,9 +261,16 @@ function nativeAccess<T, V>(core: ArrayCore<T>, target: Target<V>, cached: boole
     core.admitElement(index, true);
     return 0;
   };
+  const makeBlank =
+    codec.size > MAX_OPTIMISTIC_BYTES ? blankMakerOf(codec as Codec<unknown>) : undefined;
   return {
     get(index) {
       core.admitElement(index, false);
+      if (makeBlank) {
+        const value = makeBlank();
+        addon.load(handle, index, offset, value, cached);
+        return value as V;
+      }
       addon.load(handle, index, offset, scratch, cached);
       return decode(view, 0);
     },
