@@ -75,9 +75,13 @@ Command launch(Launch launch) {
     Stream& stream = context.stream();
     const std::vector<KernelArgument> arguments = launch.resolveArguments(context);
     const u64 groups = launch.grid.groups;
-    const bool isSliced = launch.groupsInSlice > 0 && context.card.contention().wantsSlices();
+    const bool makesRoom = context.card.contention().wantsSlices();
+    const bool isSliced = makesRoom && launch.groupsInSlice > 0;
     const u64 slices = isSliced ? divideUp(groups, launch.groupsInSlice) : 1;
     for (u64 n = 0; n < slices; ++n) {
+      // NVIDIA's driver lets no other queue's kernel go between two that are issued already.
+      if (makesRoom) stream.finish();
+      context.stopIfFailed();
       const Range slice{groups * n / slices, groups * (n + 1) / slices};
       stream.launch(*launch.program, launch.kernel, arguments,
                     {slice.size(), launch.grid.groupSize, slice.begin});

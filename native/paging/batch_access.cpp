@@ -8,9 +8,11 @@
 namespace vma {
 namespace {
 
-/// Past this many indices for each frame, a batch is treated as the range that it spans.
-constexpr u64 kMostLookupsPerFrame = 32;
+/// A batch that will meet each page so many times is treated as the range that it spans.
+constexpr u64 kMostLookupsPerPage = 16;
 constexpr u64 kNeverDense = 4096;
+/// Writing the whole cache back takes no longer than copying so many elements one by one.
+constexpr u64 kMostCopiedFromCache = 32 * kKiB;
 /// Past this many, looking at every frame is quicker than looking at every index.
 constexpr u64 kLookupsWorthOneFrame = 4;
 
@@ -27,18 +29,25 @@ struct FromCache {
   }
 };
 
+/// Each once.
+std::vector<Frame> framesOf(std::span<const PageIndex::Match> matches) {
+  std::vector<Frame> frames;
+  std::vector<bool> isListed;
+  for (const auto [position, frame] : matches) {
+    if (frame >= isListed.size()) isListed.resize(2 * frame + 1);
+    if (!isListed[frame]) frames.push_back(frame);
+    isListed[frame] = true;
+  }
+  return frames;
+}
+
 }  // namespace
 
 void PagedArray::submit(const OperationPtr& operation, const IndexBatch& batch, Access access) {
   const Lock lock(mutex_);
-  std::vector<Frame> frames;
-  if (isDense(batch)) {
-    frames = framesSpannedBy(batch);
-  } else {
-    for (const auto [position, frame] : cache_.index().match(batch.indices(), geometry_.pageSize)) {
-      frames.push_back(frame);
-    }
-  }
+  const std::vector<Frame> frames =
+      isDense(batch) ? framesSpannedBy(batch)
+                     : framesOf(cache_.index().match(batch.indices(), geometry_.pageSize));
   claim(operation, frames, batch.elements(), access);
 }
 
@@ -55,6 +64,11 @@ OperationPtr PagedArray::gather(const std::shared_ptr<IndexBatch>& batch, Bytes 
   if (indices.size() <= kLookupsWorthOneFrame * table().frameCount() || cache_.hasAnyDirty()) {
     matches = cache_.index().match(indices, geometry_.pageSize);
   }
+  if (matches.size() > kMostCopiedFromCache) {
+    claim(operation, framesOf(matches), batch->elements(), Access::Read);
+    return operation;
+  }
+
   FromCache cached;
   std::vector<Frame> inTransit;
   for (const auto [position, frame] : matches) {
@@ -87,8 +101,14 @@ OperationPtr PagedArray::scatter(const std::shared_ptr<IndexBatch>& batch, Const
   const std::span<const u64> indices = batch->indices();
   const u64 size = geometry_.elementBytes;
   const Lock lock(mutex_);
+  const std::vector<PageIndex::Match> matches = cache_.index().match(indices, geometry_.pageSize);
+  if (matches.size() > kMostCopiedFromCache) {
+    claim(operation, framesOf(matches), batch->elements(), Access::Write);
+    return operation;
+  }
+
   std::vector<Frame> outdated;
-  for (const auto [position, frame] : cache_.index().match(indices, geometry_.pageSize)) {
+  for (const auto [position, frame] : matches) {
     if (!cache_.absorbsWrites(frame)) {
       outdated.push_back(frame);
       continue;
@@ -103,8 +123,8 @@ OperationPtr PagedArray::scatter(const std::shared_ptr<IndexBatch>& batch, Const
 }
 
 bool PagedArray::isDense(const IndexBatch& batch) {
-  return batch.indices().size() >
-         std::max(kMostLookupsPerFrame * table().frameCount(), kNeverDense);
+  const u64 pages = std::max<u64>(geometry_.pagesOf(batch.bounds()).size(), 1);
+  return batch.indices().size() > std::max(kMostLookupsPerPage * pages, kNeverDense);
 }
 
 // A card that the batch doesn't touch may be lost without harm to it.

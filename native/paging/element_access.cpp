@@ -1,6 +1,7 @@
 // PagedArray's accesses to single elements: through the cache where it can, else on the card.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "engine/parallel.h"
 #include "paging/paged_array.h"
@@ -19,7 +20,7 @@ PagedArray::Fault PagedArray::fault(Address address, u64 size, Access access) {
   Need need = needOf(address, size, access, Caching::Fetch);
   need.onlyReads = access == Access::Read;
   Lock lock(mutex_);
-  const bool missed = noteAccess(need.page);
+  const bool missed = noteAccess(need);
   const std::optional<Frame> frame = obtain(lock, need);
   if (!frame) return {std::nullopt, missed};
   const FrameTable::Guard guard = cache_.publish(*frame);
@@ -96,14 +97,14 @@ bool PagedArray::compareExchange(u64 index, ConstBytes expected, ConstBytes desi
 
 /// Calls `inFrame(guard, offset in the frame)` or `onCard(workbench, shard, local byte)`.
 template <typename InFrame, typename OnCard>
-bool PagedArray::accessElement(Address address, const Need& need, Access access, InFrame inFrame,
+bool PagedArray::accessElement(Address address, Need need, Access access, InFrame inFrame,
                                OnCard onCard) {
   if (const auto guard = table().lockPage(need.page)) {
     inFrame(*guard, offsetInPage(address));
     return false;
   }
   Lock lock(mutex_);
-  const bool missed = need.caching == Caching::Fetch && noteAccess(need.page);
+  const bool missed = need.caching == Caching::Fetch && noteAccess(need);
   if (const std::optional<Frame> frame = obtain(lock, need)) {
     const FrameTable::Guard guard = cache_.publish(*frame);
     lock.unlock();
@@ -132,13 +133,23 @@ bool PagedArray::accessElement(Address address, const Need& need, Access access,
 }
 
 /// Counts a miss, and reads ahead. It comes before `obtain`, whose frame it could otherwise evict.
-bool PagedArray::noteAccess(u64 page) {
-  const PageCache::Offer cached = cache_.find(page);
+///
+/// A waiting kernel brings an element in half the time of its page. So with one, a lone read goes
+/// round the cache, and the page is fetched only if it is soon wanted again.
+bool PagedArray::noteAccess(Need& need) {
+  const PageCache::Offer cached = cache_.find(need.page);
   if (cached.frame && cache_.isResident(*cached.frame)) return false;
   const bool missed = !cached.frame && !cached.transfer;
   if (missed) ++misses_;
-  const Range ahead = readahead_.observe(page);
+
+  const bool mayBypass = missed && need.onlyReads && storage_.hasWaitingKernels();
+  if (mayBypass) {
+    bypassed_.resize(table().frameCount(), geometry_.pageCount());
+    if (std::exchange(bypassed_[need.page % bypassed_.size()], need.page) == need.page) return true;
+  }
+  const Range ahead = readahead_.observe(need.page);
   if (!ahead.empty()) fetchAhead(ahead);
+  if (mayBypass && ahead.empty()) need.caching = Caching::Bypass;
   return missed;
 }
 

@@ -5,7 +5,7 @@
 namespace vma {
 namespace {
 
-constexpr u64 kLongestBriefCopy = 256 * kKiB;
+constexpr u64 kLongestBriefCopy = 512 * kKiB;
 /// The driver takes as long to accept a copy as the link takes to carry 128 KiB, and no miss gets
 /// through meanwhile. So many short copies travel as one batch, by way of a kernel.
 constexpr u64 kFewestBatchedCopies = 12;

@@ -122,12 +122,11 @@ class PagedArray : Immovable {
   bool isDense(const IndexBatch& batch);
   std::vector<Frame> framesSpannedBy(const IndexBatch& batch);
   u64 localByteOf(const Shard& shard, Address address) const;
-  bool noteAccess(u64 page);
+  bool noteAccess(Need& need);
   void fetchAhead(Range pages);
   std::optional<Frame> obtain(Lock& lock, const Need& need);
   template <typename InFrame, typename OnCard>
-  bool accessElement(Address address, const Need& need, Access access, InFrame inFrame,
-                     OnCard onCard);
+  bool accessElement(Address address, Need need, Access access, InFrame inFrame, OnCard onCard);
   Need needOf(Address address, u64 size, Access access, Caching caching) const;
   u64 offsetInPage(Address address) const;
   void checkElements(Range elements) const;
@@ -140,6 +139,8 @@ class PagedArray : Immovable {
   Snapshots snapshots_;
   PageCache cache_;
   Readahead readahead_;
+  /// Pages that a read has lately gone round, each at its number modulo the size.
+  std::vector<u64> bypassed_;
   std::atomic<u64> misses_ = 0;
 };
 

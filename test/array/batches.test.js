@@ -1,11 +1,12 @@
 // Small async calls of one turn travel together.
 const { closing, coded, deviceFailure, range } = require('../support/helpers');
 const { inspectCard, lose, mend, rig, vma } = require('../support/rig');
-const { host, mainCard } = require('../support/setups');
+const { host } = require('../support/setups');
 
 const { VirtualMultiArray, Records, u32 } = vma;
 const keep = closing();
-const card = rig(mainCard);
+/** It never trades a gather for copies, as a busy device does. */
+const card = rig(host);
 const increment = (value) => value + 1;
 
 function make(options) {

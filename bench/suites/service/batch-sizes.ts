@@ -5,7 +5,7 @@ import { expectBytes, Pattern } from '../../data/pattern';
 import { onePerPage, randomIndices } from '../../data/random';
 import type { Bench } from '../../harness/bench';
 import type { Row, Suite } from '../../harness/suite';
-import { medianOfAsync, secondsOfAsync } from '../../harness/timing';
+import { medianOfAsync, secondsOfAsync, warmUpCall } from '../../harness/timing';
 import { formatNumber } from '../../internals';
 
 const SIZES = [16, 256, 4096, 65_536, 262_144, 2 ** 20];
@@ -13,7 +13,6 @@ const SAMPLES = 7;
 /** Short calls are timed in runs of so many rows, as the ceiling's are. */
 const ROWS_IN_RUN = 16_384;
 const MAX_CALLS_IN_RUN = 64;
-const WARM_UP_MILLIS = 30;
 
 /** The writes come last, since they change what the reads expect. */
 const CASES = ['get', 'get-async', 'get-dirty', 'set', 'set-dirty'] as const;
@@ -56,10 +55,11 @@ class Experiment {
       }
     };
 
-    const deadline = performance.now() + WARM_UP_MILLIS;
-    while (performance.now() < deadline) await run();
+    this.#fillCache(which.endsWith('dirty'));
+    await warmUpCall(run);
     const seconds = await medianOfAsync(SAMPLES, () => {
-      this.#fillCache(which.endsWith('dirty'));
+      // A write drops pages from the cache. So sparse a read leaves it as it is.
+      if (writes) this.#fillCache(which.endsWith('dirty'));
       return secondsOfAsync(run);
     });
     this.#fillCache(which.endsWith('dirty'));

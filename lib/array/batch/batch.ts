@@ -5,7 +5,7 @@ import { decoderOf } from '../cache/elements';
 import type { ArrayCore } from '../core';
 import { beginBatch } from '../diagnostics';
 import { closedError } from '../schedule/schedule';
-import { Slots } from './slots';
+import { type SlotMemory, Slots } from './slots';
 
 export interface Request<T> {
   // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Its steps say what it gets.
@@ -33,9 +33,9 @@ export abstract class Batch<T> {
   #misses = 0;
   #report: ReturnType<typeof beginBatch>;
 
-  constructor(core: ArrayCore<T>) {
+  constructor(core: ArrayCore<T>, memory: SlotMemory) {
     this.core = core;
-    this.slots = new Slots(core.elementBytes);
+    this.slots = new Slots(core.elementBytes, memory);
     this.#maxSlots = Math.min(MAX_BYTES / core.elementBytes, MAX_SLOTS);
     this.#report = beginBatch(core, 'grouped');
   }
@@ -101,7 +101,7 @@ export abstract class Batch<T> {
     for (let slot = first; slots.failures.size > 0 && slot < first + count; slot++) {
       if (slots.failures.has(slot)) throw slots.failures.get(slot);
     }
-    const step = slots.steps[first];
+    const step = slots.stepAt(first);
     if (step === 'set') return undefined;
     if (step === 'get' && this.core.schedule.isClosed) throw closedError();
     if (step !== 'get' && step.result) return step.result.value;

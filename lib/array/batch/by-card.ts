@@ -14,12 +14,14 @@ export interface Trip<T> {
 export function splitByCard<T>({ core, slots }: Trip<T>, group: number[]): number[][] {
   if (core.cycle.length === 1) return group.length > 0 ? [group] : [];
   const parts = core.cards.map((): number[] => []);
-  for (const slot of group) parts[core.cycle[core.channelOf(slots.indices[slot])]].push(slot);
+  for (const slot of group) parts[core.cycle[core.channelOf(slots.indexAt(slot))]].push(slot);
   return parts.filter((part) => part.length > 0);
 }
 
-export function gather<T>(trip: Trip<T>, group: number[]): Promise<unknown> {
-  return all(splitByCard(trip, group).map((part) => gatherPart(trip, part)));
+/** For all slots. */
+export function gather<T>(trip: Trip<T>): Promise<unknown> {
+  if (trip.core.cycle.length === 1) return gatherPart(trip);
+  return all(splitByCard(trip, trip.slots.live()).map((part) => gatherPart(trip, part)));
 }
 
 /** The last of two slots with one index wins. */
@@ -27,16 +29,16 @@ export function scatter<T>(trip: Trip<T>, group: number[]): Promise<unknown> {
   return all(splitByCard(trip, group).map((part) => scatterPart(trip, part)));
 }
 
-async function gatherPart<T>({ core, call, slots }: Trip<T>, part: number[]): Promise<void> {
+/** Without `part`, for all slots. */
+async function gatherPart<T>({ core, call, slots }: Trip<T>, part?: number[]): Promise<void> {
   const { addon, handle, elementBytes } = core;
   try {
-    const isWhole = part.length === slots.count;
-    const bytes = isWhole ? slots.pack(part) : allocateBytes(part.length * elementBytes);
-    const indices = slots.indicesOf(part);
+    const bytes = part ? allocateBytes(part.length * elementBytes) : slots.at(0, slots.count);
+    const indices = part ? slots.indicesOf(part) : slots.indices;
     await call.submit((done) => addon.gather(handle, indices, bytes, done), 'reads').toPromise();
-    slots.unpack(part, bytes);
+    if (part) slots.unpack(part, bytes);
   } catch (error) {
-    slots.fail(part, error);
+    slots.fail(part ?? slots.live(), error);
   }
 }
 

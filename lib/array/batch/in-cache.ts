@@ -17,10 +17,10 @@ export function* stepInCache<T>(
     const round = group.slice(first, first + perRound);
     yield* fetchPages(trip, round);
     for (const slot of round) {
-      const step = slots.steps[slot];
+      const step = slots.stepAt(slot);
       try {
         if (typeof step === 'string') move(trip, slot, step === 'set');
-        else yield* update(trip, elements, slots.indices[slot], step);
+        else yield* update(trip, elements, slots.indexAt(slot), step);
       } catch (error) {
         slots.fail([slot], error);
       }
@@ -29,7 +29,7 @@ export function* stepInCache<T>(
 }
 
 export function areCached<T>({ core, slots }: Trip<T>, group: number[]): boolean {
-  return group.every((slot) => core.table.has(core.pageOf(slots.indices[slot])));
+  return group.every((slot) => core.table.has(core.pageOf(slots.indexAt(slot))));
 }
 
 /** Lets the calls that a callback has made go first. Yielding runs them without deepening the stack. */
@@ -49,7 +49,7 @@ function* fetchPages<T>(trip: Trip<T>, group: number[]): Routine<void> {
 }
 
 function move<T>({ core, slots }: Trip<T>, slot: number, writes: boolean): void {
-  const index = slots.indices[slot];
+  const index = slots.indexAt(slot);
   core.admitElement(index, writes);
   core.addon[writes ? 'store' : 'load'](core.handle, index, 0, slots.at(slot), true);
 }

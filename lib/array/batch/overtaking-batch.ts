@@ -4,6 +4,7 @@ import { AWAKE_MILLIS } from '../schedule/submission';
 import type { Routine } from '../schedule/task';
 import { Batch, type Request } from './batch';
 import { gather } from './by-card';
+import { SlotMemory } from './slots';
 
 /** A waiting kernel reads so many elements one by one sooner than a gather does. */
 const MAX_READ_AT_ONCE = 4;
@@ -13,17 +14,26 @@ const MAX_READ_AT_ONCE = 4;
  */
 const MANY_SLOTS = 128;
 
+/** The last batch's, for the next. Touching new memory takes longer than the gather that fills it. */
+let spareMemory: SlotMemory | undefined;
+/** An element may be far larger than a batch otherwise is. */
+const MAX_SPARE_BYTES = 4 * 2 ** 20;
+
 /**
  * Reads that no write in the queue concerns, and that so need no place in it. They leave at the end
  * of the event loop's turn, or before the next write does.
  */
 export class OvertakingBatch<T> extends Batch<T> {
+  readonly #memory: SlotMemory;
   #hasLeft = false;
   #isTurnOver = false;
   #nextHint = MANY_SLOTS;
 
   constructor(core: ArrayCore<T>) {
-    super(core);
+    const memory = spareMemory ?? new SlotMemory();
+    spareMemory = undefined;
+    super(core, memory);
+    this.#memory = memory;
     core.schedule.holdReads(() => this.#leave());
     setImmediate(() => {
       this.#isTurnOver = true;
@@ -46,7 +56,7 @@ export class OvertakingBatch<T> extends Batch<T> {
     const { schedule: array, isOnGpus } = this.core;
     this.#hasLeft = true;
     this.reportLookups();
-    if (this.#isTurnOver && this.#readAtOnce()) return this.deliver();
+    if (this.#isTurnOver && this.#readAtOnce()) return this.#end();
     const awakeMillis = isOnGpus ? AWAKE_MILLIS.lookup : undefined;
     const options = {
       array,
@@ -68,6 +78,11 @@ export class OvertakingBatch<T> extends Batch<T> {
   // eslint-disable-next-line require-yield -- It waits for nothing.
   *#travel(call: Call): Routine<Promise<void>> {
     const { core, slots } = this;
-    return gather({ core, call, slots }, slots.live()).then(() => this.deliver());
+    return gather({ core, call, slots }).then(() => this.#end());
+  }
+
+  #end(): void {
+    this.deliver();
+    if (this.#memory.bytes.length <= MAX_SPARE_BYTES) spareMemory = this.#memory;
   }
 }

@@ -8,6 +8,7 @@ import { Batch, type Request } from './batch';
 import { gather, scatter, type Trip } from './by-card';
 import { areCached, stepInCache } from './in-cache';
 import { Replay } from './replay';
+import { SlotMemory } from './slots';
 
 /**
  * Writes, and the reads that have to follow them, with one turn in the queue for all. It leaves as
@@ -27,7 +28,7 @@ export class QueuedBatch<T> extends Batch<T> {
   #hasUpdates = false;
 
   constructor(core: ArrayCore<T>, elements: Elements<T>, previous: QueuedBatch<T> | undefined) {
-    super(core);
+    super(core, new SlotMemory());
     const { schedule, isOnGpus } = core;
     const awakeMillis = isOnGpus ? AWAKE_MILLIS.lookup : undefined;
     this.#elements = elements;
@@ -52,8 +53,8 @@ export class QueuedBatch<T> extends Batch<T> {
   }
 
   override add(request: Request<T>): void {
-    const { indices, steps, count } = this.slots;
-    const step = steps[count - 1];
+    const { count } = this.slots;
+    const step = this.slots.stepAt(count - 1);
     super.add(request);
     if (step === 'get') {
       this.#hasGets = true;
@@ -63,7 +64,7 @@ export class QueuedBatch<T> extends Batch<T> {
     } else if (!this.#hasUpdates) {
       this.#hasSets = true;
       for (let slot = count - request.count; slot < count; slot++) {
-        this.#call.noteWrite(indices[slot]);
+        this.#call.noteWrite(this.slots.indexAt(slot));
       }
     }
   }
@@ -77,12 +78,12 @@ export class QueuedBatch<T> extends Batch<T> {
   }
 
   *#takeSteps(trip: Trip<T>): Routine<unknown> {
-    const group = this.slots.live();
     const isMixed = this.#hasUpdates || (this.#hasGets && this.#hasSets);
+    const group = this.slots.live();
     if (isMixed && areCached(trip, group)) return yield* stepInCache(trip, this.#elements, group);
     this.reportLookups();
     if (isMixed) return yield* new Replay(trip, this.#elements).run();
-    return this.#hasSets ? scatter(trip, group) : gather(trip, group);
+    return this.#hasSets ? scatter(trip, group) : gather(trip);
   }
 
   /** A call that would write into a mapped range writes nothing at all. */
@@ -92,8 +93,8 @@ export class QueuedBatch<T> extends Batch<T> {
     if (guards.lowestIndex === Infinity) return;
     this.forEachRequest(({ count }, first) => {
       try {
-        if (slots.steps[first] !== 'get')
-          guards.admitWrites(slots.indices.slice(first, first + count));
+        if (slots.stepAt(first) !== 'get')
+          guards.admitWrites(slots.indices.subarray(first, first + count));
       } catch (error) {
         for (let slot = first; slot < first + count; slot++) slots.fail([slot], error);
       }

@@ -63,7 +63,7 @@ export class Replay<T> {
     let isSpoilt = false;
     schedule.beforeCallFromCallback = () => (isSpoilt = true);
     try {
-      const indices = Float64Array.from(slots.indices);
+      const { indices } = slots;
       const gathering = call.submit(
         (done) => addon.gather(handle, indices, this.#found, done),
         'reads',
@@ -89,7 +89,7 @@ export class Replay<T> {
         return group.slice(isDone ? position + 1 : position);
       }
       if (slots.failures.has(slot)) continue;
-      if (slots.steps[slot] !== 'get') history.lastWrite = slot;
+      if (slots.stepAt(slot) !== 'get') history.lastWrite = slot;
       this.#taken.push(slot);
     }
     core.schedule.beforeCallFromCallback = undefined;
@@ -98,7 +98,7 @@ export class Replay<T> {
   }
 
   #historyOf(slot: number): History {
-    const index = this.#trip.slots.indices[slot];
+    const index = this.#trip.slots.indexAt(slot);
     let history = this.#histories.get(index);
     if (!history) this.#histories.set(index, (history = { first: slot, lastWrite: undefined }));
     return history;
@@ -106,7 +106,7 @@ export class Replay<T> {
 
   #takeStep(slot: number, history: History): void {
     const { slots } = this.#trip;
-    const step = slots.steps[slot];
+    const step = slots.stepAt(slot);
     try {
       if (step === 'get') slots.at(slot).set(this.#currentBytes(history));
       else if (step !== 'set')
@@ -143,7 +143,7 @@ export class Replay<T> {
   *#storeAndGuard(trip: Trip<T>, slot: number): Routine<void> {
     yield* this.#store(trip);
     try {
-      this.#guard = trip.core.schedule.guards.guard({ start: trip.slots.indices[slot], count: 1 });
+      this.#guard = trip.core.schedule.guards.guard({ start: trip.slots.indexAt(slot), count: 1 });
     } catch (error) {
       trip.slots.fail([slot], error);
     }
@@ -152,7 +152,7 @@ export class Replay<T> {
   /** False if the update has to start over. */
   *#finishInterrupted(slot: number, history: History): Routine<boolean> {
     const { core, slots } = this.#trip;
-    const index = slots.indices[slot];
+    const index = slots.indexAt(slot);
     yield* afterOwnCalls(this.#trip);
     if (this.#guard) core.schedule.guards.release(this.#guard);
     if (slots.failures.has(slot)) return true;
@@ -193,7 +193,7 @@ export class Replay<T> {
       }
     }
     this.#spreadFailures();
-    const again = this.#taken.filter((slot) => changed.has(slots.indices[slot]));
+    const again = this.#taken.filter((slot) => changed.has(slots.indexAt(slot)));
     yield* stepInCache(trip, this.#elements, again);
   }
 

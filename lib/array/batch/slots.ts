@@ -10,58 +10,96 @@ export interface Update<T> {
 
 export type Step<T> = 'get' | 'set' | Update<T>;
 
-const NO_BYTES = allocateBytes(0);
-const NO_VIEW = viewOf(NO_BYTES);
+/** A batch's memory. Its arrays are replaced as they grow. */
+export class SlotMemory {
+  indices = new Float64Array(0);
+  bytes = allocateBytes(0);
+  view = viewOf(this.bytes);
+
+  reserveIndices(count: number): void {
+    if (this.indices.length >= count) return;
+    const larger = allocateItems(Float64Array, Math.max(count, 2 * this.indices.length, 16));
+    larger.set(this.indices);
+    this.indices = larger;
+  }
+
+  reserveBytes(size: number): void {
+    if (this.bytes.length >= size) return;
+    const larger = allocateBytes(Math.max(size, 2 * this.bytes.length));
+    larger.set(this.bytes);
+    this.bytes = larger;
+    this.view = viewOf(larger);
+  }
+}
 
 /**
  * What a batch does, in order: a step on one element in each slot. A slot's value is what a set
- * writes, what a get has read, or what an update has made. A group is a list of slots.
+ * writes, what a get has read, or what an update has made. A group is a list of slots, which
+ * has them in order if it has them all.
  */
 export class Slots<T> {
   readonly elementBytes: number;
-  readonly indices: number[] = [];
-  readonly steps: Step<T>[] = [];
   /** By slot. */
   readonly failures = new Map<number, unknown>();
-  #bytes = NO_BYTES;
-  #view = NO_VIEW;
+  count = 0;
+  readonly #memory: SlotMemory;
+  /** It ends with the last that is not a get. */
+  readonly #steps: Step<T>[] = [];
 
-  constructor(elementBytes: number) {
+  constructor(elementBytes: number, memory: SlotMemory) {
     this.elementBytes = elementBytes;
+    this.#memory = memory;
   }
 
-  get count(): number {
-    return this.indices.length;
+  // What these three give is valid until more slots are added.
+
+  get indices(): Float64Array {
+    return this.#memory.indices.subarray(0, this.count);
   }
 
-  /** The values so far. Once more slots are added, they may be elsewhere. */
   get bytes(): Uint8Array {
-    this.#reserve(this.count);
-    return this.#bytes;
+    this.#memory.reserveBytes(this.count * this.elementBytes);
+    return this.#memory.bytes;
   }
 
   get view(): DataView {
-    this.#reserve(this.count);
-    return this.#view;
+    this.#memory.reserveBytes(this.count * this.elementBytes);
+    return this.#memory.view;
   }
 
-  add(index: number, step: Step<T>): void {
-    this.indices.push(index);
-    this.steps.push(step);
+  indexAt(slot: number): number {
+    return this.#memory.indices[slot];
   }
 
-  /** `values` begins with an element for each index. If it throws, it has added nothing. */
-  addSets(indices: readonly number[], values: DataView): void {
-    const { count, elementBytes } = this;
-    this.#reserve(count + indices.length);
-    copyBytes(values, this.#view, count * elementBytes, indices.length * elementBytes);
-    for (const index of indices) this.add(index, 'set');
+  stepAt(slot: number): Step<T> {
+    return slot < this.#steps.length ? this.#steps[slot] : 'get';
+  }
+
+  /** Takes one index or several. If it throws, it has added nothing. */
+  add(indices: number | Float64Array, step: Step<T>, values?: DataView): void {
+    const { count: first, elementBytes } = this;
+    const memory = this.#memory;
+    const end = first + (typeof indices === 'number' ? 1 : indices.length);
+    memory.reserveIndices(end);
+    if (values) {
+      memory.reserveBytes(end * elementBytes);
+      copyBytes(values, memory.view, first * elementBytes, (end - first) * elementBytes);
+    }
+    if (typeof indices === 'number') memory.indices[first] = indices;
+    else memory.indices.set(indices, first);
+    this.count = end;
+    if (step === 'get') return;
+    while (this.#steps.length < end) this.#steps.push(this.#steps.length < first ? 'get' : step);
   }
 
   /** The group of all that have not failed. */
   live(): number[] {
-    const all = this.indices.map((_, slot) => slot);
-    return this.failures.size === 0 ? all : all.filter((slot) => !this.failures.has(slot));
+    const group: number[] = [];
+    const { count, failures } = this;
+    for (let slot = 0; slot < count; slot++) {
+      if (failures.size === 0 || !failures.has(slot)) group.push(slot);
+    }
+    return group;
   }
 
   fail(group: readonly number[], error: unknown): void {
@@ -69,8 +107,9 @@ export class Slots<T> {
   }
 
   indicesOf(group: readonly number[]): Float64Array {
+    if (group.length === this.count) return this.indices;
     const indices = allocateItems(Float64Array, group.length);
-    for (let n = 0; n < group.length; n++) indices[n] = this.indices[group[n]];
+    for (let n = 0; n < group.length; n++) indices[n] = this.indexAt(group[n]);
     return indices;
   }
 
@@ -79,7 +118,7 @@ export class Slots<T> {
     return memory.subarray(slot * this.elementBytes, (slot + count) * this.elementBytes);
   }
 
-  /** A group's values, side by side. A group that has every slot has them in order. */
+  /** A group's values, side by side. */
   pack(group: readonly number[], memory = this.bytes): Uint8Array {
     if (group.length === this.count) return this.at(0, this.count, memory);
     const packed = allocateBytes(group.length * this.elementBytes);
@@ -89,16 +128,6 @@ export class Slots<T> {
 
   /** The reverse of `pack`. */
   unpack(group: readonly number[], packed: Uint8Array): void {
-    if (group.length === this.count) return;
     group.forEach((slot, n) => this.at(slot).set(this.at(n, 1, packed)));
-  }
-
-  #reserve(slots: number): void {
-    const needed = slots * this.elementBytes;
-    if (this.#bytes.length >= needed) return;
-    const larger = allocateBytes(Math.max(needed, 2 * this.#bytes.length));
-    larger.set(this.#bytes);
-    this.#bytes = larger;
-    this.#view = viewOf(larger);
   }
 }

@@ -28,7 +28,10 @@ export class SmallCalls<T> {
   readonly #hasUsersCodec: boolean;
   #overtaking: OvertakingBatch<T> | undefined;
   #queued: QueuedBatch<T> | undefined;
+  // A call takes these away while it uses them. A value's getters, and the callbacks that opening a
+  // batch runs, may make calls too.
   #scratch: DataView | undefined;
+  #indices: Float64Array | undefined;
 
   constructor(core: ArrayCore<T>, elements: Elements<T>) {
     this.#core = core;
@@ -57,13 +60,12 @@ export class SmallCalls<T> {
       if (isCached && index < schedule.limits[1]) {
         return resolve(this.#elements.cached.set(index, value));
       }
-      // The value's getters, and the callbacks that opening a batch runs, may call this too.
       const scratch = this.#scratch ?? viewOf(allocateBytes(elementBytes));
       this.#scratch = undefined;
       storerOf(codec)(scratch, atOffset, 0, value);
       schedule.checkOpen();
       const batch = this.#queuedBatch();
-      batch.slots.addSets([index], scratch);
+      batch.slots.add(index, 'set', scratch);
       this.#scratch = scratch;
       batch.add({ resolve, reject, count: 1, target: undefined, context: undefined });
       batch.countLookup(isCached);
@@ -96,10 +98,12 @@ export class SmallCalls<T> {
       if (!this.#isShort(count) || (into && SharedLoan.behind(into.bytes))) {
         return resolve(transfers.downloadAsync(core, download));
       }
-      const indices = this.#checkList(download.place);
+      const spare = this.#takeIndices();
+      const indices = this.#checkList(download.place, spare);
       const target = into ?? new Records(core.codec, count);
       const batch = this.#batchToRead(indices);
-      for (const index of indices) batch.slots.add(index, 'get');
+      batch.slots.add(indices, 'get');
+      this.#indices = spare;
       batch.add({ resolve, reject, count, target, context: undefined });
     });
   }
@@ -110,11 +114,13 @@ export class SmallCalls<T> {
       const upload = transfers.batchWrite(core, list, source);
       const count = upload.source.length;
       if (!this.#isShort(count)) return resolve(transfers.uploadAsync(core, upload));
-      const indices = this.#checkList(upload.place);
+      const spare = this.#takeIndices();
+      const indices = this.#checkList(upload.place, spare);
       // Opening a batch may run callbacks, which could change the source.
       const bytes = copyOf(transfers.intactBytes(core, upload.source));
       const batch = this.#queuedBatch();
-      batch.slots.addSets(indices, viewOf(bytes));
+      batch.slots.add(indices, 'set', viewOf(bytes));
+      this.#indices = spare;
       batch.add({ resolve, reject, count, target: undefined, context: undefined });
     });
   }
@@ -128,8 +134,14 @@ export class SmallCalls<T> {
     return core.table.has(core.pageOf(index));
   }
 
-  #checkList(list: IndexList): number[] {
-    const indices = list.toNumbers();
+  #takeIndices(): Float64Array {
+    const indices = this.#indices ?? new Float64Array(MAX_LIST_LENGTH);
+    this.#indices = undefined;
+    return indices;
+  }
+
+  #checkList(list: IndexList, room: Float64Array): Float64Array {
+    const indices = list.copyChecked(room);
     this.#core.schedule.checkOpen(); // The arguments' getters have run.
     this.#core.schedule.checkRoomForCall();
     return indices;

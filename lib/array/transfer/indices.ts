@@ -1,5 +1,5 @@
 import { checkIndex } from '../../checks';
-import { allocateItems, bytesOf, copyOf, kindOf } from '../../codec/memory';
+import { allocateItems, bytesOf, copyOf, detached, kindOf } from '../../codec/memory';
 import { type CodedError, invalidArgument } from '../../errors';
 import type { NativeIndices } from '../../native';
 
@@ -28,7 +28,8 @@ export class IndexList {
     try {
       return send(this.#values);
     } catch (error) {
-      if ((error as CodedError).code === 'ERR_VMA_OUT_OF_RANGE') this.toNumbers();
+      const isOutOfRange = (error as CodedError).code === 'ERR_VMA_OUT_OF_RANGE';
+      if (isOutOfRange) this.copyChecked(allocateItems(Float64Array, this.length));
       throw error;
     }
   }
@@ -38,17 +39,21 @@ export class IndexList {
     return this.#values;
   }
 
-  /** A checked copy. */
-  toNumbers(): number[] {
-    const numbers: number[] = [];
-    for (let i = 0; i < this.length; i++) {
-      const index = Number(this.#values[i]);
-      if (!(Number.isInteger(index) && index >= 0 && index < this.#arrayLength)) {
-        checkIndex(`indices[${i}]`, index, this.#arrayLength);
-      }
-      numbers.push(index);
+  /** Copies the indices to the beginning of `room`, and returns that part of it. */
+  copyChecked(room: Float64Array): Float64Array {
+    const values = this.#values;
+    const copy = room.subarray(0, this.length);
+    if (values.length !== this.length) throw detached('indices');
+    if (typeof values[0] === 'number') copy.set(values as Float64Array);
+    else for (let i = 0; i < copy.length; i++) copy[i] = Number(values[i]);
+
+    const limit = this.#arrayLength;
+    for (let i = 0; i < copy.length; i++) {
+      const index = copy[i];
+      const isValid = index >= 0 && index < limit && Math.floor(index) === index;
+      if (!isValid) checkIndex(`indices[${i}]`, index, limit);
     }
-    return numbers;
+    return copy;
   }
 
   /** Takes a copy. Call it before the user's code gets a chance to change the list. */

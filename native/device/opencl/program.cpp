@@ -58,7 +58,7 @@ OpenClProgram::OpenClProgram(ContextId context, DeviceId device, const std::stri
     const auto localBytes = query<u64>(call, ask, kernel.get(), device, KERNEL_LOCAL_MEM_SIZE);
     limits_.groupSize = std::min<u64>(limits_.groupSize, groupSize);
     limits_.localBytes = std::max(limits_.localBytes, localBytes);
-    kernels_[name] = std::move(kernel);
+    kernels_[name].handle = std::move(kernel);
   }
 }
 
@@ -66,10 +66,18 @@ Handle<EventId> OpenClProgram::enqueue(QueueId queue, const std::string& kernel,
                                        std::span<const KernelArgument> arguments, Grid grid) {
   const auto known = kernels_.find(kernel);
   require(known != kernels_.end(), "a kernel of this program");
-  KernelId id = known->second.get();
+  KernelId id = known->second.handle.get();
   const std::lock_guard lock(mutex_);
+  std::vector<std::optional<u64>>& buffers = known->second.buffers;
+  buffers.resize(arguments.size());
   for (Uint position = 0; position < arguments.size(); ++position) {
+    const auto* buffer = std::get_if<const Buffer*>(&arguments[position]);
+    const auto serial =
+        buffer != nullptr ? std::optional(OpenClBuffer::serialOf(*buffer)) : std::nullopt;
+    if (serial && serial == buffers[position]) continue;
+    buffers[position].reset();
     setArgument(id, position, arguments[position]);
+    buffers[position] = serial;
   }
   const Size local = grid.groupSize;
   const Size global = grid.groups * grid.groupSize;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <vector>
 
 #include "device/device.h"
 #include "device/opencl/api.h"
@@ -17,9 +20,16 @@ class OpenClBuffer : public Buffer {
   static MemId idOf(const Buffer& buffer) {
     return static_cast<const OpenClBuffer&>(buffer).memory_.get();
   }
+  /// Unlike its id, no later buffer gets the same. A null pointer's is 0.
+  static u64 serialOf(const Buffer* buffer) {
+    return buffer == nullptr ? 0 : static_cast<const OpenClBuffer*>(buffer)->serial_;
+  }
 
  private:
+  static inline std::atomic<u64> lastSerial = 0;
+
   Handle<MemId> memory_;
+  const u64 serial_ = ++lastSerial;
 };
 
 class OpenClProgram final : public Program {
@@ -33,10 +43,17 @@ class OpenClProgram final : public Program {
   const std::shared_ptr<const OpenClCode>& code() const { return code_; }
 
  private:
+  struct Kernel {
+    Handle<KernelId> handle;
+    /// The serial of the buffer that each argument was last set to. Most launches have the same
+    /// slabs as the one before.
+    std::vector<std::optional<u64>> buffers;
+  };
+
   std::shared_ptr<const OpenClCode> code_;
   /// A kernel's arguments are its state, so setting them and launching are one critical section.
   std::mutex mutex_;
-  std::map<std::string, Handle<KernelId>> kernels_;
+  std::map<std::string, Kernel> kernels_;
   KernelLimits limits_;
 };
 
