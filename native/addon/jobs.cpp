@@ -1,10 +1,33 @@
 // Compiling programs, and running jobs.
+#include <thread>
+
 #include "addon/exports.h"
 #include "addon/job_reader.h"
 #include "engine/card_registry.h"
 
 namespace vma::addon {
 namespace {
+
+/// Whether short calls have lately come, and go on coming.
+bool isServing(Card& card) {
+  using namespace std::chrono;
+  const auto lastUse = [&] { return std::max(card.lookup().lastUse(), card.store().lastUse()); };
+  const auto now = steady_clock::now();
+  if (now - lastUse() > milliseconds(10)) return false;
+  std::this_thread::sleep_for(milliseconds(5));
+  return lastUse() > now;
+}
+
+/// A rehearsal makes the build take three times as long, and so is only for a card that is serving.
+void spareLookups(Card& card, const std::string& source, Optimizer optimizer) {
+  if (!isServing(card)) return;
+  try {
+    const std::array demands{Demand{&card, Device::kRehearsalBytes}};
+    const Admission admission(demands, "A rehearsal", Priority::Borrowing);
+    card.device()->rehearseCompile(source, optimizer);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the build itself reports what matters.
+  }
+}
 
 /// (cardId, source, optimizes, callback) → ticket. The result is a program and its limits.
 Napi::Value compile(const Call& call) {
@@ -14,6 +37,7 @@ Napi::Value compile(const Call& call) {
   const auto operation = std::make_shared<Operation>();
   card.open();
   operation->addTask({&card.compiler(), [built, optimizer, source = toText(call[1])](Workbench&) {
+                        spareLookups(*built->card, source, optimizer);
                         built->program = built->card->device()->compile(source, optimizer);
                       }});
   return runOrStart(operation, Effect::OwnThread, call[3], {}, [built](Napi::Env env) {

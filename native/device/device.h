@@ -191,6 +191,11 @@ class Device : Immovable {
   /// Null without mapped memory, or for too many slabs. The slabs must outlive it, and their sizes
   /// are multiples of 16.
   virtual std::unique_ptr<WaitingKernel> openWaitingKernel(std::span<Buffer* const> slabs) = 0;
+  /// NVIDIA's driver stops a context's copies and kernels for the last 14 ms of a build, unless it
+  /// finds the code in its cache on disk. This puts it there, from a context of its own that takes
+  /// less than `kRehearsalBytes` of VRAM meanwhile. With other drivers it does nothing.
+  virtual void rehearseCompile(const std::string& /*source*/, Optimizer /*optimizer*/) {}
+  static constexpr u64 kRehearsalBytes = kGiB;
   /// Builds OpenCL C, unless some thread has just done so. The host card refuses.
   virtual std::shared_ptr<Program> compile(const std::string& source, Optimizer optimizer) = 0;
 };

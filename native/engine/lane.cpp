@@ -115,6 +115,7 @@ void Lane::run(std::span<const Entry> entries) {
 }
 
 void Lane::leave() {
+  lastUse_.store(std::chrono::steady_clock::now(), std::memory_order_relaxed);
   std::unique_lock lock(mutex_);
   inUse_ = false;
   if (!waiting_.empty()) announceWork(lock);

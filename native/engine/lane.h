@@ -31,6 +31,9 @@ class Lane : Immovable {
   StreamRole role() const { return workbench_.role(); }
   bool isInUse() const { return inUse_.load(std::memory_order_relaxed); }
 
+  /// When a task last ended here.
+  std::chrono::steady_clock::time_point lastUse() const { return lastUse_; }
+
   /// Starts the threads. It is called before any task is posted, so that posting can't fail.
   void open();
   void post(Entry entry);
@@ -57,6 +60,7 @@ class Lane : Immovable {
   std::deque<Entry> waiting_;
   u32 started_ = 0;
   std::atomic<bool> inUse_ = false;
+  std::atomic<std::chrono::steady_clock::time_point> lastUse_{};
   bool expectsTask_ = false;
   /// Tasks are waiting and the workbench is free. It is atomic for the thread's spin.
   std::atomic<bool> hasWork_ = false;

@@ -22,7 +22,7 @@ async function batchesOf(work) {
 
 test('short lists share a gather, and each gets its own elements', async () => {
   const array = make();
-  const lists = range(100, (n) => range(50, (i) => (n * 97 + i * 131) % 10_000));
+  const lists = range(40, (n) => range(50, (i) => (n * 97 + i * 131) % 10_000));
   const into = new Records(u32, 60);
   const batches = await batchesOf(async () => {
     const bad = array.getManyAsync([1, 10_000]).catch((error) => error);

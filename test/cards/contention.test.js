@@ -28,6 +28,24 @@ onOneOpenClCard('a busy card', ([real]) => {
     expect(await growthOf('batches', card, round)).toBeGreaterThan(0);
   });
 
+  test('rehearses a build only while lookups keep coming', async () => {
+    const card = rig(real);
+    const [array, other] = range(2, () => keep(new VirtualMultiArray(u32, 10, { cards: [card] })));
+    let value = 0;
+    const build = () => array.transform(`x = ${++value};`, { as: 'x' });
+    other.getUncached(0);
+    expect(await growthOf('rehearsals', card, build)).toBe(0);
+
+    // On a busy machine, the lookups may happen to pause just when a build looks for them.
+    while (inspectCard(card).rehearsals === 0 && value < 20) {
+      let isBuilt = false;
+      const built = build().finally(() => (isBuilt = true));
+      while (!isBuilt) await other.getAsync(0);
+      await built;
+    }
+    expect([inspectCard(card).rehearsals, array.get(9)]).toEqual([1, value]);
+  });
+
   // A slice has at least 4 MiB for each compute unit.
   const length = 2 ** (real.kind === 'gpu' ? 28 : 22);
   const testSlices = isSmall || onDriver ? test.skip : test;

@@ -64,6 +64,7 @@ class RiggedDevice final : public Device {
   u64 launches() const { return launches_; }
   /// Gathers and scatters.
   u64 batches() const { return batches_; }
+  u64 rehearsals() const { return rehearsals_; }
   u64 livePins() const { return livePins_; }
 
   const DeviceInfo& info() const override { return info_; }
@@ -73,6 +74,10 @@ class RiggedDevice final : public Device {
   std::unique_ptr<WaitingKernel> openWaitingKernel(std::span<Buffer* const> slabs) override;
   std::unique_ptr<Pin> pin(Bytes memory) override;
   std::unique_ptr<Stream> openStream(StreamRole role, Optimizer optimizer) override;
+  void rehearseCompile(const std::string& source, Optimizer optimizer) override {
+    ++rehearsals_;
+    real_->rehearseCompile(source, optimizer);
+  }
   std::shared_ptr<Program> compile(const std::string& source, Optimizer optimizer) override;
 
  private:
@@ -94,6 +99,7 @@ class RiggedDevice final : public Device {
   std::atomic<u64> failures_ = 0;
   std::atomic<u64> launches_ = 0;
   std::atomic<u64> batches_ = 0;
+  std::atomic<u64> rehearsals_ = 0;
   std::atomic<u64> livePins_ = 0;
   std::atomic<Timing> timing_ = Timing::AtOnce;
   std::mutex mutex_;

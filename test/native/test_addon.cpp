@@ -68,6 +68,7 @@ Napi::Value inspectCard(const Call& call) {
   result.Set("failures", fromCount(env, device.failures()));
   result.Set("launches", fromCount(env, device.launches()));
   result.Set("batches", fromCount(env, device.batches()));
+  result.Set("rehearsals", fromCount(env, device.rehearsals()));
   result.Set("pins", fromCount(env, device.livePins()));
   result.Set("allocatedBytes", fromCount(env, cardOf(call[0]).allocatedBytes()));
   result.Set("spareBytes", fromCount(env, cardOf(call[0]).spares().bytes()));

@@ -37,6 +37,6 @@ module.exports = {
   miscompile,
   lose: (card) => failCalls(card, { count: Infinity, atTheWait: true }),
   mend: (card) => failCalls(card, { count: 0 }),
-  /** { calls, failures, launches, batches, pins, allocatedBytes, spareBytes } */
+  /** { calls, failures, launches, batches, rehearsals, pins, allocatedBytes, spareBytes } */
   inspectCard: (card) => addon.inspectCard(card.id),
 };

@@ -3,6 +3,7 @@ import { deepStrictEqual } from 'node:assert';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { saveNpy, u32 } from 'virtual-multi-array';
 import { expectBytes } from '../../data/pattern';
 import { randomIndices } from '../../data/random';
@@ -191,6 +192,7 @@ export const beside: Suite = {
   id: 'beside',
   title: 'Beside long work, with 10,000 writes/s',
   rows: [
+    { ...otherWorkRow('nothing', 'nothing', async () => () => sleep(10)), target: undefined },
     ...QUERIES.flatMap(queryRows),
     otherWorkRow('sort', 'sorts', sorts),
     otherWorkRow('compile', 'compiles', compiles),

@@ -8,11 +8,10 @@ import { SlotMemory } from './slots';
 
 /** A waiting kernel reads so many elements one by one sooner than a gather does. */
 const MAX_READ_AT_ONCE = 4;
-/**
- * Waking the engine's thread takes longer than a gather. After this many slots it is worth doing
- * ahead, and again after as many more.
- */
-const MANY_SLOTS = 128;
+/** Waking the engine's thread takes longer than a gather. After so many calls it is done ahead. */
+const MANY_CALLS = 128;
+/** So many leave at once, and the card works on them while further calls are being made. */
+const ENOUGH_SLOTS = 2048;
 
 /** The last batch's, for the next. Touching new memory takes longer than the gather that fills it. */
 let spareMemory: SlotMemory | undefined;
@@ -27,7 +26,6 @@ export class OvertakingBatch<T> extends Batch<T> {
   readonly #memory: SlotMemory;
   #hasLeft = false;
   #isTurnOver = false;
-  #nextHint = MANY_SLOTS;
 
   constructor(core: ArrayCore<T>) {
     const memory = spareMemory ?? new SlotMemory();
@@ -42,14 +40,12 @@ export class OvertakingBatch<T> extends Batch<T> {
   }
 
   get isOpen(): boolean {
-    return !this.#hasLeft && !this.isFull;
+    return !this.#hasLeft && !this.isFull && this.slots.count < ENOUGH_SLOTS;
   }
 
   override add(request: Request<T>): void {
     super.add(request);
-    if (this.slots.count < this.#nextHint) return;
-    this.#nextHint = this.slots.count + MANY_SLOTS;
-    this.core.addon.expectGather(this.core.handle);
+    if (this.requests.length % MANY_CALLS === 0) this.core.addon.expectGather(this.core.handle);
   }
 
   #leave(): void {

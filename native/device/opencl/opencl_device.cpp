@@ -86,6 +86,13 @@ class OpenClDevice final : public Device {
     return makeWaitingKernel(*this, makeQueue(connect().context.get(), found_.id), slabs);
   }
 
+  void rehearseCompile(const std::string& source, Optimizer optimizer) override {
+    if (!hasExtension(info(), "cl_nv_compiler_options")) return;
+    if (connect().programs.find(source, optimizer)) return;
+    const Handle<ContextId> context = makeContext(found_);
+    const OpenClProgram program(context.get(), found_.id, source, optimizer);
+  }
+
   std::shared_ptr<Program> compile(const std::string& source, Optimizer optimizer) override {
     return connect().programs.get(source, optimizer);
   }

@@ -88,19 +88,21 @@ Handle<EventId> OpenClProgram::enqueue(QueueId queue, const std::string& kernel,
   return Handle<EventId>(event);
 }
 
-std::shared_ptr<Program> ProgramCache::get(const std::string& source, Optimizer optimizer) {
-  std::unique_lock lock(mutex_);
+std::shared_ptr<Program> ProgramCache::find(const std::string& source, Optimizer optimizer) {
+  const std::lock_guard lock(mutex_);
   const auto known = std::find_if(
       newestFirst_.begin(), newestFirst_.end(),
       [&](const Entry& entry) { return entry.optimizer == optimizer && entry.source == source; });
-  if (known != newestFirst_.end()) {
-    newestFirst_.splice(newestFirst_.begin(), newestFirst_, known);
-    return known->program;
-  }
+  if (known == newestFirst_.end()) return nullptr;
+  newestFirst_.splice(newestFirst_.begin(), newestFirst_, known);
+  return known->program;
+}
 
-  lock.unlock();  // A build takes up to seconds; at worst, two threads build the same text.
+// A build takes up to seconds, and holds no lock. At worst, two threads build the same text.
+std::shared_ptr<Program> ProgramCache::get(const std::string& source, Optimizer optimizer) {
+  if (std::shared_ptr<Program> known = find(source, optimizer)) return known;
   auto program = std::make_shared<OpenClProgram>(context_, device_, source, optimizer);
-  lock.lock();
+  const std::lock_guard lock(mutex_);
   newestFirst_.push_front({source, optimizer, program});
   if (newestFirst_.size() > kCapacity) newestFirst_.pop_back();
   return program;

@@ -66,6 +66,8 @@ class ProgramCache {
  public:
   ProgramCache(ContextId context, DeviceId device) : context_(context), device_(device) {}
 
+  /// Null if it has none.
+  std::shared_ptr<Program> find(const std::string& source, Optimizer optimizer);
   std::shared_ptr<Program> get(const std::string& source, Optimizer optimizer);
 
  private:
