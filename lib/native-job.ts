@@ -20,7 +20,7 @@ export interface NativeField {
 }
 
 /** Consecutive elements of an array. */
-export interface Slice extends Span {
+export interface ArrayRange extends Span {
   array: ArrayHandle;
 }
 
@@ -78,22 +78,22 @@ type BasicCommand =
   | { kind: 'continueIf'; counter: Uint8Array; least: number; most: number }
   | { kind: 'allocate'; target: number; size: CountedSize }
   | { kind: 'downloadCounted'; source: DeviceBuffer; size: CountedSize }
-  | { kind: 'readElements'; source: Slice; target: Uint8Array }
-  | { kind: 'writeElements'; source: Uint8Array; target: Slice };
+  | { kind: 'readElements'; source: ArrayRange; target: Uint8Array }
+  | { kind: 'writeElements'; source: Uint8Array; target: ArrayRange };
 
 /** Work that the host does under the job's claims: see native/algorithms/. */
 type HostCommand =
   | ({ kind: 'addMany'; launches: Launch[] } & ShardName)
   | {
       kind: 'cellOffsetsOnHost';
-      sorted: Slice;
+      sorted: ArrayRange;
       field: NativeField;
-      offsets: Slice;
+      offsets: ArrayRange;
       unsorted: Uint8Array;
     }
-  | { kind: 'scanOnHost'; target: Slice; field: NativeField; inclusive: boolean }
+  | { kind: 'scanOnHost'; target: ArrayRange; field: NativeField; inclusive: boolean }
   | ({ kind: 'sortRunOnHost'; run: Run; workspace: DeviceBuffer } & SortOrder)
-  | ({ kind: 'mergeRuns'; runs: Run[]; target: Slice } & SortOrder)
+  | ({ kind: 'mergeRuns'; runs: Run[]; target: ArrayRange } & SortOrder)
   | { kind: 'sortRanked'; output: number; recordBytes: number };
 
 export type Command = BasicCommand | HostCommand;
@@ -103,7 +103,7 @@ export interface JobDescription {
   name: string;
   /** The profiler then leaves it out. */
   isSelfTest: boolean;
-  uses: (Slice & { access: Access })[];
+  uses: (ArrayRange & { access: Access })[];
   /** For 'addMany'. These alone are copied at once, so they may be a user's. */
   additions?: { indices: NativeIndices; field: NativeField; deltas: Uint8Array };
   /** A buffer of 0 bytes is left for an 'allocate'. */

@@ -36,6 +36,7 @@ function metricsOf(stats: Stats): string {
     cache_misses_total: stats.misses,
     cache_evictions_total: stats.evictions,
     cache_bytes: stats.cacheBytes,
+    pending_calls: stats.pendingCalls,
     uploaded_bytes_total: stats.bytesToCards,
     downloaded_bytes_total: stats.bytesFromCards,
   };

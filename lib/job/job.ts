@@ -18,7 +18,7 @@ import type {
   KernelArgument,
   Launch,
   ProgramHandle,
-  Slice,
+  ArrayRange,
 } from '../native-job';
 import { roundUp } from '../round-up';
 import { policyOf } from './policy';
@@ -52,7 +52,7 @@ export class Job {
   }
 
   /** Claims elements of an array. Commands can reach only the arrays that the job uses. */
-  use<T>({ handle }: ArrayCore<T>, { start, count }: Span, access: Access): Slice {
+  use<T>({ handle }: ArrayCore<T>, { start, count }: Span, access: Access): ArrayRange {
     const use = { array: handle, start, count, access };
     this.description.uses.push(use);
     return use;

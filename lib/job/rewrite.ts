@@ -3,7 +3,7 @@ import { type Call, runCall } from '../array/schedule/call';
 import { AWAKE_MILLIS } from '../array/schedule/submission';
 import type { Routine } from '../array/schedule/task';
 import type { Span } from '../checks';
-import type { Slice } from '../native-job';
+import type { ArrayRange } from '../native-job';
 import { IdleJobs } from './idle-jobs';
 import { Job } from './job';
 
@@ -37,7 +37,7 @@ const idleJobs = new IdleJobs<PlannedJob>();
  * Runs when the call's turn has come. It may wait for programs, and adds the commands, and the uses of
  * any other arrays.
  */
-type Planner = (job: Job, target: Slice) => Routine<void> | undefined;
+type Planner = (job: Job, target: ArrayRange) => Routine<void> | undefined;
 
 /** Makes a call that changes an array with one job. */
 export function rewrite<T>(what: Rewrite<T>, plan: Planner): Promise<void> {

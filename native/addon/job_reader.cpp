@@ -146,11 +146,11 @@ const std::map<std::string_view, JobReader::Reader>& JobReader::readers() {
        }},
       {"readElements",
        [](JobReader& self, Value it) {
-         return job::readElements(self.toSlice(member(it, "source")), bytesIn(it, "target"));
+         return job::readElements(self.toArrayRange(member(it, "source")), bytesIn(it, "target"));
        }},
       {"writeElements",
        [](JobReader& self, Value it) {
-         return job::writeElements(bytesIn(it, "source"), self.toSlice(member(it, "target")));
+         return job::writeElements(bytesIn(it, "source"), self.toArrayRange(member(it, "target")));
        }},
       {"addMany",
        [](JobReader& self, Value it) {
@@ -164,14 +164,14 @@ const std::map<std::string_view, JobReader::Reader>& JobReader::readers() {
        }},
       {"cellOffsetsOnHost",
        [](JobReader& self, Value it) {
-         const job::Slice sorted = self.toSlice(member(it, "sorted"));
+         const job::ArrayRange sorted = self.toArrayRange(member(it, "sorted"));
          return algorithms::cellOffsetsOnHost(sorted, fieldIn(it, sorted.elementBytes()),
-                                              self.toSlice(member(it, "offsets")),
+                                              self.toArrayRange(member(it, "offsets")),
                                               bytesIn(it, "unsorted"));
        }},
       {"scanOnHost",
        [](JobReader& self, Value it) {
-         const job::Slice target = self.toSlice(member(it, "target"));
+         const job::ArrayRange target = self.toArrayRange(member(it, "target"));
          return algorithms::scanOnHost(target, fieldIn(it, target.elementBytes()),
                                        toFlag(member(it, "inclusive")));
        }},
@@ -187,7 +187,7 @@ const std::map<std::string_view, JobReader::Reader>& JobReader::readers() {
          for (const Value run : toList(member(it, "runs"))) {
            runs.push_back(self.toRun(run));
          }
-         const job::Slice target = self.toSlice(member(it, "target"));
+         const job::ArrayRange target = self.toArrayRange(member(it, "target"));
          return algorithms::mergeRuns(runs, rankingIn(it, target.elementBytes()), target);
        }},
       {"sortRanked",
@@ -213,8 +213,8 @@ Shard& JobReader::toShard(Napi::Value shard) const {
   return shards[number];
 }
 
-job::Slice JobReader::toSlice(Napi::Value slice) const {
-  return {&toStorage(member(slice, "array")), toRange(slice)};
+job::ArrayRange JobReader::toArrayRange(Napi::Value range) const {
+  return {&toStorage(member(range, "array")), toRange(range)};
 }
 
 job::BufferName JobReader::toBufferName(Napi::Value buffer) const {

@@ -47,7 +47,7 @@ class JobReader : Immovable {
   /// These refuse an array that the job has not claimed.
   Storage& toStorage(Napi::Value handle) const;
   Shard& toShard(Napi::Value shard) const;
-  job::Slice toSlice(Napi::Value slice) const;
+  job::ArrayRange toArrayRange(Napi::Value range) const;
   job::BufferName toBufferName(Napi::Value buffer) const;
   job::Launch toLaunch(Napi::Value launch) const;
   algorithms::Run toRun(Napi::Value run) const;

@@ -2,7 +2,8 @@
 
 namespace vma::algorithms {
 
-job::Command cellOffsetsOnHost(job::Slice sorted, Field field, job::Slice offsets, Bytes unsorted) {
+job::Command cellOffsetsOnHost(job::ArrayRange sorted, Field field, job::ArrayRange offsets,
+                               Bytes unsorted) {
   require(offsets.elementBytes() == sizeof(u32) && !unsorted.empty(), "u32 offsets and a flag");
   return [=](job::Context& context) {
     const u64 elementBytes = sorted.elementBytes();

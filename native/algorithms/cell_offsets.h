@@ -8,6 +8,7 @@ namespace vma::algorithms {
 /// Sets each u32 of `offsets` to the number of elements whose field is below its index, by way of
 /// host memory. If the elements are not in ascending order, it only sets the first byte of
 /// `unsorted` to 1.
-job::Command cellOffsetsOnHost(job::Slice sorted, Field field, job::Slice offsets, Bytes unsorted);
+job::Command cellOffsetsOnHost(job::ArrayRange sorted, Field field, job::ArrayRange offsets,
+                               Bytes unsorted);
 
 }  // namespace vma::algorithms

@@ -95,7 +95,7 @@ job::Command sortRunOnHost(Run run, Ranking ranking, job::BufferName workspace) 
   };
 }
 
-job::Command mergeRuns(std::vector<Run> runs, Ranking ranking, job::Slice target) {
+job::Command mergeRuns(std::vector<Run> runs, Ranking ranking, job::ArrayRange target) {
   u64 length = 0;
   for (const Run& run : runs) {
     require(!run.range.local.empty() && run.range.storage == target.storage, "runs of the target");

@@ -18,7 +18,7 @@ struct Run {
 job::Command sortRunOnHost(Run run, Ranking ranking, job::BufferName workspace);
 
 /// Writes the runs' elements over `target` in order, by way of host memory. It is stable.
-job::Command mergeRuns(std::vector<Run> runs, Ranking ranking, job::Slice target);
+job::Command mergeRuns(std::vector<Run> runs, Ranking ranking, job::ArrayRange target);
 
 /// Sorts a job's output, whose records of `recordBytes` each begin with a rank and an index.
 job::Command sortRanked(job::Output records, u64 recordBytes);

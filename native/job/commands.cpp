@@ -139,14 +139,14 @@ Command downloadCounted(BufferName source, CountedSize size, Output target) {
 
 // These two go through other lanes, so they first wait for what this one has issued.
 
-Command readElements(Slice source, Bytes target) {
+Command readElements(ArrayRange source, Bytes target) {
   return [=](Context& context) {
     context.bench.finish();
     source.read(target);
   };
 }
 
-Command writeElements(ConstBytes source, Slice target) {
+Command writeElements(ConstBytes source, ArrayRange target) {
   return [=](Context& context) {
     context.bench.finish();
     target.write(source);

@@ -6,8 +6,8 @@
 #include <string>
 #include <variant>
 
+#include "job/array_range.h"
 #include "job/job.h"
-#include "job/slice.h"
 
 namespace vma::job {
 
@@ -62,8 +62,8 @@ Command allocate(u64 scratchNumber, CountedSize size);
 Command downloadCounted(BufferName source, CountedSize size, Output target);
 
 /// Copy elements in index order, on whichever cards they lie.
-Command readElements(Slice source, Bytes target);
-Command writeElements(ConstBytes source, Slice target);
+Command readElements(ArrayRange source, Bytes target);
+Command writeElements(ConstBytes source, ArrayRange target);
 
 /// For use inside a task on the buffer's card. It is done when it returns.
 void readBuffer(Workbench& bench, const Buffer& source, u64 offset, Bytes target);

@@ -41,7 +41,7 @@ class Jobs : public testing::Test {
   }
 
   Fixture fixture_{{kLength, sizeof(u32), 37}, 1};
-  const Slice all_{&fixture_.array.storage(), {0, kLength}};
+  const ArrayRange all_{&fixture_.array.storage(), {0, kLength}};
   std::vector<u32> words_ = std::vector<u32>(kLength);
 };
 

@@ -13,7 +13,7 @@ import { runQuery } from '../../job/query';
 import { rewrite } from '../../job/rewrite';
 import { rangesOf } from '../../job/shards';
 import { windowSizeFor } from '../../job/windows';
-import type { Slice } from '../../native-job';
+import type { ArrayRange } from '../../native-job';
 import { offsetsPrograms, searchOnCard } from './program';
 
 /** Offsets are u32. */
@@ -31,7 +31,7 @@ export async function cellOffsets(
   const span = { start: 0, count: length };
 
   let unsorted = allocateBytes(1);
-  function* plan(job: Job, offsets: ArrayCore<number>, target: Slice): Routine<void> {
+  function* plan(job: Job, offsets: ArrayCore<number>, target: ArrayRange): Routine<void> {
     const source = job.use(core, { start: 0, count: core.length }, 'read');
     const [from, to] = [rangesOf(core, source), rangesOf(offsets, target)];
     const { card } = to[0].shard;

@@ -17,7 +17,7 @@ import type { Program } from '../../job/program';
 import { rewrite } from '../../job/rewrite';
 import { type ArrayShard, cutInto, rangesOf, type ShardRange } from '../../job/shards';
 import { type Selection, Sweep, type SweepVariant, variantFor } from '../../job/sweep';
-import type { Slice } from '../../native-job';
+import type { ArrayRange } from '../../native-job';
 import { SUM_BYTES } from '../sum/sum';
 import { scanPrograms } from './program';
 import { type Carries, findCarries, Route, scanOnCard } from './segments';
@@ -45,7 +45,7 @@ export async function scan<T>(
 function* planScan<T>(
   job: Job,
   core: ArrayCore<T>,
-  target: Slice,
+  target: ArrayRange,
   field: ScalarField,
   inclusive: boolean,
 ): Routine<void> {

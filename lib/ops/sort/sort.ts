@@ -13,7 +13,7 @@ import { rewrite } from '../../job/rewrite';
 import { type ArrayShard, copyRange, cutInto, rangesOf, type ShardRange } from '../../job/shards';
 import { LONG_RANGE } from '../../job/sweep';
 import { windowSizeFor } from '../../job/windows';
-import type { Run, Slice } from '../../native-job';
+import type { Run, ArrayRange } from '../../native-job';
 import { MAX_KEYS } from './radix';
 import {
   hostWorkspaceFor,
@@ -45,7 +45,12 @@ export async function sort<T>(
   );
 }
 
-function* planSort<T>(job: Job, core: ArrayCore<T>, span: Slice, order: SortOrder): Routine<void> {
+function* planSort<T>(
+  job: Job,
+  core: ArrayCore<T>,
+  span: ArrayRange,
+  order: SortOrder,
+): Routine<void> {
   const { field, descending } = order;
   if (span.count < 2) return;
   const ranges = rangesOf(core, span);
@@ -61,7 +66,12 @@ function* planSort<T>(job: Job, core: ArrayCore<T>, span: Slice, order: SortOrde
   }
 }
 
-function* sortInRuns(job: Job, ranges: OwnRange[], target: Slice, order: SortOrder): Routine<void> {
+function* sortInRuns(
+  job: Job,
+  ranges: OwnRange[],
+  target: ArrayRange,
+  order: SortOrder,
+): Routine<void> {
   const bytesEach = Math.max(ranges[0].shard.elementBytes, u32.size);
   const isOneRun = ranges.length === 1 && target.count <= longestRun(ranges[0], bytesEach);
   const onHost = { field: order.field.native, descending: order.descending };

@@ -19,7 +19,7 @@ import type { Table } from './operands';
 export function placeTable(job: Job, table: Table, cards: Iterable<Card>): Map<Card, ShardRange> {
   const { length, layout } = table;
   const whole = { start: 0, count: length };
-  const slice = table.core && job.use(table.core, whole, 'read');
+  const claimed = table.core && job.use(table.core, whole, 'read');
   const homes = table.core ? rangesOf(table.core, whole) : [];
 
   const placed = new Map<Card, ShardRange>();
@@ -34,13 +34,13 @@ export function placeTable(job: Job, table: Table, cards: Iterable<Card>): Map<C
   }
   if (copies.length === 0) return placed;
 
-  const blockLength = slice ? Math.min(blockLengthFor(layout.size), length) : length;
+  const blockLength = claimed ? Math.min(blockLengthFor(layout.size), length) : length;
   const bytes = table.bytes ?? allocateBytes(blockLength * layout.size);
   for (const block of cutInto(whole, blockLength)) {
-    if (slice) {
+    if (claimed) {
       job
         .on(copies[0].shard.card)
-        .add({ kind: 'readElements', source: narrow(slice, block), target: bytes });
+        .add({ kind: 'readElements', source: narrow(claimed, block), target: bytes });
       job.nextStage();
     }
     for (const copy of copies) uploadRange(job.on(copy.shard.card), bytes, narrow(copy, block));

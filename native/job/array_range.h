@@ -8,13 +8,13 @@
 namespace vma::job {
 
 /// Consecutive elements of an array.
-struct Slice {
+struct ArrayRange {
   Storage* storage = nullptr;
   Range elements;
 
   u64 size() const { return elements.size(); }
   u64 elementBytes() const { return storage->geometry().elementBytes; }
-  Slice narrowedTo(Range other) const { return {storage, other}; }
+  ArrayRange narrowedTo(Range other) const { return {storage, other}; }
 
   /// Copy to and from the start of host memory in index order, and wait. They use the cards' copy
   /// lanes, which never wait for a compute lane, so jobs can't deadlock.

@@ -1,4 +1,4 @@
-#include "job/slice.h"
+#include "job/array_range.h"
 
 #include "paging/range_transfer.h"
 
@@ -9,12 +9,12 @@ constexpr u64 kBlockBytes = 16 * kMiB;
 
 }  // namespace
 
-void Slice::read(Bytes target) const {
+void ArrayRange::read(Bytes target) const {
   require(target.size() >= size() * elementBytes(), "room for the elements");
   planRead(*storage, elements, target.first(size() * elementBytes()))->run();
 }
 
-void Slice::write(ConstBytes source) const {
+void ArrayRange::write(ConstBytes source) const {
   require(source.size() >= size() * elementBytes(), "enough elements");
   planWrite(*storage, elements, source.first(size() * elementBytes()))->run();
 }
