@@ -201,9 +201,9 @@ export interface Addon {
   /** Wakes the threads that will run a gather, while it is still being put together. */
   expectGather(array: ArrayHandle): void;
   scatter: Transfer<[indices: NativeIndices, source: Uint8Array]>;
-  /** Stores each of `next` whose element is still `old`, and marks it in `stored`. No index repeats. */
+  /** If all elements are still `old`, sets `matched[0]` and stores `next`. No index repeats. */
   exchange: Transfer<
-    [indices: NativeIndices, old: Uint8Array, next: Uint8Array, stored: Uint8Array]
+    [indices: NativeIndices, old: Uint8Array, next: Uint8Array, matched: Uint8Array]
   >;
   fill(array: ArrayHandle, start: number, count: number, element: Uint8Array): void;
   /** Brings the elements' pages into the cache, as far as there is room. */

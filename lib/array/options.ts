@@ -87,7 +87,8 @@ export function resolveOptions(
   const options = checkOptions('options', given, ARRAY_OPTION_KEYS);
   const shared = checkBoolean('shared', options.shared, false);
   const lowLatency = checkBoolean('lowLatency', options.lowLatency, false);
-  const maxPendingCalls = optionalCount('maxPendingCalls', options.maxPendingCalls) ?? Infinity;
+  const { maxPendingCalls = Infinity } = options;
+  if (maxPendingCalls !== Infinity) optionalCount('maxPendingCalls', maxPendingCalls);
   const cacheBytes = optionalCount('cacheBytes', options.cacheBytes);
   const activePages = optionalCount('activePages', options.activePages);
   if (cacheBytes !== undefined && activePages !== undefined) {

@@ -95,7 +95,8 @@ Napi::Value createArray(const Call& call) {
 
   require(!cards.empty(), "a card");
   const auto operation = std::make_shared<Operation>();
-  operation->addTask({&cards.front()->background(), [make](Workbench& /*bench*/) { make(); }});
+  const std::shared_ptr<Lane> lane = cards.front()->leaseBackgroundLane();
+  operation->addTask({lane.get(), [make, lane](Workbench& /*bench*/) { make(); }});
   const auto views = std::make_shared<std::array<Napi::Reference<Napi::Value>, 2>>(
       std::array{Napi::Persistent(call[5]), Napi::Persistent(call[6])});
   return runOrStart(operation, Effect::OwnThread, call[10], {}, [attach, views](Napi::Env /*env*/) {

@@ -31,7 +31,7 @@ Napi::Value moveBatch(const Call& call) {
   return runOrStart(operation, attachment.effectOf(access), call[3], {call[2]});
 }
 
-/// (array, indices, expected, desired, stored, callback)
+/// (array, indices, expected, desired, matched, callback)
 Napi::Value exchange(const Call& call) {
   const Attachment& attachment = Attachment::from(call[0]);
   PagedArray& array = attachment.array();

@@ -11,6 +11,7 @@ namespace {
 /// Waking the threads whose misses have arrived takes longer than issuing their copies did. So
 /// while one thread does that, the next one already drives the link.
 constexpr u32 kLookupThreads = 4;
+constexpr u64 kMostBackgroundLanes = 8;
 
 }  // namespace
 
@@ -32,12 +33,19 @@ Card::Card(std::string id, std::shared_ptr<Device> device)
       download_(*device_, StreamRole::Download, policy_, "vma-download"),
       upload_(*device_, StreamRole::Upload, policy_, "vma-upload"),
       compute_(*device_, StreamRole::Compute, policy_, "vma-compute"),
-      compiler_(*device_, StreamRole::Compute, policy_, "vma-compiler"),
-      background_(*device_, StreamRole::Compute, policy_, "vma-background") {}
+      compiler_(*device_, StreamRole::Compute, policy_, "vma-compiler") {}
 
-Lane& Card::background() {
-  background_.open();
-  return background_;
+std::shared_ptr<Lane> Card::leaseBackgroundLane() {
+  const std::lock_guard lock(backgroundMutex_);
+  const auto holders = [](const std::shared_ptr<Lane>& lease) { return lease.use_count() - 1; };
+  const auto least = std::ranges::min_element(backgroundLeases_, {}, holders);
+  const bool isAnyFree = least != backgroundLeases_.end() && holders(*least) == 0;
+  if (isAnyFree || backgroundLeases_.size() == kMostBackgroundLanes) return *least;
+
+  Lane& lane =
+      backgroundLanes_.emplace_back(*device_, StreamRole::Compute, policy_, "vma-background");
+  lane.open();
+  return backgroundLeases_.emplace_back(&lane, [](Lane* /*immortal*/) {});
 }
 
 void Card::open() {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "device/device.h"
 #include "engine/contention.h"
@@ -45,9 +47,10 @@ class Card : Immovable {
   Lane& compute() { return compute_; }
   /// Builds programs, which takes up to seconds, and so holds up neither copies nor jobs.
   Lane& compiler() { return compiler_; }
-  /// For tasks that only drive the four lanes for reads and writes, and wait for those. It may be
-  /// used before `open`.
-  Lane& background();
+  /// For tasks that only drive the four lanes for reads and writes, and wait for those. That may
+  /// take long, so each holder gets a lane of its own, up to a number. It may be used before
+  /// `open`.
+  std::shared_ptr<Lane> leaseBackgroundLane();
   Contention& contention() { return contention_; }
 
   /// Comes before any use of the other lanes. The first call checks the kernels that every array
@@ -85,7 +88,10 @@ class Card : Immovable {
   Lane upload_;
   Lane compute_;
   Lane compiler_;
-  Lane background_;
+  std::mutex backgroundMutex_;
+  std::deque<Lane> backgroundLanes_;
+  /// Each one's use count tells how many hold its lane.
+  std::vector<std::shared_ptr<Lane>> backgroundLeases_;
 };
 
 }  // namespace vma

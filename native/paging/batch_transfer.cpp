@@ -214,11 +214,11 @@ class Transfer {
 /// Gives each shard that has a part in the batch the task `run(bench, shard, indices, isPinned)`.
 template <typename Run>
 OperationPtr planParts(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
-                       ConstBytes memory, Lane& (Card::*laneFor)(u64), Run run) {
+                       ConstBytes memory, Lane& (Card::*laneFor)(u64), Run run,
+                       OperationPtr operation = std::make_shared<Operation>()) {
   const u64 count = batch->indices().size();
   require(memory.size() == count * storage.geometry().elementBytes, "an element for each index");
   const auto pin = PinnedRegion::find(memory);
-  auto operation = std::make_shared<Operation>();
   for (Shard& shard : storage.shards()) {
     if (batch->indicesOn(shard).local.empty()) continue;
     Lane& lane = (shard.card().*laneFor)(memory.size() + count * sizeof(u64));
@@ -254,26 +254,22 @@ OperationPtr planScatter(Storage& storage, const std::shared_ptr<IndexBatch>& ba
 
 OperationPtr planExchange(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
                           const Exchange& exchange) {
-  require(exchange.desired.size() == exchange.expected.size() &&
-              exchange.stored.size() == batch->indices().size(),
-          "two elements and a flag for each index");
-  const u64 size = storage.geometry().elementBytes;
-  // Both transfers are staged, so that no command is left pointing to this function's memory.
-  const auto run = [exchange, size](Workbench& bench, Shard& shard,
-                                    IndexBatch::ShardIndices indices, bool /*isPinned*/) {
-    std::vector<std::byte> found(exchange.expected.size());
-    Transfer(bench, shard, indices, false).gather(found.data());
-    std::vector<u64> matching(indices.local.begin(), indices.local.end());
-    for (u64 i = 0; i < matching.size(); ++i) {
-      const u64 position = indices.positionOf(i);
-      const bool matches =
-          std::memcmp(&found[position * size], &exchange.expected[position * size], size) == 0;
-      exchange.stored[position] = static_cast<std::byte>(matches);
-      if (!matches) matching[i] = DeviceBatch::kSkipped;
-    }
-    Transfer(bench, shard, {matching, indices.positions}, false).scatter(exchange.desired.data());
+  require(exchange.matched.size() == 1, "one flag");
+  const auto found = std::make_shared<std::vector<std::byte>>(exchange.expected.size());
+  const auto fetch = [found](Workbench& bench, Shard& shard, IndexBatch::ShardIndices indices,
+                             bool /*isPinned*/) {
+    Transfer(bench, shard, indices, false).gather(found->data());
   };
-  return planParts(storage, batch, exchange.expected, &Card::laneToWrite, run);
+  const OperationPtr operation = planParts(storage, batch, *found, &Card::laneToWrite, fetch);
+
+  operation->addStage();
+  const auto isMarked = std::make_shared<std::atomic<bool>>();
+  const auto store = [found, exchange, isMarked](auto&&... part) {
+    if (std::memcmp(found->data(), exchange.expected.data(), found->size()) != 0) return;
+    if (!isMarked->exchange(true)) exchange.matched[0] = std::byte{1};
+    Transfer(part...).scatter(exchange.desired.data());
+  };
+  return planParts(storage, batch, exchange.desired, &Card::laneToWrite, store, operation);
 }
 
 }  // namespace vma

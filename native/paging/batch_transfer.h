@@ -13,12 +13,13 @@ OperationPtr planGather(Storage& storage, const std::shared_ptr<IndexBatch>& bat
 OperationPtr planScatter(Storage& storage, const std::shared_ptr<IndexBatch>& batch,
                          ConstBytes source);
 
-/// Each has an item for each index of a batch, in which none comes twice.
+/// Stores all of `desired` if every element is as `expected`, and else nothing. No index comes
+/// twice.
 struct Exchange {
   ConstBytes expected;
   ConstBytes desired;
-  /// 1 where the element was as expected, and so is now as desired. 0 where it was left alone.
-  Bytes stored;
+  /// One byte, which becomes 1 before anything is stored.
+  Bytes matched;
 };
 
 OperationPtr planExchange(Storage& storage, const std::shared_ptr<IndexBatch>& batch,

@@ -113,6 +113,12 @@ bool PageCache::absorbsWrites(Frame frame) {
   return entry.state != State::WritingBack && isNewerThanCard(frame);
 }
 
+void PageCache::stopHits(std::span<const Frame> frames) {
+  for (const Frame frame : frames) {
+    if (isResident(frame)) park(frame);
+  }
+}
+
 // A dirty page is written back even where the operation overwrites all of it, since that may fail.
 void PageCache::yieldTo(std::span<const Frame> frames, const OperationPtr& operation,
                         Access access) {

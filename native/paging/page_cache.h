@@ -67,6 +67,8 @@ class PageCache : Immovable {
   /// Whether the frame is yet to be written back, so that a write may as well go there, under its
   /// lock. If not, hits can't change that any more.
   bool absorbsWrites(Frame frame);
+  /// The next access to each of them has to take the array's mutex.
+  void stopHits(std::span<const Frame> frames);
 
   /// Readies the cache for an operation that goes round it, and is about to claim these frames'
   /// pages. Dirty ones are written back first, and the operation fails if that does. If it writes,

@@ -69,6 +69,8 @@ OperationPtr PagedArray::take(const std::shared_ptr<Snapshot>& snapshot) {
   Borrower::enrol(snapshot);
   auto operation = std::make_shared<Operation>();
   const Lock lock(mutex_);
+  // Else a thread's hits could write to a frame that is passed already, and then to one that isn't.
+  cache_.stopHits(cache_.index().framesWithin(geometry_.pagesOf(snapshot->unread())));
   claim(operation, snapshot->unread(), Access::Read);
   snapshots_.add(snapshot);
   return operation;

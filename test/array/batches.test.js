@@ -109,17 +109,24 @@ describe.each([
   });
 });
 
-test('an update starts over if another attachment changes its element meanwhile', async () => {
+test('updates start over, in order, if another attachment changes an element meanwhile', async () => {
   const array = make({ shared: true });
   const other = keep(VirtualMultiArray.attach(u32, array.share()));
-  let runs = 0;
+  const tickets = [];
   const results = await Promise.all([
     array.updateAsync(500, (value) => {
-      if (runs++ === 0) other.setUncached(500, 10);
+      if (tickets.push([value, other.getUncached(900)]) === 1) other.setUncached(500, 10);
       return value + 1;
     }),
     array.getAsync(500),
-    array.updateAsync(900, increment),
+    array.updateAsync(900, () => tickets.at(-1)[0]),
   ]);
-  expect([results, runs, other.get(500)]).toEqual([[11, 11, 901], 2, 11]);
+  expect(tickets).toEqual([
+    [500, 900],
+    [10, 900],
+  ]);
+  expect([results, [...other.getMany([500, 900])]]).toEqual([
+    [11, 11, 10],
+    [11, 10],
+  ]);
 });

@@ -78,6 +78,10 @@ describe('maxPendingCalls', () => {
     expect(statuses).toEqual(['fulfilled', 'fulfilled', 'rejected']);
   });
 
+  test('may be Infinity', async () => {
+    expect(await make({ maxPendingCalls: Infinity }).getAsync(0)).toBe(0);
+  });
+
   test.each([0, 1.5, '1'])('of %p is refused', (maxPendingCalls) => {
     expect(() => make({ maxPendingCalls })).toThrow(/maxPendingCalls/);
   });

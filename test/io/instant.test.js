@@ -1,5 +1,7 @@
 // A save is one instant, and holds up no call.
 const fs = require('node:fs');
+const { once } = require('node:events');
+const { Worker } = require('node:worker_threads');
 const { undoLog, withSnapshot } = require('../../dist/array/transfer/snapshot');
 const { closing, coded, range, temporaryFolder } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
@@ -98,5 +100,44 @@ test("a file has its call's instant, whatever any attachment writes later", asyn
     expected.set(changes, 5);
     const { bytes } = keep(await loadNpy(pathOf(name), { cards: [host] })).read(0, LENGTH);
     expect(Buffer.from(expected.buffer).equals(bytes)).toBe(true);
+  }
+});
+
+test('an element that is written again and again is kept once', async () => {
+  const array = make([host]);
+  const indices = range(100, (n) => LENGTH - 10 - 1000 * n);
+  await expectInstant(array, () => range(50, () => array.setMany(indices, indices)));
+  expect(array.stats().bytesFromCards).toBe((LENGTH - 5 + indices.length) * u32.size);
+});
+
+test("a snapshot has a prefix of another thread's hits", async () => {
+  const PAGES = 512;
+  const array = keep(
+    new VirtualMultiArray(u32, PAGES, { cards: [host], pageSize: 1, shared: true }),
+  );
+  const script = `
+    const { parentPort, workerData } = require('node:worker_threads');
+    const { vma } = require(${JSON.stringify(require.resolve('../support/rig'))});
+    const array = vma.VirtualMultiArray.attach(vma.u32, workerData);
+    parentPort.postMessage('writing');
+    for (let round = 1; ; round++) {
+      array.flush();
+      for (let index = 0; index < array.length; index++) array.get(index);
+      for (let index = 0; index < array.length; index++) array.set(index, round);
+    }`;
+  const worker = new Worker(script, { eval: true, workerData: array.share() });
+  await once(worker, 'message');
+  try {
+    for (let n = 0; n < 300; n++) {
+      const settings = { start: 0, count: PAGES, chunkSize: PAGES, spillPath: pathOf('spill') };
+      await withSnapshot(array, settings, async (chunks) => {
+        for await (const records of chunks) {
+          const values = [...records];
+          expect(values).toEqual(values.toSorted((a, b) => b - a));
+        }
+      });
+    }
+  } finally {
+    await worker.terminate();
   }
 });

@@ -1,4 +1,6 @@
 // A read waits only for earlier writes of the same elements.
+const { subscribe, unsubscribe } = require('node:diagnostics_channel');
+const { setTimeout: sleep } = require('node:timers/promises');
 const { closing, range } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
 const { host, onOneOpenClCard } = require('../support/setups');
@@ -80,21 +82,17 @@ test('a read that has not left yet is not overtaken by a later write', async () 
   }
 });
 
-test('a flood of reads does not starve a write', async () => {
-  const cards = [rig(host, { bytesPerSecond: 1e9, latencyMicros: 100 })];
-  const array = keep(new VirtualMultiArray(u32, 1000, { cards }));
-  let [reads, isWritten] = [0, false];
-  const readers = range(200, async () => {
-    while (!isWritten && reads++ < 20_000) await array.readAsync(0, 1);
-  });
-  await array.writeAsync(500, [1]);
-  isWritten = true;
-  await Promise.all(readers);
-  expect(reads).toBeLessThan(20_000);
+test('reads that overtake leave writes their room in the engine', async () => {
+  const cards = [rig(host, { bytesPerSecond: 2 ** 23 })];
+  const array = keep(new VirtualMultiArray(u32, 2 ** 19, { cards }));
+  const reads = range(64, (n) => watch(array.readAsync(1, n === 0 ? 2 ** 18 : 1)));
+  await array.writeAsync(0, [1]);
+  expect(reads[0].isOver).toBe(false);
+  await Promise.all(reads.map(({ end }) => end));
 });
 
 onOneOpenClCard('while a kernel runs', ([real]) => {
-  const card = rig(real, { launchMicros: 100_000 });
+  const card = rig(real, { launchMicros: 150_000 });
   const make = (codec = u32) => keep(new VirtualMultiArray(codec, 1000, { cards: [card] }));
 
   test('reads pass a write that the engine holds back for it', async () => {
@@ -111,6 +109,49 @@ onOneOpenClCard('while a kernel runs', ([real]) => {
     expect([found, query.isOver, write.isOver]).toEqual([[0, 0, 0, 0], false, false]);
     expect([await array.getAsync(900), await query.end]).toEqual([1, 1000]);
   });
+
+  test('the writes of many turns make up one more batch', async () => {
+    const array = make();
+    await array.count(0);
+    const sizes = [];
+    const note = ({ calls }) => sizes.push(calls);
+    subscribe('virtual-multi-array:batch', note);
+    const calls = [array.count(0)];
+    for (let n = 0; n < 5; n++) {
+      calls.push(array.setAsync(n, 1));
+      await new Promise(setImmediate);
+    }
+    await Promise.all(calls);
+    unsubscribe('virtual-multi-array:batch', note);
+    expect(sizes).toEqual([1, 4]);
+  });
+
+  test('reads pass the updates of a private array', async () => {
+    const array = make();
+    await array.count(0);
+    const query = watch(array.count(0));
+    const updates = [];
+    for (let n = 0; n < 3; n++) {
+      updates.push(array.updateAsync(n, () => 1));
+      await sleep(2);
+    }
+    expect([await array.getAsync(500), query.isOver]).toEqual([0, false]);
+    await Promise.all([query.end, ...updates]);
+  });
+
+  test.each([false, true])(
+    'an update that makes a call leaves the event loop free (shared: %s)',
+    async (shared) => {
+      const array = keep(new VirtualMultiArray(u32, 1000, { cards: [card], shared }));
+      await array.count(0);
+      const query = watch(array.count(0));
+      const change = (value) => array.getAsync(7) && value + 1;
+      const calls = [array.setAsync(10, 1), array.updateAsync(11, change)];
+      for (let n = 0; n < 5; n++) await sleep(1);
+      expect(query.isOver).toBe(false);
+      expect(await Promise.all([query.end, ...calls])).toEqual([1000, undefined, 1]);
+    },
+  );
 
   test("another array's reads and writes go on", async () => {
     const [busy, array] = [make(), make()];
@@ -139,4 +180,18 @@ test.each([
   expect(upload.isOver).toBe(false);
   (await result).close?.();
   await upload.end;
+});
+
+test('a filter that is aborted while its array is being made keeps no memory', async () => {
+  const card = rig(host, { bytesPerSecond: 2 ** 25 });
+  const [array, busy] = [10, 2 ** 21].map((length) =>
+    keep(new VirtualMultiArray(u32, length, { cards: [card] })),
+  );
+  const { allocatedBytes } = inspectCard(card);
+  const upload = busy.writeAsync(0, new Uint32Array(2 ** 21));
+  await expect(array.filter(0, { signal: AbortSignal.timeout(50) })).rejects.toThrow(/timeout/);
+  await upload;
+  busy.fill(0);
+  await sleep(50);
+  expect(inspectCard(card).allocatedBytes).toBe(allocatedBytes);
 });

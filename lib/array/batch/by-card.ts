@@ -11,7 +11,7 @@ export interface Trip<T> {
   readonly slots: Slots<T>;
 }
 
-export function splitByCard<T>({ core, slots }: Trip<T>, group: number[]): number[][] {
+function splitByCard<T>({ core, slots }: Trip<T>, group: number[]): number[][] {
   if (core.cycle.length === 1) return group.length > 0 ? [group] : [];
   const parts = core.cards.map((): number[] => []);
   for (const slot of group) parts[core.cycle[core.channelOf(slots.indexAt(slot))]].push(slot);

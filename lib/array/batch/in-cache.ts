@@ -32,12 +32,7 @@ export function areCached<T>({ core, slots }: Trip<T>, group: number[]): boolean
   return group.every((slot) => core.table.has(core.pageOf(slots.indexAt(slot))));
 }
 
-/** Lets the calls that a callback has made go first. Yielding runs them without deepening the stack. */
-export function* afterOwnCalls<T>({ core }: Trip<T>): Routine<void> {
-  if (core.schedule.queue.first !== runningTurn()) yield OWN_CALLS;
-}
-
-function* fetchPages<T>(trip: Trip<T>, group: number[]): Routine<void> {
+export function* fetchPages<T>(trip: Trip<T>, group: number[]): Routine<void> {
   if (areCached(trip, group)) return;
   const { addon, handle } = trip.core;
   try {
@@ -63,7 +58,8 @@ function* update<T>(
   const { change, context } = step;
   while (!step.result) {
     const proposal = context.runInAsyncScope(() => elements.propose(index, change));
-    yield* afterOwnCalls(trip);
+    // The calls that `change` has made come first. Yielding runs them without deepening the stack.
+    if (trip.core.schedule.queue.first !== runningTurn()) yield OWN_CALLS;
     if (context.runInAsyncScope(() => elements.commit(proposal))) step.result = proposal;
   }
 }

@@ -13,7 +13,8 @@ import { SlotMemory } from './slots';
 /**
  * Writes, and the reads that have to follow them, with one turn in the queue for all. It leaves as
  * soon as another call stands behind it, and else when the event loop's turn and the batch before it
- * have ended. So while a query keeps one batch waiting, all further writes make up just one more.
+ * have ended. So while a query keeps one batch waiting, all further writes make up just one more. With
+ * a read in it, it doesn't wait for the batch before.
  */
 export class QueuedBatch<T> extends Batch<T> {
   readonly #elements: Elements<T>;
@@ -57,6 +58,7 @@ export class QueuedBatch<T> extends Batch<T> {
     const step = this.slots.stepAt(count - 1);
     super.add(request);
     if (step === 'get') {
+      if (!this.#hasGets) setImmediate(() => this.#departure.finish());
       this.#hasGets = true;
     } else if (step !== 'set') {
       this.#hasUpdates = true;

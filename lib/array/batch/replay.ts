@@ -1,18 +1,20 @@
 // Runs a batch whose steps depend on one another, and moves no pages for it: the elements are
 // gathered, the steps are taken on those copies, and what has changed is written back.
 //
-// The copies hold only while nothing else writes. In a shared array an element is therefore stored
-// only if it is still as it was found, and else its steps are taken again in the cache. And once a
-// callback makes a call on the array, all steps so far are stored, and the rest go to the cache.
+// The copies hold only while nothing else writes. In a shared array the changes are therefore stored
+// only if those elements are all still as they were found, and else the steps are taken again in the
+// cache. And once a callback makes a call on the array, the steps so far are stored, and the rest go
+// to the cache.
 import { atOffset } from '../../codec/definition';
 import { allocateBytes, viewOf } from '../../codec/memory';
 import { storerOf } from '../../codec/store';
 import { decoderOf, type Elements } from '../cache/elements';
 import { runCall } from '../schedule/call';
 import type { CopiedRange } from '../schedule/range-guards';
-import { resultOf, type Routine } from '../schedule/task';
-import { scatter, splitByCard, type Trip } from './by-card';
-import { afterOwnCalls, stepInCache } from './in-cache';
+import type { Start } from '../schedule/submission';
+import { Latch, resultOf, type Routine } from '../schedule/task';
+import { scatter, type Trip } from './by-card';
+import { fetchPages, stepInCache } from './in-cache';
 import type { Update } from './slots';
 
 /** The steps so far on one element. */
@@ -21,6 +23,10 @@ interface History {
   readonly first: number;
   lastWrite: number | undefined;
 }
+
+/** Yielding it lets the calls go first that a callback has put ahead. */
+const NEXT_IN_QUEUE = new Latch();
+NEXT_IN_QUEUE.finish();
 
 export class Replay<T> {
   readonly #trip: Trip<T>;
@@ -153,9 +159,10 @@ export class Replay<T> {
   *#finishInterrupted(slot: number, history: History): Routine<boolean> {
     const { core, slots } = this.#trip;
     const index = slots.indexAt(slot);
-    yield* afterOwnCalls(this.#trip);
+    yield NEXT_IN_QUEUE;
     if (this.#guard) core.schedule.guards.release(this.#guard);
     if (slots.failures.has(slot)) return true;
+    yield* fetchPages(this.#trip, [slot]);
     try {
       core.admitElement(index, true);
       const old = this.#currentBytes(history).slice();
@@ -173,28 +180,21 @@ export class Replay<T> {
   }
 
   *#exchange(trip: Trip<T>, writes: number[]): Routine<void> {
+    if (writes.length === 0) return;
     const { core, call, slots } = trip;
-    const changed = new Set<number>();
-    for (const part of splitByCard(trip, writes)) {
-      try {
-        const indices = slots.indicesOf(part);
-        const firsts = part.map((slot) => this.#historyOf(slot).first);
-        const [old, next] = [slots.pack(firsts, this.#found), slots.pack(part)];
-        const stored = allocateBytes(part.length);
-        yield* resultOf(
-          call.submit(
-            (done) => core.addon.exchange(core.handle, indices, old, next, stored, done),
-            'writes',
-          ),
-        );
-        indices.forEach((index, n) => stored[n] || changed.add(index));
-      } catch (error) {
-        slots.fail(part, error);
-      }
+    const matched = allocateBytes(1);
+    try {
+      const indices = slots.indicesOf(writes);
+      const firsts = writes.map((slot) => this.#historyOf(slot).first);
+      const [old, next] = [slots.pack(firsts, this.#found), slots.pack(writes)];
+      const start: Start<void> = (done) =>
+        core.addon.exchange(core.handle, indices, old, next, matched, done);
+      yield* resultOf(call.submit(start, 'writes'));
+    } catch (error) {
+      if (matched[0]) slots.fail(writes, error);
     }
-    this.#spreadFailures();
-    const again = this.#taken.filter((slot) => changed.has(slots.indexAt(slot)));
-    yield* stepInCache(trip, this.#elements, again);
+    if (matched[0]) this.#spreadFailures();
+    else yield* stepInCache(trip, this.#elements, this.#taken);
   }
 
   /** Where an element's last write has failed, none of its steps has taken effect. */

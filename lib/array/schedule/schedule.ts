@@ -52,8 +52,8 @@ export class Schedule {
   readonly #isShared: boolean;
   readonly #gauges: Int32Array;
   readonly #length: number;
-  readonly #maxPendingCalls: number;
   readonly #release: () => void;
+  #maxPendingCalls: number;
   #state: 'open' | 'closing' | 'closed' = 'open';
   #lastOriginAdmitted = Infinity;
   #workUnderWay = 0;
@@ -160,6 +160,17 @@ export class Schedule {
     if (this.pendingCalls < this.#maxPendingCalls) return;
     const message = `${this.pendingCalls} calls are pending, which is this array's maxPendingCalls`;
     throw codedError('ERR_VMA_BUSY', message);
+  }
+
+  /** For the steps of a load or a stream, which can't be refused half way. */
+  withoutLimit<R>(makeCall: () => R): R {
+    const limit = this.#maxPendingCalls;
+    this.#maxPendingCalls = Infinity;
+    try {
+      return makeCall();
+    } finally {
+      this.#maxPendingCalls = limit;
+    }
   }
 
   addPending(): void {

@@ -15,14 +15,15 @@ constexpr u64 kCopyGranule = 32 * kMiB;
 /// VRAM is taken and given back in pieces of at most this.
 constexpr u64 kLongestCopy = kGiB;
 constexpr u64 kLogBlock = 4 * kMiB;
-/// This bounds the RAM for the set of preserved ranges. One that isn't noted may be logged again.
+/// These bound the RAM for noting what is preserved. What isn't noted may be logged again.
 constexpr u64 kMostNotedRuns = 64 * kKiB;
+constexpr u64 kMostNotedIndices = 256 * kKiB;
 
 }  // namespace
 
 Snapshot::Snapshot(Storage& storage, Range elements, UndoLog::Room room)
     : storage_(storage),
-      lane_(storage.cardsInUse().front()->background()),
+      lane_(storage.cardsInUse().front()->leaseBackgroundLane()),
       elementBytes_(storage.geometry().elementBytes),
       end_(elements.end),
       next_(elements.begin),
@@ -39,7 +40,7 @@ void Snapshot::preserve(const ElementSet& elements, ClaimQueue& claims) {
   const Range copied = worthCopying(elements);
   const auto self = shared_from_this();
   const auto operation = std::make_shared<Operation>();
-  operation->addTask({&lane_, [self, elements, copied](Workbench& /*bench*/) {
+  operation->addTask({lane_.get(), [self, elements, copied](Workbench& /*bench*/) {
                         const std::lock_guard lock(self->mutex_);
                         self->copyOnCards(copied);
                         for (const Range range : elements.ranges()) {
@@ -59,7 +60,7 @@ OperationPtr Snapshot::planRead(Range elements, Bytes target) {
   const auto self = shared_from_this();
   OperationPtr operation = vma::planRead(storage_, elements, target);
   operation->addStage();
-  operation->addTask({&lane_, [self, elements, target](Workbench& /*bench*/) {
+  operation->addTask({lane_.get(), [self, elements, target](Workbench& /*bench*/) {
                         const std::lock_guard lock(self->mutex_);
                         self->restore(elements, target);
                       }});
@@ -137,7 +138,10 @@ void Snapshot::logList(std::span<const u64> indices) {
   std::vector<std::byte> values;
   for (auto next = indices.begin(); next != indices.end() && !hasFailed_;) {
     for (block.clear(); next != indices.end() && block.size() < longest; ++next) {
-      if (wanted.contains(*next) && !preserved_.contains(*next)) block.push_back(*next);
+      if (!wanted.contains(*next) || preserved_.contains(*next) || listed_.contains(*next))
+        continue;
+      block.push_back(*next);
+      if (listed_.size() < kMostNotedIndices) listed_.insert(*next);
     }
     values.resize(block.size() * elementBytes_);
     const auto batch = std::make_shared<IndexBatch>(storage_, std::span<const u64>(block));

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <mutex>
+#include <unordered_set>
 
 #include "base/range_set.h"
 #include "engine/operation.h"
@@ -45,7 +46,7 @@ class Snapshot : public Borrower, public std::enable_shared_from_this<Snapshot> 
   void logBlocks(Range elements, Read read);
 
   Storage& storage_;
-  Lane& lane_;
+  const std::shared_ptr<Lane> lane_;
   const u64 elementBytes_;
   const u64 end_;
   std::atomic<u64> next_;
@@ -58,6 +59,8 @@ class Snapshot : public Borrower, public std::enable_shared_from_this<Snapshot> 
   std::mutex mutex_;
   /// Elements that need no preserving any more. The log may have others too.
   RangeSet preserved_;
+  /// Single ones, which would cut the gaps in `preserved_` too small to copy.
+  std::unordered_set<u64> listed_;
   std::list<RangeCopy> copies_;
   /// What it has of an element is never newer than what `copies_` has.
   UndoLog log_;
