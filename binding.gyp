@@ -13,22 +13,36 @@
     'cflags!': ['-fno-exceptions', '-O3'],
     'cflags_cc!': ['-fno-exceptions', '-fno-rtti', '-std=gnu++17'],
     'cflags_cc': ['-std=c++20', '-O2', '-fvisibility=hidden'],
-    'xcode_settings': {
-      'CLANG_CXX_LANGUAGE_STANDARD': 'c++20',
-      'GCC_ENABLE_CPP_EXCEPTIONS': 'YES',
-      'GCC_ENABLE_CPP_RTTI': 'YES',
-      'GCC_SYMBOLS_PRIVATE_EXTERN': 'YES',
-      'MACOSX_DEPLOYMENT_TARGET': '11.0',
-    },
-    'msvs_settings': {
-      'VCCLCompilerTool': {
-        'AdditionalOptions': ['/std:c++20', '/GR'],
-        'ExceptionHandling': 1,
-      },
-    },
     'conditions': [
       ['OS=="linux"', {'libraries': ['-ldl']}],
-      ['OS=="win"', {'defines': ['_HAS_EXCEPTIONS=1']}],
+    ],
+    # Node's common.gypi turns exceptions and RTTI off and chooses C++17, and it overrides plain
+    # settings here. Only target_conditions are applied after it.
+    'target_conditions': [
+      ['OS=="mac"', {
+        'xcode_settings': {
+          'CLANG_CXX_LANGUAGE_STANDARD': 'c++20',
+          'GCC_ENABLE_CPP_EXCEPTIONS': 'YES',
+          'GCC_ENABLE_CPP_RTTI': 'YES',
+          'GCC_SYMBOLS_PRIVATE_EXTERN': 'YES',
+          'MACOSX_DEPLOYMENT_TARGET': '11.0',
+        },
+      }],
+      ['OS=="win"', {
+        'defines!': ['_HAS_EXCEPTIONS=0'],
+        'defines': ['_HAS_EXCEPTIONS=1'],
+        # A configuration's settings override the target's.
+        'configurations': {
+          'Release': {'msvs_settings': {'VCCLCompilerTool': {'RuntimeTypeInfo': 'true'}}},
+        },
+        'msvs_settings': {
+          'VCCLCompilerTool': {
+            'AdditionalOptions!': ['-std:c++17'],
+            'AdditionalOptions': ['-std:c++20', '/utf-8'],
+            'ExceptionHandling': 1,
+          },
+        },
+      }],
     ],
   },
   'targets': [
