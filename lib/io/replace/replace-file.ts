@@ -1,9 +1,10 @@
 import type { Stats } from 'node:fs';
-import { type FileHandle, open, rename } from 'node:fs/promises';
+import { type FileHandle, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { unlessAborted } from '../abort';
 import { ignoring } from '../refusals';
 import type { Destination } from './destination';
+import { renameOver } from './rename-over';
 import { createTemporaryFile, discard, removeAbandonedFiles } from './temporary-files';
 
 export type Append = (pieces: readonly Uint8Array[]) => Promise<void>;
@@ -17,8 +18,8 @@ export interface Replacement {
 
 /**
  * Writes a new file beside the destination, syncs it and renames it into place, so that the
- * destination is at all times either the old file or the whole new one. The old file's permissions
- * are kept.
+ * destination is at all times either the old file or the whole new one (but see rename-over.ts for
+ * an open file on Windows). The old file's permissions are kept.
  */
 export async function replaceFile(
   { destination: { path, old }, earlierSaves, signal }: Replacement,
@@ -34,7 +35,7 @@ export async function replaceFile(
     await unlessAborted(handle.sync(), signal);
     await unlessAborted(earlierSaves, signal);
     signal.throwIfAborted();
-    await rename(temporary.path, path);
+    await renameOver(temporary.path, path);
   } catch (error) {
     await discard(temporary);
     throw error;
