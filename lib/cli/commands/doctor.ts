@@ -5,6 +5,7 @@ import { ProgramFamily } from '../../job/program';
 import { loadAddon } from '../../native';
 import { describeCard } from '../cards';
 import { defineCommand } from '../command';
+import { driverAdvice } from '../driver-advice';
 import { formatBytes, KiB, messageOf, MiB } from '../format';
 import { describeSystem } from '../system';
 
@@ -18,20 +19,8 @@ interface Check {
 
 const ROUND_TRIP_BYTES = 4 * MiB;
 
-const DRIVER_ADVICE: Partial<Record<NodeJS.Platform, string>> = {
-  linux: [
-    "Install an OpenCL loader and your card's OpenCL driver. On Debian or Ubuntu: ocl-icd-libopencl1, and",
-    "  NVIDIA: the driver's own package (in a container, run with --gpus all and put the line",
-    '          libnvidia-opencl.so.1 in /etc/OpenCL/vendors/nvidia.icd)',
-    '  AMD:    rocm-opencl-icd or mesa-opencl-icd',
-    '  Intel:  intel-opencl-icd',
-    '  no GPU: pocl-opencl-icd, which runs the kernels on the CPU',
-  ].join('\n'),
-  darwin: 'OpenCL is part of macOS, but a virtual machine may not be given the GPU.',
-};
-
-const driverAdvice =
-  DRIVER_ADVICE[process.platform] ?? "Install your card's current driver, which includes OpenCL.";
+/** As native/device/opencl/api.cpp words it. */
+const NO_LOADER = 'No OpenCL library is installed';
 
 async function* runChecks(): AsyncGenerator<Check> {
   let problem: string | undefined;
@@ -48,7 +37,8 @@ async function* runChecks(): AsyncGenerator<Check> {
     yield { name: 'OpenCL', status: 'ok', message: 'loaded' };
     yield checkGpus(cards);
   } else {
-    const advice = `Arrays will live in plain RAM.\n${driverAdvice}`;
+    const cure = driverAdvice(problem === NO_LOADER ? 'no loader' : 'no device');
+    const advice = `Arrays will live in plain RAM.\n${cure}`;
     yield { name: 'OpenCL', status: 'warning', message: problem, advice };
   }
   for (const reason of loadAddon().leftOutDevices()) {
@@ -65,7 +55,7 @@ async function* runChecks(): AsyncGenerator<Check> {
 function checkGpus(cards: readonly Card[]): Check {
   const count = cards.filter(({ kind }) => kind === 'gpu').length;
   if (count > 0) return { name: 'GPU', status: 'ok', message: `${count} found` };
-  const advice = `Arrays will live in RAM.\n${driverAdvice}`;
+  const advice = `Arrays will live in RAM.\n${driverAdvice('no GPU')}`;
   return { name: 'GPU', status: 'warning', message: 'none found', advice };
 }
 
