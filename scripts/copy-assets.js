@@ -14,6 +14,9 @@ for (const name of readdirSync(join(root, 'lib'), { recursive: true })) {
   writeFileSync(target, `module.exports = ${JSON.stringify(text)};\n`);
 }
 
+// `vma build` takes it from here.
+cpSync(join(root, 'binding.gyp'), join(root, 'dist', 'binding.gyp'));
+
 cpSync(join(root, 'examples'), join(root, 'out/js/examples'), { recursive: true, filter: isAsset });
 
 const reportFolder = join(root, 'dist', 'bench', 'report');

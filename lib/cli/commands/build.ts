@@ -1,4 +1,6 @@
 import { spawnSync } from 'node:child_process';
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
 import { loadAddon } from '../../native';
 import { defineCommand } from '../command';
 import { PACKAGE_ROOT } from '../system';
@@ -8,6 +10,10 @@ export const build = defineCommand({
   summary: 'Compile the native addon for this machine',
   options: {},
   run({ output }) {
+    // Package managers want to build whatever has a binding.gyp at its top, so ours travels in dist/.
+    cpSync(join(PACKAGE_ROOT, 'dist', 'binding.gyp'), join(PACKAGE_ROOT, 'binding.gyp'), {
+      force: false,
+    });
     // npm includes node-gyp. On Windows npm is a batch file, which needs a shell.
     const { status, error } = spawnSync('npm run build:native', {
       cwd: PACKAGE_ROOT,
