@@ -71,6 +71,11 @@ export default defineConfig(
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
     },
   },
+  {
+    // These load optional peers, and give a missing one an error of our own.
+    files: ['lib/**/library.ts'],
+    rules: { '@typescript-eslint/no-require-imports': 'off' },
+  },
   layerRules,
   rootRule,
   benchRule,

@@ -1,5 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 /// <reference types="node" preserve="true" />
+import './bundle-check';
 import './dispose-symbols';
 
 export type { ErrorCode } from './errors';

@@ -1,12 +1,19 @@
+import { isBundled } from './addon-file';
+import { bundledError } from './bundle-check';
 import { codedError } from './errors';
 
-/** Loads an optional peer for one of the package's extra entries, or says how to get it. */
-export function requirePeer<M>(name: string, entry: string): M {
+/**
+ * Loads an optional peer for one of the package's extra entries, or says how to get it. `load` is a
+ * `require` with the name spelled out, so that tools which trace a program's files find the peer.
+ */
+export function requirePeer<M>(name: string, entry: string, load: () => M): M {
   try {
-    // eslint-disable-next-line @typescript-eslint/no-require-imports
-    return require(name) as M;
+    return load();
   } catch (cause) {
-    const message = `virtual-multi-array/${entry} needs the package ${name}: npm install ${name}`;
+    if (isBundled()) throw bundledError({ cause });
+    const isMissing = (cause as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND';
+    const problem = isMissing ? `: npm install ${name}` : ', which is installed but fails to load';
+    const message = `virtual-multi-array/${entry} needs the package ${name}${problem}`;
     throw codedError('ERR_VMA_UNSUPPORTED', message, { cause });
   }
 }

@@ -1,4 +1,5 @@
 // The entry `virtual-multi-array/opencl`: a thin binding through FFI, apart from the array's engine.
+import '../bundle-check';
 import '../dispose-symbols';
 
 export * from './calls';

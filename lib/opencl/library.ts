@@ -44,7 +44,7 @@ const LIBRARY_NAMES: Partial<Record<NodeJS.Platform, string>> = {
 let functions: Functions | undefined;
 
 export function ref(): Ref {
-  return requirePeer<Ref>('@2060.io/ref-napi', 'opencl');
+  return requirePeer<Ref>('@2060.io/ref-napi', 'opencl', () => require('@2060.io/ref-napi'));
 }
 
 export function invoke(name: FunctionName, ...args: unknown[]): unknown {
@@ -58,7 +58,7 @@ export function check(name: FunctionName, status: unknown): void {
 }
 
 function open(): Functions {
-  const ffi = requirePeer<Ffi>('@2060.io/ffi-napi', 'opencl');
+  const ffi = requirePeer<Ffi>('@2060.io/ffi-napi', 'opencl', () => require('@2060.io/ffi-napi'));
   // Some drivers replace Node's signal handlers as they start. The addon puts those back, so it
   // starts the drivers first.
   loadAddon().listCards();

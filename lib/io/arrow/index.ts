@@ -1,4 +1,5 @@
 // The entry `virtual-multi-array/arrow`.
+import '../../bundle-check';
 import '../../dispose-symbols';
 
 export { fromArrow, loadArrow, type ArrowOptions } from './load';
