@@ -1,15 +1,7 @@
 // The OpenCL implementations, beside the system's own, that run without a GPU, and how to get each.
-const { execFileSync, spawnSync } = require('node:child_process');
 const fs = require('node:fs');
-const { homedir } = require('node:os');
 const { join } = require('node:path');
-
-/** Outside the checkout, so that all checkouts share one copy. */
-const CACHE = join(
-  process.env.XDG_CACHE_HOME || join(homedir(), '.cache'),
-  'virtual-multi-array',
-  'drivers',
-);
+const { CACHE, fromConda, fromDebian } = require('./tools');
 
 /**
  * `device` matches the name and vendor of the driver's device, and no other driver's. `library` is
@@ -38,37 +30,15 @@ const DRIVERS = {
   },
 };
 
-function run(command, ...args) {
-  try {
-    execFileSync(command, args, { stdio: 'inherit' });
-  } catch (error) {
-    const why = error.code === 'ENOENT' ? 'is not installed' : 'failed';
-    throw new Error(`The driver is fetched with ${command}, which ${why}`, { cause: error });
-  }
-}
-
 function fetchFromConda({ conda }, folder) {
-  const prefix = join(folder, 'prefix');
+  const prefix = fromConda(join(folder, 'prefix'), conda);
   const vendors = join(prefix, 'etc', 'OpenCL', 'vendors');
-  if (!fs.existsSync(vendors)) {
-    const channel = ['--override-channels', '--channel', 'conda-forge'];
-    run('micromamba', 'create', '--yes', '--prefix', prefix, ...channel, conda);
-  }
   // Otherwise Node loads the system's C++ library first, which is too old for the driver.
   return { OCL_ICD_VENDORS: vendors, LD_PRELOAD: join(prefix, 'lib', 'libstdc++.so.6') };
 }
 
-function isInstalled(name) {
-  const query = ['--show', '--showformat=${db:Status-Status}', name];
-  return spawnSync('dpkg-query', query, { encoding: 'utf8' }).stdout === 'installed';
-}
-
 function fetchFromDebian({ debian, library }, folder) {
-  if (!debian.every(isInstalled)) {
-    const aptGet = process.getuid() === 0 ? ['apt-get'] : ['sudo', 'apt-get'];
-    run(...aptGet, 'update');
-    run(...aptGet, 'install', '--yes', '--no-install-recommends', ...debian);
-  }
+  fromDebian(debian);
   const vendors = join(folder, 'vendors');
   fs.mkdirSync(vendors, { recursive: true });
   fs.writeFileSync(join(vendors, 'driver.icd'), `${library}\n`);
@@ -79,7 +49,7 @@ function fetchFromDebian({ debian, library }, folder) {
 function environmentFor(name) {
   const driver = DRIVERS[name];
   const fetch = driver.conda ? fetchFromConda : fetchFromDebian;
-  const located = fetch(driver, join(CACHE, name));
+  const located = fetch(driver, join(CACHE, 'drivers', name));
   return { ...driver.env, ...process.env, ...located, OCL_ICD_FILENAMES: '' };
 }
 
