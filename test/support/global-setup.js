@@ -56,7 +56,10 @@ module.exports = () => {
 
   const names = new Set(chooseDevices().map(({ name }) => name));
   if (names.size > 0) {
-    process.env.VMA_TEST_WITHOUT_FP64 = outputOf(join(__dirname, 'devices-without-fp64.js'));
+    // An emulated system has no ffi-napi to ask with, and its PoCL has doubles.
+    process.env.VMA_TEST_WITHOUT_FP64 = process.env.VMA_TEST_EMULATED
+      ? '[]'
+      : outputOf(join(__dirname, 'devices-without-fp64.js'));
     console.log(`Testing on ${[...names].join(', ')}`);
     return;
   }
