@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { invalidArgument } from '../../errors';
 import { absolutePath } from '../paths';
 
@@ -21,22 +21,27 @@ const MAX_LINKS = 40;
  * is synchronous so that a save knows at its call where it lands, and which saves come before it.
  */
 export function findDestination(given: string): Destination {
-  let next = absolutePath(given);
+  let next = given;
+  let folder: string | undefined;
   for (let links = 0; links <= MAX_LINKS && !namesFolder(next); links++) {
+    const absolute = absolutePath(next, folder);
     // The plain `realpathSync` shortens `link/..` to nothing before it looks at the link.
-    const folder = realpathSync.native(dirname(next));
-    const path = join(folder, basename(next));
+    folder = realpathSync.native(dirname(absolute));
+    const path = join(folder, basename(absolute));
     const old = lstatSync(path, { throwIfNoEntry: false });
     if (!old || old.isFile()) return { path, key: keyOf(folder, basename(path)), old };
     if (!old.isSymbolicLink()) break;
-    next = absolutePath(readlinkSync(path), folder);
+    next = readlinkSync(path);
   }
   throw invalidArgument('path', 'a regular file or a new name', given);
 }
 
-/** Whether it ends in `/`, `/.` or `/..`, as no file's path can. */
+/**
+ * Whether it ends in `/`, `/.` or `/..`, as no file's path can. On Windows, a path loses such an
+ * end when it is made absolute.
+ */
 function namesFolder(path: string): boolean {
-  return /\/\.{0,2}$/.test(path);
+  return /(^|\/)\.{0,2}$/.test(path.replaceAll(sep, '/'));
 }
 
 /**
