@@ -1,12 +1,15 @@
+const { hasFfi, isEmulated } = require('./test/support/system');
+
 module.exports = {
   roots: ['<rootDir>/test'],
   // Not with <rootDir>: on Windows, a pattern would take the \ before a dot in it for an escape.
   testMatch: ['**/*.test.js'],
+  testPathIgnorePatterns: hasFfi ? [] : ['binding\\.test\\.js$'],
   transform: {},
   // Otherwise every use of these goes through the sandbox's slow lookup.
   sandboxInjectedGlobals: ['Math', 'Number', 'BigInt'],
   // Other drivers and emulators are slow, and a test that timed out disturbs the next.
-  testTimeout: process.env.VMA_TEST_DRIVER || process.env.VMA_TEST_EMULATED ? 300_000 : 60_000,
+  testTimeout: process.env.VMA_TEST_DRIVER || isEmulated ? 300_000 : 60_000,
   globalSetup: '<rootDir>/test/support/global-setup.js',
   globalTeardown: '<rootDir>/test/support/global-teardown.js',
   // The suites spend much of their time waiting for child processes and for drivers.

@@ -32,6 +32,9 @@ async function wine() {
       WINEPATH: `Z:${prefix}`,
       // Wine says that it is Windows 7, on which Node refuses to start.
       NODE_SKIP_PLATFORM_CHECK: '1',
+      // The driver runs outside Wine, and sees no variable that the tests set inside it.
+      OCL_ICD_VENDORS: '/etc/OpenCL/vendors/pocl.icd',
+      POCL_DEVICES: 'pthread pthread pthread',
     },
   };
 }

@@ -52,6 +52,10 @@ async function copyCheckout(system) {
     fs.cpSync(await compileAddon(system, name), join(folder, 'build', 'Release', `${name}.node`));
   }
   installDependencies(system, folder);
+  // The benchmark compares with lmdb where that is installed, but it can't open a store under Wine.
+  if (system === 'win32-x64') {
+    fs.rmSync(join(folder, 'node_modules', 'lmdb'), { recursive: true, force: true });
+  }
   return folder;
 }
 

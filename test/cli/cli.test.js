@@ -2,6 +2,7 @@ const { createHash, randomBytes } = require('node:crypto');
 const fs = require('node:fs');
 const { runNode, temporaryFolder } = require('../support/helpers');
 const { mainCard, onRig } = require('../support/setups');
+const { canSteerDrivers, testIf } = require('../support/system');
 
 const pathOf = temporaryFolder();
 /** With a cold cache, a CPU driver takes a minute to compile all the programs, or more under load. */
@@ -48,7 +49,7 @@ describe('the choice of cards', () => {
     expect(impossible).toMatchObject({ code: 1, stderr: expect.stringMatching(/NO_DEVICE/) });
   });
 
-  test('falls back with one warning, unless that is forbidden', async () => {
+  testIf(canSteerDrivers)('falls back with one warning, unless that is forbidden', async () => {
     const script = `
       const depot = new (require('./dist').GraphicsCardSupplyDepot)();
       console.log(depot.requestGpus()[0].kind, depot.requestGpus().length);
@@ -61,17 +62,20 @@ describe('the choice of cards', () => {
 });
 
 test(
-  'doctor tries every card, and says how to get what is missing',
+  'doctor tries every card',
   async () => {
     const { checks } = await json(['doctor'], ONE_POCL_DEVICE);
     const [storage, kernels] = checks.filter(({ name }) => name === 'Card 0');
     expect(storage.message).toContain(mainCard.name);
     if (mainCard.kind !== 'host') expect(kernels.message).toMatch(/^\d\d programs on .* right/);
-    const bare = await json(['doctor'], WITHOUT_OPENCL);
-    expect(bare.checks.find(({ name }) => name === 'OpenCL').advice).toMatch(/RAM/);
   },
   COMPILING_MILLIS,
 );
+
+testIf(canSteerDrivers)('doctor says what is missing', async () => {
+  const { checks } = await json(['doctor'], WITHOUT_OPENCL);
+  expect(checks.find(({ name }) => name === 'OpenCL').advice).toMatch(/RAM/);
+});
 
 test.each([0, 3_000_001])('demo brings a file of %d bytes back whole', async (size) => {
   const data = randomBytes(size);

@@ -4,6 +4,7 @@ const { join } = require('node:path');
 const { driverAdvice } = require('../../dist/cli/driver-advice');
 const { runNode, temporaryFolder } = require('../support/helpers');
 const { onOneOpenClCard } = require('../support/setups');
+const { describeIf } = require('../support/system');
 
 const pathOf = temporaryFolder();
 const SYSTEM_POCL = '/etc/OpenCL/vendors/pocl.icd';
@@ -22,7 +23,7 @@ function adviceIn(env, state) {
 
 afterEach(() => jest.restoreAllMocks());
 
-(process.platform === 'linux' ? describe : describe.skip)('the advice', () => {
+describeIf(process.platform === 'linux')('the advice', () => {
   test('names every package where there is no driver, and the loader only if it is missing', () => {
     const advice = adviceIn(registering(), 'no device');
     expect(advice).toMatch(/^Install your[^]*NVIDIA[^]*rocm[^]*intel-opencl[^]*pocl-opencl/);

@@ -3,6 +3,7 @@ const { execFileSync } = require('node:child_process');
 const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
+const { isWine, testIf } = require('../support/system');
 const { sampleStructs } = require('./random-types');
 
 const COUNT = 150;
@@ -85,6 +86,9 @@ function transcript(...flags) {
 let fromCompiler;
 let generated;
 
+/** Wine has no C compiler. */
+const testWithCompiler = testIf(!isWine);
+
 beforeAll(() => {
   const folder = mkdtempSync(join(tmpdir(), 'vma-layout-'));
   try {
@@ -98,14 +102,17 @@ beforeAll(() => {
   generated = transcript();
 });
 
-test('generated code agrees with the C compiler', () => {
+testWithCompiler('generated code agrees with the C compiler', () => {
   expect(generated.isGenerated).toBe(true);
   expect(generated.structs).toEqual(fromCompiler);
 });
 
-test('so does the fallback where code generation is forbidden, with the same errors', () => {
-  const fallback = transcript('--disallow-code-generation-from-strings');
-  expect(fallback.isGenerated).toBe(false);
-  expect(fallback.structs).toEqual(fromCompiler);
-  expect(fallback.refusals).toEqual(generated.refusals);
-});
+testWithCompiler(
+  'so does the fallback where code generation is forbidden, with the same errors',
+  () => {
+    const fallback = transcript('--disallow-code-generation-from-strings');
+    expect(fallback.isGenerated).toBe(false);
+    expect(fallback.structs).toEqual(fromCompiler);
+    expect(fallback.refusals).toEqual(generated.refusals);
+  },
+);

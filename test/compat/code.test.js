@@ -3,6 +3,7 @@ const { readdirSync, readFileSync, rmSync } = require('node:fs');
 const { basename, join } = require('node:path');
 const { GraphicsCardSupplyDepot } = require('virtual-multi-array');
 const { temporaryFolder } = require('../support/helpers');
+const { hasFfi, testIf } = require('../support/system');
 const { ON_HOST, RELEASE, ROOT, runNode } = require('./helpers');
 
 // Inside the package, where its own name can be imported.
@@ -26,7 +27,8 @@ for (const file of readdirSync(join(RELEASE, 'samples'))) {
   const name = basename(file, '.mts');
   const code = readFileSync(join(RELEASE, 'samples', file), 'utf8');
   const needsOpenCl = /\.transform\(|\/opencl'/.test(code);
-  const declare = needsOpenCl && !hasOpenCl ? test.skip : test;
+  const needsFfi = code.includes("/opencl'");
+  const declare = testIf((hasOpenCl || !needsOpenCl) && (hasFfi || !needsFfi));
 
   declare(`the sample ${name} prints what its comments say`, async () => {
     const comments = code.matchAll(/console\.log\(.*\); \/\/ (.*)/g);

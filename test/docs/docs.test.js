@@ -4,6 +4,7 @@ const fs = require('node:fs');
 const { dirname, join } = require('node:path');
 const { ROOT, temporaryFolder } = require('../support/helpers');
 const { mainCard } = require('../support/setups');
+const { hasFfi } = require('../support/system');
 const { samplesOf } = require('./samples');
 
 const pathOf = temporaryFolder();
@@ -30,7 +31,11 @@ beforeAll(() => {
   expect(spawnSync(process.execPath, tsc, { encoding: 'utf8' }).stdout).toBe('');
 }, 120_000);
 
-const canRun = ({ code }) => mainCard.kind !== 'host' || !/\.transform\(|\/opencl'/.test(code);
+function canRun({ code }) {
+  const hasOpenCl = mainCard.kind !== 'host';
+  if (code.includes("/opencl'")) return hasOpenCl && hasFfi;
+  return hasOpenCl || !code.includes('.transform(');
+}
 
 test.each(samples.filter(canRun))('$name', ({ name, code }) => {
   const args = ['--no-warnings', join(folder, `${name}.mjs`)];

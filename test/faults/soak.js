@@ -1,7 +1,7 @@
 // Makes, uses and drops arrays, and fails unless RAM, VRAM, threads and file descriptors stay flat.
 //   node --expose-gc soak.js [--arrays N | --seconds N] [--card ID]
 const assert = require('node:assert');
-const { existsSync, readdirSync } = require('node:fs');
+const { readdirSync } = require('node:fs');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { parseArgs } = require('node:util');
 const { range, seededRandom } = require('../support/helpers');
@@ -41,7 +41,8 @@ async function measure() {
     global.gc();
     await sleep(10);
   }
-  const count = (path) => (existsSync(path) ? readdirSync(path).length : 0);
+  // Wine has a /proc too, but there `self` is its server.
+  const count = (path) => (process.platform === 'linux' ? readdirSync(path).length : 0);
   const { allocatedBytes, pins } = inspectCard(card);
   const [threads, descriptors] = [count('/proc/self/task'), count('/proc/self/fd')];
   const usage = { rss: process.memoryUsage.rss(), freeBytes: depot.freeBytes(real) };

@@ -6,6 +6,7 @@ const { fingerprint } = require('../../dist/codec/layout');
 const { closing, coded, range, runNode, temporaryFolder } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
 const { host, mainCard } = require('../support/setups');
+const { isWindows } = require('../support/system');
 const { KINDS, describeSamples, untyped } = require('./values');
 
 const { VirtualMultiArray, loadNpy, saveNpy, struct, u32 } = vma;
@@ -116,8 +117,9 @@ describe('a save', () => {
         const { VirtualMultiArray, saveNpy, u32 } = require('./dist');
         const onProgress = (done) => done > 0 && process.kill(process.pid, 'SIGKILL');
         saveNpy(new VirtualMultiArray(u32, ${LONG}), process.argv[1], { onProgress });`;
-      const { signal } = await runNode(['-e', script, path], { env: { VMA_DEVICE: 'host' } });
-      expect([signal, folderOf().length]).toEqual(['SIGKILL', 2]);
+      const ended = await runNode(['-e', script, path], { env: { VMA_DEVICE: 'host' } });
+      expect(ended).toMatchObject(isWindows ? { code: 1, stderr: '' } : { signal: 'SIGKILL' });
+      expect(folderOf()).toHaveLength(2);
     });
 
     test('when a field has a custom codec', async () => {

@@ -8,6 +8,7 @@ const { Worker } = require('node:worker_threads');
 const { ROOT, closing, coded, range, runNode, temporaryFolder } = require('../support/helpers');
 const { vma } = require('../support/rig');
 const { host } = require('../support/setups');
+const { describeIf, isWindows } = require('../support/system');
 const { saveArrow } = require('../../dist/io/arrow');
 
 const { VirtualMultiArray, loadNpy, saveNpy, u32 } = vma;
@@ -40,7 +41,8 @@ async function pauseNextSync() {
   return pause;
 }
 
-describe('a save lands where the system resolves its path', () => {
+// On Windows, links take a privilege, and `link/..` is the link's own folder.
+describeIf(!isWindows)('a save lands where the system resolves its path', () => {
   beforeEach(() => {
     fs.mkdirSync(at('deep/inner'), { recursive: true });
     fs.symlinkSync('deep/inner', at('short'));
@@ -62,12 +64,24 @@ describe('a save lands where the system resolves its path', () => {
     }
   });
 
-  test.each(['new.npy/', 'new.npy/.', 'short', 'short/..', 'loop'])('%s is refused', (name) =>
+  test.each(['short', 'short/..', 'loop'])('%s is refused', (name) =>
     expect(saveNpy(arrayOf(1), at(name))).rejects.toEqual(coded('INVALID_ARG', /path/)),
   );
+});
 
-  test('from the working directory at the call, as does a load', async () => {
-    const script = `
+test.each(isWindows ? ['/', '/.', '\\', '\\.'] : ['/', '/.'])(
+  "a file's path that ends in %s is refused",
+  async (end) => {
+    fs.writeFileSync(at('data'), 'old');
+    await expect(saveNpy(arrayOf(1), at('data') + end)).rejects.toEqual(
+      coded('INVALID_ARG', /path/),
+    );
+    expect(fs.readFileSync(at('data'), 'utf8')).toBe('old');
+  },
+);
+
+test('a save and a load start from the working directory at the call', async () => {
+  const script = `
       const { VirtualMultiArray, loadNpy, saveNpy, u32 } = require('./dist');
       const from = (place, call) => {
         process.chdir(place);
@@ -78,9 +92,8 @@ describe('a save lands where the system resolves its path', () => {
       from(process.argv[1], () => saveNpy(VirtualMultiArray.from(u32, [5]), 'here.npy'))
         .then(() => from(process.argv[1], () => loadNpy('here.npy')))
         .then((array) => console.log(array.get(0)));`;
-    const { stdout } = await runNode(['-e', script, folder], { env: { VMA_DEVICE: 'host' } });
-    expect([stdout, await valuesIn(at('here.npy'))]).toEqual(['5\n', [5]]);
-  });
+  const { stdout } = await runNode(['-e', script, folder], { env: { VMA_DEVICE: 'host' } });
+  expect([stdout, await valuesIn(at('here.npy'))]).toEqual(['5\n', [5]]);
 });
 
 describe('saves to one file end in the order made', () => {
@@ -90,12 +103,13 @@ describe('saves to one file end in the order made', () => {
   };
 
   test('through other spellings, arrays and formats', async () => {
-    fs.symlinkSync('data', at('link'));
+    const alias = at(isWindows ? 'DATA' : 'link');
+    if (!isWindows) fs.symlinkSync('data', alias);
     const pause = await pauseNextSync();
     const ended = [];
     const saves = [saveArrow(arrayOf(1), at('data'))];
     await pause.reached;
-    saves.push(saveNpy(arrayOf(2), at('link')), saveNpy(arrayOf(3), pathToFileURL(at('data'))));
+    saves.push(saveNpy(arrayOf(2), alias), saveNpy(arrayOf(3), pathToFileURL(at('data'))));
     saves.forEach((save, n) => save.then(() => ended.push(n)));
     await otherSaves();
     expect([ended, fs.existsSync(at('data'))]).toEqual([[], false]);

@@ -10,12 +10,16 @@ const { Records, VirtualMultiArray } = vma;
 const keep = closing();
 const pathOf = temporaryFolder();
 
+/** Not a temporary folder: Windows can't remove an addon that is loaded. */
+const COPY = join(ROOT, 'out', 'other');
+
 let other;
 beforeAll(() => {
+  fs.rmSync(COPY, { recursive: true, force: true });
   for (const part of ['dist', join('build', 'Release', 'vma.node')]) {
-    fs.cpSync(join(ROOT, part), join(pathOf('other'), part), { recursive: true });
+    fs.cpSync(join(ROOT, part), join(COPY, part), { recursive: true });
   }
-  other = require(join(pathOf('other'), 'dist'));
+  other = require(join(COPY, 'dist'));
 });
 
 describe("the other copy's codecs", () => {

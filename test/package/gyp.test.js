@@ -3,6 +3,7 @@ const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const { join } = require('node:path');
 const { ROOT, temporaryFolder } = require('../support/helpers');
+const { describeIf } = require('../support/system');
 
 const pathOf = temporaryFolder();
 /** npm names its own node-gyp to the scripts that it runs. */
@@ -29,7 +30,7 @@ function targetsFor(system) {
 
 const standardsIn = (flags) => [...new Set(flags.filter((flag) => /^[-/]std[:=]/.test(flag)))];
 
-(nodeGyp ? describe : describe.skip)('a source build has C++20, exceptions and RTTI', () => {
+describeIf(nodeGyp)('a source build has C++20, exceptions and RTTI', () => {
   test('on macOS', () => {
     for (const target of targetsFor('mac')) {
       expect(target.xcode_settings).toMatchObject({

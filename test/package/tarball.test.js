@@ -4,11 +4,12 @@ const fs = require('node:fs');
 const { join, posix } = require('node:path');
 const manifest = require('../../package.json');
 const { ROOT } = require('../support/helpers');
+const { describeIf } = require('../support/system');
 
 /** npm names itself to the scripts that it runs. */
 const npm = process.env.npm_execpath;
 
-(npm ? describe : describe.skip)('the tarball', () => {
+describeIf(npm)('the tarball', () => {
   let files;
   beforeAll(() => {
     const args = [npm, 'pack', '--dry-run', '--json', '--ignore-scripts'];

@@ -7,6 +7,7 @@ const { DRIVERS } = require('../../scripts/drivers');
 const { bin } = require('../../package.json');
 const { ROOT } = require('./helpers');
 const { REPLAY, SEED } = require('./seed');
+const { hasFfi } = require('./system');
 
 const SYSTEM_POCL = '/etc/OpenCL/vendors/pocl.icd';
 
@@ -56,10 +57,10 @@ module.exports = () => {
 
   const names = new Set(chooseDevices().map(({ name }) => name));
   if (names.size > 0) {
-    // An emulated system has no ffi-napi to ask with, and its PoCL has doubles.
-    process.env.VMA_TEST_WITHOUT_FP64 = process.env.VMA_TEST_EMULATED
-      ? '[]'
-      : outputOf(join(__dirname, 'devices-without-fp64.js'));
+    // Without ffi-napi there is no way to ask, and the devices are taken to have doubles.
+    if (hasFfi) {
+      process.env.VMA_TEST_WITHOUT_FP64 = outputOf(join(__dirname, 'devices-without-fp64.js'));
+    }
     console.log(`Testing on ${[...names].join(', ')}`);
     return;
   }

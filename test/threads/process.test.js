@@ -2,6 +2,7 @@
 const { join } = require('node:path');
 const { runNode } = require('../support/helpers');
 const { mainCard } = require('../support/setups');
+const { isWindows, testIf } = require('../support/system');
 
 const run = (name, options) =>
   runNode(['--expose-gc', join(__dirname, 'scenarios.js'), name, mainCard.id], options);
@@ -11,7 +12,6 @@ test.each([
   ['collect', 'an array that is dropped finishes its calls'],
   ['exit', 'process.exit() is clean'],
   ['exitUnderWorkers', 'process.exit() is clean while workers are busy'],
-  ['signals', 'signal listeners still work after OpenCL has started and compiled'],
   ['idle', 'an idle array uses no CPU, and lets the process end'],
   ['pending', 'a pending call keeps the process alive'],
   ['children', 'a child process finds the same cards'],
@@ -22,6 +22,13 @@ test.each([
   const stdout = expect.stringMatching(/^(ok\n)+$/);
   expect(await run(name)).toEqual({ code: 0, signal: null, stdout, stderr: '' });
 });
+
+testIf(!isWindows)(
+  'signal listeners still work after OpenCL has started and compiled',
+  async () => {
+    expect(await run('signals')).toEqual({ code: 0, signal: null, stdout: 'ok\n', stderr: '' });
+  },
+);
 
 test('SIGTERM ends a busy process as it ends any other', async () => {
   const onLine = (line, child) => line === 'ok' && child.kill('SIGTERM');
