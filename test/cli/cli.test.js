@@ -2,11 +2,11 @@ const { createHash, randomBytes } = require('node:crypto');
 const fs = require('node:fs');
 const { runNode, temporaryFolder } = require('../support/helpers');
 const { mainCard, onRig } = require('../support/setups');
-const { canSteerDrivers, testIf } = require('../support/system');
+const { allowing, canSteerDrivers, testIf } = require('../support/system');
 
 const pathOf = temporaryFolder();
 /** With a cold cache, a CPU driver takes a minute to compile all the programs, or more under load. */
-const COMPILING_MILLIS = 300_000;
+const COMPILING_MILLIS = allowing(300_000);
 const vma = (args, env) =>
   runNode(['dist/cli/main.js', ...args], { env, timeout: COMPILING_MILLIS });
 

@@ -3,7 +3,7 @@ const { readdirSync, readFileSync, rmSync } = require('node:fs');
 const { basename, join } = require('node:path');
 const { GraphicsCardSupplyDepot } = require('virtual-multi-array');
 const { temporaryFolder } = require('../support/helpers');
-const { hasFfi, testIf } = require('../support/system');
+const { allowing, hasFfi, testIf } = require('../support/system');
 const { ON_HOST, RELEASE, ROOT, runNode } = require('./helpers');
 
 // Inside the package, where its own name can be imported.
@@ -17,7 +17,7 @@ beforeAll(async () => {
   rmSync(COMPILED, { recursive: true, force: true });
   const tsc = require.resolve('typescript/bin/tsc');
   compilation = await runNode([tsc, '-p', __dirname, '--outDir', COMPILED]);
-}, 120_000);
+}, allowing(120_000));
 
 test('the type tests and the samples compile', () => {
   expect(compilation).toEqual({ code: 0, stdout: '', stderr: '' });

@@ -2,6 +2,7 @@
 const { execFile } = require('node:child_process');
 const { join } = require('node:path');
 const manifest = require('virtual-multi-array/package.json');
+const { allowing } = require('../support/system');
 
 const ROOT = join(__dirname, '..', '..');
 const RELEASE = join(__dirname, '0.1.0');
@@ -11,7 +12,7 @@ const ON_HOST = { VMA_DEVICE: 'host' };
 
 /** Resolves to the exit code, or the signal that ended Node, and to what it printed. */
 function runNode(args, { cwd, env } = {}) {
-  const options = { cwd, env: { ...process.env, ...env }, timeout: 110_000 };
+  const options = { cwd, env: { ...process.env, ...env }, timeout: allowing(110_000) };
   return new Promise((resolve) => {
     execFile(process.execPath, ['--no-warnings', ...args], options, (error, stdout, stderr) =>
       resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),

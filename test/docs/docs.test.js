@@ -4,7 +4,7 @@ const fs = require('node:fs');
 const { dirname, join } = require('node:path');
 const { ROOT, temporaryFolder } = require('../support/helpers');
 const { mainCard } = require('../support/setups');
-const { hasFfi } = require('../support/system');
+const { allowing, hasFfi } = require('../support/system');
 const { samplesOf } = require('./samples');
 
 const pathOf = temporaryFolder();
@@ -29,7 +29,7 @@ beforeAll(() => {
   fs.writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(config));
   const tsc = [require.resolve('typescript/bin/tsc'), '-p', folder];
   expect(spawnSync(process.execPath, tsc, { encoding: 'utf8' }).stdout).toBe('');
-}, 120_000);
+}, allowing(120_000));
 
 function canRun({ code }) {
   const hasOpenCl = mainCard.kind !== 'host';

@@ -4,6 +4,7 @@ const { once } = require('node:events');
 const { mkdtempSync, rmSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
+const { allowing } = require('./system');
 
 const ROOT = join(__dirname, '..', '..');
 
@@ -53,7 +54,7 @@ function seededRandom(seed) {
 }
 
 /** Runs Node to its end. `onLine(line, child)` sees stdout as it comes. */
-async function runNode(args, { env, onLine, timeout = 50_000 } = {}) {
+async function runNode(args, { env, onLine, timeout = allowing(50_000) } = {}) {
   const child = spawn(process.execPath, args, {
     cwd: ROOT,
     env: { ...process.env, ...env },

@@ -11,6 +11,8 @@ module.exports = {
   hasFfi: !isEmulated,
   /** Whether a test can hide or change the drivers through a child process's environment. */
   canSteerDrivers: process.platform === 'linux',
+  /** Stretches a time limit for an emulator. */
+  allowing: (millis) => (isEmulated ? 5 * millis : millis),
   testIf: (condition) => (condition ? test : test.skip),
   describeIf: (condition) => (condition ? describe : describe.skip),
 };
