@@ -3,16 +3,24 @@ const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const { join, posix } = require('node:path');
 const manifest = require('../../package.json');
-const { ROOT } = require('../support/helpers');
+const { ROOT, runNode, temporaryFolder } = require('../support/helpers');
 const { describeIf } = require('../support/system');
 
+const pathOf = temporaryFolder();
 /** npm names itself to the scripts that it runs. */
 const npm = process.env.npm_execpath;
 
 describeIf(npm)('the tarball', () => {
   let files;
   beforeAll(() => {
-    const args = [npm, 'pack', '--dry-run', '--json', '--ignore-scripts'];
+    const args = [
+      npm,
+      'pack',
+      '--dry-run',
+      '--json',
+      '--ignore-scripts',
+      '--foreground-scripts=false',
+    ];
     const [tarball] = Object.values(
       JSON.parse(execFileSync(process.execPath, args, { cwd: ROOT })),
     );
@@ -37,4 +45,13 @@ describeIf(npm)('the tarball', () => {
     const isShipped = (target) => files.some((it) => it === target || it.startsWith(`${target}/`));
     expect(targets.filter((target) => !isShipped(target))).toEqual([]);
   });
+});
+
+test('packing without scripts keeps the addons, though npm 10 runs `prepare`', async () => {
+  const script = pathOf('scripts/prepare.js');
+  fs.cpSync(join(ROOT, 'scripts', 'prepare.js'), script);
+  fs.mkdirSync(pathOf('prebuilds/other-system'), { recursive: true });
+  const env = { npm_command: 'pack', npm_config_ignore_scripts: 'true' };
+  expect(await runNode([script], { env })).toMatchObject({ code: 0, stdout: '' });
+  expect(fs.readdirSync(pathOf('prebuilds'))).toEqual(['other-system']);
 });
