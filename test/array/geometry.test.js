@@ -3,7 +3,8 @@ const { randomFillSync } = require('node:crypto');
 const { closing, coded, range, seededRandom } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
 const { SEED } = require('../support/seed');
-const { host, mainCard, onEverySetup, withSlabs } = require('../support/setups');
+const { host, isLong, mainCard, onEverySetup, withSlabs } = require('../support/setups');
+const { testIf } = require('../support/system');
 
 const { VirtualMultiArray, Records, bytes, f64, u8, u32 } = vma;
 const keep = closing();
@@ -85,7 +86,7 @@ describe('past 2^32 elements', () => {
   const length = 2 ** 32 + 1000;
   const hasRoom = new vma.GraphicsCardSupplyDepot().freeBytes(mainCard) > 1.5 * length;
 
-  (hasRoom ? test : test.skip)('every kind of call reaches the right element', async () => {
+  testIf(isLong && hasRoom)('every kind of call reaches the right element', async () => {
     const array = keep(new VirtualMultiArray(u8, length, { cards: [mainCard], pageSize: 1 }));
     const indices = [5, 2 ** 31 - 1, 2 ** 31 + 5, 2 ** 32 - 1, 2 ** 32 + 5, length - 1];
     indices.forEach((index, n) => array.set(index, n + 1));

@@ -4,7 +4,7 @@ const { inspect } = require('node:util');
 const { range, seededRandom } = require('../support/helpers');
 const { vma } = require('../support/rig');
 const { REPLAY, SEED } = require('../support/seed');
-const { isSmall, onDriver, onEverySetup, onRig, withSlabs } = require('../support/setups');
+const { isLong, isSmall, onEverySetup, onRig, withSlabs } = require('../support/setups');
 const oracle = require('./oracle');
 
 const { NAMES, SHAPES, comparator, holds, prefixSums, randomCondition, randomData, sumOf } = oracle;
@@ -20,7 +20,7 @@ function casesFor(cards, names, random) {
   const all = names.flatMap((name) => Object.keys(SHAPES).map((shape) => [name, shape]));
   const draw = (count) => range(count, () => random.pick(all));
   if (isSmall) return draw(3);
-  return cards.length > 1 && !onRig ? draw(onDriver ? 8 : 16) : all;
+  return cards.length > 1 && !onRig ? draw(isLong ? 16 : 8) : all;
 }
 
 /** Runs `check` on arrays of every scalar type in every shape, with dirty pages in the cache. */

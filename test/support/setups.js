@@ -6,6 +6,7 @@ const { runPrograms } = require('../../dist/ops/sort/runs');
 const onRig = process.env.VMA_TEST_RIG === '1';
 const onDriver = Boolean(process.env.VMA_TEST_DRIVER);
 const isSmall = process.env.VMA_TEST_SMALL === '1';
+const isLong = onRig || process.env.VMA_TEST_LONG === '1';
 const withoutFp64 = JSON.parse(process.env.VMA_TEST_WITHOUT_FP64 ?? '[]');
 
 // The sort's self-test makes some twenty passes, each of which takes a simulator many seconds.
@@ -63,6 +64,8 @@ module.exports = {
   onDriver,
   /** Whether VMA_TEST_SMALL=1 asks for little work, because the device is a slow simulator. */
   isSmall,
+  /** Whether the run may take its time, as on a rig or before a release. */
+  isLong,
   /** Whether kernels can compute in double on this real card. */
   hasFp64: (card) => !withoutFp64.includes(card.name),
   host,

@@ -3,8 +3,7 @@ const { join } = require('node:path');
 const { Worker } = require('node:worker_threads');
 const { closing, coded, range } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
-const { host, mainCard, onEverySetup, onRig } = require('../support/setups');
-const { isEmulated } = require('../support/system');
+const { host, isLong, mainCard, onEverySetup, onRig } = require('../support/setups');
 const { selfChecking } = require('./elements');
 
 const { VirtualMultiArray, struct, f32, u32 } = vma;
@@ -58,8 +57,8 @@ test('hits alone tear nothing, while another thread writes the same elements', a
   expect([changes > 0, torn]).toEqual([true, 0]);
 });
 
-/** Most of this test's time goes into starting workers, which a rig does faster, and an emulator slower. */
-const VICTIMS = onRig ? 200 : isEmulated ? 10 : 60;
+/** Most of this test's time goes into starting workers, for which a rig has more cores. */
+const VICTIMS = onRig ? 200 : isLong ? 60 : 20;
 
 test(`${VICTIMS} workers are terminated in mid-call, and the others go on`, async () => {
   const calls = ['hit', 'miss', 'update', 'write', 'async'];
