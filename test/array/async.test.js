@@ -145,7 +145,10 @@ test('an aborted query rejects with the reason, and filter keeps nothing', async
   const late = array.filter({ gt: 0 }, { signal: controller.signal });
   sleep(2).then(() => controller.abort('late'));
   expect(await outcomes([early, late])).toEqual(['early', 'late']);
-  expect(inspectCard(slowCard).allocatedBytes).toBe(allocatedBytes);
+  // The card's thread may let go of the memory a moment after the call has settled.
+  const keptBytes = () => inspectCard(slowCard).allocatedBytes - allocatedBytes;
+  for (let waits = 0; waits < 500 && keptBytes() > 0; waits++) await sleep(10);
+  expect(keptBytes()).toBe(0);
 });
 
 describe('closing with calls pending', () => {
