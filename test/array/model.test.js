@@ -8,11 +8,12 @@ const { deviceFailure, temporaryFolder } = require('../support/helpers');
 const { failCalls, inspectCard, mend, rig, vma } = require('../support/rig');
 const { REPLAY, SEED } = require('../support/seed');
 const { isLong, isSmall, onEverySetup } = require('../support/setups');
+const { allowing } = require('../support/system');
 const { CALL_NAMES, KINDS, callsOn } = require('./model-calls');
 const { PlainModel } = require('./plain-model');
 
 const RUNS = Number(process.env.MODEL_RUNS ?? (isSmall ? 15 : isLong ? 100 : 50));
-const TIMEOUT = Math.max(240_000, RUNS * 2400);
+const TIMEOUT = allowing(Math.max(240_000, RUNS * 2400));
 
 /** On the slow cards, calls are still under way when the next ones are made. */
 const RIGGINGS = [
