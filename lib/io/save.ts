@@ -18,9 +18,11 @@ export const SAVE_OPTIONS = ['start', 'count', ...PROGRESS_OPTIONS] as const;
 export interface Encoder {
   readonly chunkBytes: number;
   readonly head: readonly Uint8Array[];
-  body(records: Records<unknown>): readonly Uint8Array[];
-  tail?(): readonly Uint8Array[];
+  body(records: Records<unknown>): Pieces | Promise<Pieces>;
+  tail?(): Pieces | Promise<Pieces>;
 }
+
+type Pieces = readonly Uint8Array[];
 
 /** Before it returns, the save has its place among the array's calls and among the file's saves. */
 export function save<T>(
@@ -42,10 +44,10 @@ export function save<T>(
     const advance = tracker({ signal, onProgress }, count * array.codec.size);
     await append(encoder.head);
     for await (const records of chunks) {
-      await append(encoder.body(records as Records<unknown>));
+      await append(await encoder.body(records as Records<unknown>));
       advance(records.bytes.length);
     }
-    if (encoder.tail) await append(encoder.tail());
+    if (encoder.tail) await append(await encoder.tail());
   }
 
   return withOwnSignal(options.signal, (signal) =>
