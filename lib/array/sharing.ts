@@ -2,6 +2,7 @@
 import type { Codec } from '../codec/codec';
 import { fingerprint } from '../codec/layout';
 import { kindOf } from '../codec/memory';
+import { differenceOf, type Outline, outlineOf } from '../codec/describe/outline';
 import { THIS_COPY } from '../copies';
 import { codedError, fromOtherCopy, invalidArgument } from '../errors';
 import { loadAddon } from '../native';
@@ -20,7 +21,7 @@ interface Contents {
   /** Of the package that made it. Each copy's addon knows only its own arrays. */
   folder: string;
   id: number;
-  layout: string;
+  layout: Outline;
   pageSize: number;
   maxPendingCalls: number;
   frames: Uint8Array;
@@ -34,16 +35,17 @@ export function share<T>(core: ArrayCore<T>): SharedHandle<T> {
   }
   const { id, pageSize, maxPendingCalls, memory } = core;
   const { folder } = THIS_COPY;
-  const layout = fingerprint(core.codec);
+  const layout = outlineOf(core.codec);
   const contents: Contents = { folder, id, layout, pageSize, maxPendingCalls, ...memory };
   return Object.freeze(contents) as unknown as SharedHandle<T>;
 }
 
 export function attach<T>(codec: Codec<T>, given: unknown): ArrayCore<T> {
   const { id, layout, pageSize, maxPendingCalls, frames, table } = checkHandle(given);
-  if (layout !== fingerprint(codec)) {
-    const layouts = `its layout is ${fingerprint(codec)}, where the creator's is ${layout}`;
-    throw codedError('ERR_VMA_INVALID_ARG', `Expected the creator's codec for codec: ${layouts}`);
+  if (layout.fingerprint !== fingerprint(codec)) {
+    const difference = differenceOf(outlineOf(codec), layout);
+    const message = `Expected the creator's layout for codec: ${difference}`;
+    throw codedError('ERR_VMA_INVALID_ARG', message);
   }
   const handle = loadAddon().attachArray(id, codec.size, frames, table);
   const memory = { frames, table };
@@ -57,7 +59,7 @@ function checkHandle(given: unknown): Contents {
   const isGenuine =
     Number.isSafeInteger(contents.id) &&
     Number.isSafeInteger(contents.pageSize) &&
-    typeof contents.layout === 'string' &&
+    typeof contents.layout?.fingerprint === 'string' &&
     isMemory(contents.frames) &&
     isMemory(contents.table);
   if (!isGenuine) throw invalidArgument('handle', 'a handle from share()', given);

@@ -6,12 +6,13 @@ import { build } from './commands/build';
 import { demo } from './commands/demo';
 import { devices } from './commands/devices';
 import { doctor } from './commands/doctor';
+import { info } from './commands/info';
 import { profile } from './commands/profile';
 import { tune } from './commands/tune';
 import { messageOf, table } from './format';
 import { packageVersion } from './system';
 
-const COMMANDS: readonly Command[] = [devices, doctor, demo, bench, tune, profile, build];
+const COMMANDS: readonly Command[] = [devices, doctor, info, demo, bench, tune, profile, build];
 
 function overview(): string {
   return [

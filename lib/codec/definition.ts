@@ -1,10 +1,12 @@
 // What the library knows about each built-in codec, kept out of users' sight.
+import { inspect } from 'node:util';
 import { codedError } from '../errors';
 import { type Codec, MAX_ELEMENT_BYTES, MAX_NESTING } from './codec';
+import { describeCodec } from './describe/describe';
 import { checkWindow } from './memory';
+import { DESCRIPTION, type Description, descriptionOf } from './shape';
 
-export type ScalarName =
-  'i8' | 'u8' | 'i16' | 'u16' | 'i32' | 'u32' | 'i64' | 'u64' | 'f16' | 'f32' | 'f64' | 'bool';
+export { type Member, type ScalarName, scalarNameOf, type Shape, shapeOf } from './shape';
 
 /**
  * Checks and writes as it goes, so a refused value may be partly written. Use it only on memory that
@@ -23,34 +25,12 @@ export type Storer<T> = (
   value: T,
 ) => number;
 
-export interface Member {
-  readonly name: string;
-  readonly offset: number;
-  readonly codec: Codec<unknown>;
-}
-
-export type Shape =
-  | { readonly kind: 'scalar'; readonly name: ScalarName }
-  | { readonly kind: 'struct'; readonly packed: boolean; readonly members: readonly Member[] }
-  | { readonly kind: 'array'; readonly element: Codec<unknown>; readonly length: number }
-  | { readonly kind: 'bytes' }
-  | { readonly kind: 'utf8' };
-
-export interface Definition<T> {
-  readonly shape: Shape;
-  /** How many structs and arrays lie within one another here. */
-  readonly depth: number;
+export interface Definition<T> extends Description {
   /** Like `decode`, but a bad view or offset may fail without a code. */
   readonly read: Codec<T>['decode'];
   readonly write: Writer<T>;
   readonly store: Storer<T>;
 }
-
-/** What a built-in codec tells other copies of this package, so that they can use it too. */
-type Description = Pick<Definition<unknown>, 'shape' | 'depth'>;
-
-/** The key of a codec's Description. Give it a new number if the meaning of a Shape changes. */
-const DESCRIPTION = Symbol.for('virtual-multi-array.codec.1');
 
 const definitions = new WeakMap<object, unknown>();
 
@@ -58,28 +38,19 @@ const definitions = new WeakMap<object, unknown>();
 export function define<T, C extends Codec<T>>(codec: C, definition: Definition<T>): C {
   definitions.set(codec, definition);
   const description: Description = { shape: definition.shape, depth: definition.depth };
-  return Object.freeze(Object.defineProperty(codec, DESCRIPTION, { value: description }));
+  Object.defineProperty(codec, DESCRIPTION, { value: description });
+  Object.defineProperty(codec, inspect.custom, { value: inspectCodec });
+  return Object.freeze(codec);
+}
+
+/** A user's codec that extends a built-in one prints as the object that it is. */
+function inspectCodec(this: Codec<unknown>): unknown {
+  return descriptionOf(this) ? describeCodec(this) : this;
 }
 
 /** Undefined for a user's own codec, and for one of another copy of this package. */
 export function definitionOf<T>(codec: Codec<T>): Definition<T> | undefined {
   return definitions.get(codec) as Definition<T> | undefined;
-}
-
-/** Undefined for a user's own codec. Compare shapes, never codecs: each copy has its own `f32`. */
-export function shapeOf(codec: Codec<unknown>): Shape | undefined {
-  return descriptionOf(codec)?.shape;
-}
-
-/** Undefined for anything but a built-in scalar. */
-export function scalarNameOf(codec: Codec<unknown>): ScalarName | undefined {
-  const shape = shapeOf(codec);
-  return shape?.kind === 'scalar' ? shape.name : undefined;
-}
-
-/** An inherited description doesn't count: a user's codec may extend a built-in one. */
-function descriptionOf(codec: Codec<unknown>): Description | undefined {
-  return definitionOf(codec) ?? Object.getOwnPropertyDescriptor(codec, DESCRIPTION)?.value;
 }
 
 /** Serves as a Storer's `locate` where the index is the byte offset already. */

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { codedError, describe } from '../errors';
 import { memoized } from '../memoized';
 import type { Codec } from './codec';
-import { type ScalarName, type Shape, shapeOf } from './definition';
+import { type LeafShape, type ScalarName, type Shape, shapeOf } from './shape';
 
 export type { ScalarName };
 
@@ -14,12 +14,13 @@ export interface LayoutField {
 }
 
 export type Layout = { readonly size: number; readonly alignment: number } & (
-  | { readonly kind: 'scalar'; readonly name: ScalarName }
+  | LeafShape
   | { readonly kind: 'struct'; readonly packed: boolean; readonly fields: readonly LayoutField[] }
   | { readonly kind: 'array'; readonly element: Layout; readonly length: number }
-  | { readonly kind: 'bytes' }
-  | { readonly kind: 'utf8' }
+  | { readonly kind: 'nullable'; readonly value: Layout }
 );
+
+const FLAG: Layout = { kind: 'scalar', name: 'bool', size: 1, alignment: 1 };
 
 /** Undefined for a user's own codec, and for anything that contains one. */
 export const layoutOf = memoized((codec: Codec<unknown>): Layout | undefined => {
@@ -30,6 +31,10 @@ export const layoutOf = memoized((codec: Codec<unknown>): Layout | undefined => 
     case 'array': {
       const element = layoutOf(shape.element);
       return element && { ...extent, kind: 'array', element, length: shape.length };
+    }
+    case 'nullable': {
+      const value = layoutOf(shape.value);
+      return value && { ...extent, kind: 'nullable', value };
     }
     case 'struct': {
       const fields: LayoutField[] = [];
@@ -44,6 +49,23 @@ export const layoutOf = memoized((codec: Codec<unknown>): Layout | undefined => 
       return { ...extent, ...shape };
   }
 });
+
+/** A nullable as the struct that has its bytes. */
+export function structOfNullable(
+  layout: Layout & { kind: 'nullable' },
+): Layout & { kind: 'struct' } {
+  const { size, alignment, value } = layout;
+  const fields = [
+    { name: 'value', offset: 0, layout: value },
+    { name: 'valid', offset: value.size, layout: FLAG },
+  ];
+  return { size, alignment, kind: 'struct', packed: false, fields };
+}
+
+/** The integer that holds an enum's position. */
+export function positionOfEnum({ size }: { size: number }): Layout & { kind: 'scalar' } {
+  return { size, alignment: size, kind: 'scalar', name: `u${8 * size}` as ScalarName };
+}
 
 /** For files and kernels. The refusal names the part of the codec that is a user's own. */
 export function requireLayout(codec: Codec<unknown>, owner = 'the array', path = ''): Layout {
@@ -80,13 +102,20 @@ function fingerprintOf(shape: Shape, size: number): string {
       return shape.name;
     case 'array':
       return `arrayOf(${fingerprint(shape.element)}, ${shape.length})`;
+    case 'nullable':
+      return `nullable(${fingerprint(shape.value)})`;
+    case 'enum':
+      return `enumOf(${digestOf(shape.values)})`;
     case 'struct': {
       // Hashed, since structs that share their members can double in text at every level.
       const fields = shape.members.map((it) => [it.name, it.offset, fingerprint(it.codec)]);
-      const digest = createHash('sha256').update(JSON.stringify(fields)).digest('hex');
-      return `struct(${size} bytes, ${digest.slice(0, 32)})`;
+      return `struct(${size} bytes, ${digestOf(fields)})`;
     }
     default:
       return `${shape.kind}(${size})`;
   }
+}
+
+function digestOf(data: unknown): string {
+  return createHash('sha256').update(JSON.stringify(data)).digest('hex').slice(0, 32);
 }

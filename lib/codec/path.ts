@@ -3,7 +3,7 @@ import type { Codec } from './codec';
 import { type Member, shapeOf } from './definition';
 
 /** Values that a path can end at, but not lead into. */
-type Leaf = number | bigint | boolean | string | ArrayBufferView | readonly unknown[];
+type Leaf = number | bigint | boolean | string | null | ArrayBufferView | readonly unknown[];
 
 /** The keys of T that a struct could have made: methods, as of a Date, are no fields. */
 type Name<T> = {

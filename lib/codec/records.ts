@@ -4,9 +4,10 @@ import { markAsOurs } from '../copies';
 import { codedError, invalidArgument, outOfRange } from '../errors';
 import { checkCodec, type Codec } from './codec';
 import { readerOf } from './definition';
-import { fingerprint, sameLayout } from './layout';
+import { sameLayout } from './layout';
 import { allocateBytes, bytesOf, detached, joinBytes, viewOf } from './memory';
 import { within } from './misfit';
+import { mismatchOf } from './describe/outline';
 import { type At, type Field, type Path, resolvePath } from './path';
 import { type Storer, storerOf, writerOf } from './store';
 
@@ -197,8 +198,7 @@ export function checkRecords<T>(name: string, value: unknown, codec: Codec<T>): 
   if (!sameLayout(value.codec, codec)) {
     throw codedError(
       'ERR_VMA_INVALID_ARG',
-      `Expected Records of the same codec for ${name}: their layout is ` +
-        `${fingerprint(value.codec)}, where ${fingerprint(codec)} is needed`,
+      `Expected Records of the same codec for ${name}: ${mismatchOf(value.codec, codec)}`,
     );
   }
   return value as Records<T>;

@@ -1,9 +1,10 @@
 // The scalar codecs. Each has its own `fits`, `get` and `put`: small enough that V8 inlines them,
 // and separate so that their type feedback doesn't mix.
 import type { Codec, Scalar } from './codec';
-import { decoderFrom, define, encoderFrom, type ScalarName, scalarNameOf } from './definition';
+import { decoderFrom, define, type Definition, definitionOf, encoderFrom } from './definition';
 import { fromHalf, toHalf } from './half';
 import { wrongRange, wrongType } from './misfit';
+import { type ScalarName, scalarNameOf, type TimeType } from './shape';
 
 /** The steps that read and write a scalar. A struct's generated code calls them too. */
 export interface Primitive<V> {
@@ -132,6 +133,13 @@ const BY_NAME = { i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64, bool };
 
 export function scalarNamed(name: ScalarName): Codec<unknown> {
   return BY_NAME[name];
+}
+
+/** The integer `name`, with a note for the savers of what it counts. */
+export function timeCodec(name: ScalarName, time: TimeType): Codec<unknown> {
+  const integer = scalarNamed(name);
+  const definition = definitionOf(integer) as Definition<unknown>;
+  return define({ ...integer }, { ...definition, shape: { kind: 'scalar', name, time } });
 }
 
 function numeric<V, A>(

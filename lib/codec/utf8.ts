@@ -45,7 +45,7 @@ export function utf8(maxBytes: number): Codec<string> {
 }
 
 /** Returns the text's length in bytes. */
-function checkText(value: unknown, size: number): number {
+export function checkText(value: unknown, size: number): number {
   if (typeof value !== 'string') throw wrongType('a string', value);
   const length = Buffer.byteLength(value);
   if (length > size) throw wrongRange(`at most ${size} bytes of UTF-8, not ${length},`, value);

@@ -6,16 +6,47 @@ import { malformed, naming, unsupported } from './refusals';
 /** A read cannot be interrupted, so this bounds how long an abort waits. */
 const MAX_READ_BYTES = 16 * 2 ** 20;
 
-/** A file that is read by position. Every read is whole, or throws. */
-export class InputFile {
-  readonly #handle: FileHandle;
-  readonly #signal: AbortSignal | undefined;
+/** Bytes that are read by position. Every read is whole, or throws. */
+export abstract class Input {
   readonly size: number;
 
-  private constructor(handle: FileHandle, size: number, signal: AbortSignal | undefined) {
+  constructor(size: number) {
+    this.size = size;
+  }
+
+  abstract readInto(target: Uint8Array, position: number): Promise<void>;
+
+  /** Refuses a file that ends before the end of `what`. */
+  require(what: string, end: number): void {
+    if (end <= this.size) return;
+    throw malformed(`the file is too short: it has ${this.size} bytes, and ${what} needs ${end}`);
+  }
+
+  async read(what: string, position: number, length: number): Promise<Buffer> {
+    if (position < 0 || length < 0) throw malformed(`${what} has a negative position or length`);
+    this.require(what, position + length);
+    const bytes = Buffer.from(allocateBytes(length).buffer);
+    await this.readInto(bytes, position);
+    return bytes;
+  }
+}
+
+export class InputFile extends Input {
+  readonly #handle: FileHandle;
+  readonly #signal: AbortSignal | undefined;
+  /** As the caller spelled it. */
+  readonly path: string;
+
+  constructor(path: string, handle: FileHandle, size: number, signal: AbortSignal | undefined) {
+    super(size);
+    this.path = path;
     this.#signal = signal;
     this.#handle = handle;
-    this.size = size;
+  }
+
+  /** For a library that reads the file itself. It must not close it. */
+  get fd(): number {
+    return this.#handle.fd;
   }
 
   /**
@@ -33,7 +64,7 @@ export class InputFile {
       return await naming(path, async () => {
         const stats = await handle.stat();
         if (!stats.isFile()) throw unsupported('it is not a regular file');
-        return load(new InputFile(handle, stats.size, signal));
+        return load(new InputFile(path, handle, stats.size, signal));
       });
     } catch (error) {
       signal?.throwIfAborted(); // A parser may have taken the reason for damage, and wrapped it.
@@ -41,20 +72,6 @@ export class InputFile {
     } finally {
       await handle.close();
     }
-  }
-
-  /** Refuses a file that ends before the end of `what`. */
-  require(what: string, end: number): void {
-    if (end <= this.size) return;
-    throw malformed(`the file is too short: it has ${this.size} bytes, and ${what} needs ${end}`);
-  }
-
-  async read(what: string, position: number, length: number): Promise<Buffer> {
-    if (position < 0 || length < 0) throw malformed(`${what} has a negative position or length`);
-    this.require(what, position + length);
-    const bytes = Buffer.from(allocateBytes(length).buffer);
-    await this.readInto(bytes, position);
-    return bytes;
   }
 
   async readInto(target: Uint8Array, position: number): Promise<void> {

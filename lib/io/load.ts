@@ -1,7 +1,8 @@
 // Fills a new array from a file whose blocks can be read in any order, several at a time.
 import type { VirtualMultiArray } from '../virtual-multi-array';
 import type { Codec } from '../codec/codec';
-import { arrayFor, type ImportOptions, type Progress, tracker } from './options';
+import { fillArray, type Sink } from './destination';
+import { type ImportOptions, type Progress, tracker } from './options';
 
 /** Blocks in flight. Each may keep one of libuv's four threads busy, so one stays free. */
 const LANES = 3;
@@ -23,22 +24,15 @@ export interface Decoder<T> {
 }
 
 /** Makes the array and fills it. On failure it holds nothing. */
-export async function load<T>(
+export function load<T>(
   decoder: Decoder<T>,
   options: ImportOptions<T> & Progress,
 ): Promise<VirtualMultiArray<T>> {
-  const array = arrayFor(decoder.codec, decoder.length, options);
-  try {
-    await fill(array, decoder, options);
-    return array;
-  } catch (error) {
-    array.close();
-    throw error;
-  }
+  return fillArray(decoder.codec, decoder.length, options, (sink) => fill(sink, decoder, options));
 }
 
 async function fill<T>(
-  array: VirtualMultiArray<T>,
+  sink: Sink<T>,
   { codec, length, perBlock, blocks }: Decoder<T>,
   progress: Progress,
 ): Promise<void> {
@@ -46,11 +40,11 @@ async function fill<T>(
   const failures: unknown[] = [];
 
   async function lane(): Promise<void> {
-    using pinned = array.allocate(Math.min(perBlock, length));
+    using pinned = sink.allocate(Math.min(perBlock, length));
     for (const block of blocks) {
       const records = pinned.subarray(0, block.count);
       await block.read(records.bytes);
-      await array.writeAsync(block.start, records);
+      await sink.writeAsync(block.start, records);
       if (failures.length > 0) return;
       advance(block.count * codec.size);
     }
@@ -62,5 +56,4 @@ async function fill<T>(
     Array.from({ length: lanes }, () => lane().catch((error) => failures.push(error))),
   );
   if (failures.length > 0) throw failures[0];
-  array.flush();
 }

@@ -1,10 +1,12 @@
 // The arguments that the loaders and savers have in common.
 import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
 import { VirtualMultiArray } from '../virtual-multi-array';
-import { checkFunction, checkInteger, checkSignal } from '../checks';
+import { checkBoolean, checkFunction, checkInteger, checkOptions, checkSignal } from '../checks';
 import { checkCodec, type Codec } from '../codec/codec';
 import { requireLayout } from '../codec/layout';
-import { invalidArgument } from '../errors';
+import { codedError, invalidArgument } from '../errors';
+import { Defaults } from './convert/defaults';
+import type { Rules } from './convert/rules';
 
 export interface Progress {
   signal?: AbortSignal;
@@ -17,10 +19,20 @@ export interface ImportOptions<T> extends ArrayOptions {
   codec?: Codec<T>;
   /** Leaves room to grow: the elements past the data's are zero. */
   length?: number;
+  /** Converts to `codec`'s number types. Floats round; what an integer can't hold is refused. */
+  cast?: boolean;
+  /** Values for fields of `codec` that the data lacks. With it, fields that `codec` lacks are skipped. */
+  defaults?: Partial<T>;
+}
+
+/** What a load would make of a file. */
+export interface Contents {
+  readonly rows: number;
+  readonly codec: Codec<unknown>;
 }
 
 export const PROGRESS_OPTIONS = ['signal', 'onProgress'] as const;
-export const IMPORT_OPTIONS = [...ARRAY_OPTION_KEYS, 'codec', 'length'] as const;
+const IMPORT_OPTIONS = [...ARRAY_OPTION_KEYS, 'codec', 'length', 'cast', 'defaults'] as const;
 
 export function checkArray(array: unknown): void {
   if (!(array instanceof VirtualMultiArray)) {
@@ -33,22 +45,27 @@ export function checkProgress({ signal, onProgress }: Progress): void {
   checkSignal(signal)?.throwIfAborted();
 }
 
-export function checkImport<T>({ codec, length }: ImportOptions<T>): void {
+/** Checks the options of a load, and keeps them as they are now. */
+export function checkImport<T, O extends ImportOptions<T> & Progress>(
+  options: (O & ImportOptions<T>) | undefined,
+  ownKeys: readonly (keyof O & string)[],
+): Partial<O> & { rules: Rules } {
+  const keys = [...IMPORT_OPTIONS, ...PROGRESS_OPTIONS, ...ownKeys];
+  const given = { ...checkOptions<O>('options', options, keys) };
+  const { codec, length } = given;
   if (codec !== undefined) requireLayout(checkCodec('codec', codec));
   if (length !== undefined) checkInteger('length', length, 0, Number.MAX_SAFE_INTEGER);
-}
-
-/** The array that will take `rows` imported elements. */
-export function arrayFor<T>(
-  codec: Codec<T>,
-  rows: number,
-  options: ImportOptions<T> & Progress,
-): VirtualMultiArray<T> {
-  options.signal?.throwIfAborted();
-  const length = checkInteger('length', options.length ?? rows, rows, Number.MAX_SAFE_INTEGER);
-  const given = ARRAY_OPTION_KEYS.filter((key) => options[key] !== undefined);
-  const arrayOptions = Object.fromEntries(given.map((key) => [key, options[key]]));
-  return new VirtualMultiArray(codec, length, arrayOptions);
+  const cast = checkBoolean('cast', given.cast, false);
+  const hasDefaults = given.defaults !== undefined;
+  if (codec === undefined && (cast || hasDefaults)) {
+    throw codedError(
+      'ERR_VMA_INVALID_ARG',
+      `The option ${cast ? 'cast' : 'defaults'} needs a codec`,
+    );
+  }
+  const defaults = hasDefaults ? new Defaults(codec as Codec<unknown>, given.defaults) : undefined;
+  checkProgress(given);
+  return { ...given, rules: { cast, defaults } };
 }
 
 /** Reports the start, and returns the function that reports each step or throws if aborted. */

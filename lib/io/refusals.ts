@@ -1,7 +1,13 @@
 // The errors of the file formats. The code that finds a fault doesn't know the file's path, so
 // `naming` adds it afterwards.
-import type { Layout } from '../codec/layout';
-import { type CodedError, codedError, describe } from '../errors';
+import {
+  type CodedError,
+  codedError,
+  describe,
+  isAllocationFailure,
+  isCodedError,
+  outOfMemory,
+} from '../errors';
 
 export function malformed(cause: string): CodedError {
   return codedError('ERR_VMA_FILE_FORMAT', cause);
@@ -54,16 +60,20 @@ export function placeOf(path: string): string {
   return path === '' ? 'the element' : `the field ${describe(path)}`;
 }
 
-/** A layout as a user would write its codec, without a struct's fields. */
-export function spell(layout: Layout): string {
-  switch (layout.kind) {
-    case 'scalar':
-      return layout.name;
-    case 'array':
-      return `arrayOf(${spell(layout.element)}, ${layout.length})`;
-    case 'struct':
-      return 'a struct';
-    default:
-      return `${layout.kind}(${layout.size})`;
+/** The coded error for whatever a library threw while it read `what`, such as "Arrow data". */
+export function damageOf(what: string, cause: unknown): unknown {
+  const isOfSystem = (cause as NodeJS.ErrnoException | undefined)?.syscall !== undefined;
+  if (isCodedError(cause) || isOfSystem) return cause;
+  if (isAllocationFailure(cause)) return outOfMemory(`a part of the ${what}`, cause);
+  const message = `the ${what} is damaged, or of an unknown kind: ${(cause as Error)?.message}`;
+  return codedError('ERR_VMA_FILE_FORMAT', message, { cause });
+}
+
+/** Runs a library's code that reads `what`. It must call no user's code, whose errors are its own. */
+export async function blaming<R>(what: string, read: () => Promise<R>): Promise<R> {
+  try {
+    return await read();
+  } catch (error) {
+    throw damageOf(what, error);
   }
 }

@@ -9,8 +9,11 @@ export interface Strided {
   readonly stride: number;
 }
 
+/** Not zero for each item that is null. What is written for it is replaced, so it is never refused. */
+export type Skip = Uint8Array | undefined;
+
 /** Moves `count` items, and changes their form on the way. */
-export type Converter = (source: Strided, target: Strided, count: number) => void;
+export type Converter = (source: Strided, target: Strided, count: number, skip?: Skip) => void;
 
 /** About this many bytes are converted in one turn of the event loop. */
 export const SLICE_BYTES = 256 * 1024;
@@ -34,17 +37,44 @@ export function copyItems(source: Strided, target: Strided, count: number, size:
   }
   let read = source.offset;
   let write = target.offset;
-  for (let i = 0; i < count; i++, read += fromStride, write += toStride) {
-    if (size > SMALL_BYTES) {
-      bytesAt(to, write, size).set(bytesAt(from, read, size));
-      continue;
+  if (size === 8) {
+    for (let i = 0; i < count; i++, read += fromStride, write += toStride) {
+      to.setInt32(write, from.getInt32(read, true), true);
+      to.setInt32(write + 4, from.getInt32(read + 4, true), true);
     }
-    let done = 0;
-    for (; done + 4 <= size; done += 4) {
-      to.setInt32(write + done, from.getInt32(read + done, true), true);
+  } else if (size === 4) {
+    for (let i = 0; i < count; i++, read += fromStride, write += toStride) {
+      to.setInt32(write, from.getInt32(read, true), true);
     }
-    for (; done < size; done++) to.setUint8(write + done, from.getUint8(read + done));
+  } else {
+    for (let i = 0; i < count; i++, read += fromStride, write += toStride) {
+      copyItem(from, read, to, write, size);
+    }
   }
+}
+
+/** Copies `size` bytes from offset `read` to offset `write`. */
+export function copyItem(
+  from: DataView,
+  read: number,
+  to: DataView,
+  write: number,
+  size: number,
+): void {
+  if (size > SMALL_BYTES) {
+    bytesAt(to, write, size).set(bytesAt(from, read, size));
+    return;
+  }
+  let done = 0;
+  for (; done + 4 <= size; done += 4) {
+    to.setInt32(write + done, from.getInt32(read + done, true), true);
+  }
+  for (; done < size; done++) to.setUint8(write + done, from.getUint8(read + done));
+}
+
+/** Sets the first byte of each item. */
+export function fillItems({ view, offset, stride }: Strided, count: number, byte: number): void {
+  for (let i = 0; i < count; i++) view.setUint8(offset + i * stride, byte);
 }
 
 /** Copies numbers of 2, 4 or 8 bytes, and reverses the bytes of each. */

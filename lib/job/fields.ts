@@ -1,5 +1,6 @@
 // The scalars that kernels work on.
 import type { Codec } from '../codec/codec';
+import { describeBriefly } from '../codec/describe/describe';
 import { layoutOf, requireLayout, type ScalarName } from '../codec/layout';
 import { resolvePath } from '../codec/path';
 import { scalarNamed } from '../codec/scalars';
@@ -48,7 +49,7 @@ export function chooseField(
   if (field && kinds.includes(field.kind)) return field;
 
   const wanted = kinds === INTEGERS ? 'an integer' : kinds === NUMBERS ? 'a number' : 'a scalar';
-  const found = field?.name ?? requireLayout(codec).kind;
+  const found = describeBriefly(codec);
   const message =
     path === undefined
       ? `Expected ${name} to name ${wanted} field, since the element's type is ${found}`

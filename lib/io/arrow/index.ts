@@ -2,5 +2,7 @@
 import '../../bundle-check';
 import '../../dispose-symbols';
 
-export { fromArrow, loadArrow, type ArrowOptions } from './load';
+export { fromArrow, loadArrow } from './load';
+export type { ArrowOptions } from './options';
+export type { NullAs } from './read/nulls';
 export { saveArrow, toArrow } from './save';

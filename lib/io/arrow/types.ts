@@ -1,19 +1,20 @@
-// Converts between Arrow's types and codecs.
+// What Arrow's types are, in the terms of the codecs.
 import type { DataType, Field } from 'apache-arrow';
-import { arrayOf, bytes } from '../../codec/array-of';
-import type { Codec } from '../../codec/codec';
 import type { Layout, ScalarName } from '../../codec/layout';
-import { scalarNamed } from '../../codec/scalars';
-import { structOf } from '../../codec/struct/struct';
-import { utf8 } from '../../codec/utf8';
+import type { TimeType } from '../../codec/shape';
 import { describe } from '../../errors';
-import { joinPath, malformed, representing, unsupported } from '../refusals';
 import { arrow } from './library';
 
-/** For each column of text, by its path, the bytes of its longest value. */
-export type TextWidths = Map<string, number>;
-
 const { DataType: Types, DateUnit, Precision } = arrow;
+
+// By their numbers, since older versions of apache-arrow have no names for some.
+const TEXT_IDS = [5, 20, 24];
+const BINARY_IDS = [4, 19, 23];
+const VIEW_IDS = [23, 24];
+const LIST_IDS = [12, 21];
+
+/** In the order of Arrow's TimeUnit. */
+const TIME_UNITS: readonly TimeType['unit'][] = ['s', 'ms', 'us', 'ns'];
 
 export function columnAt(path: string): string {
   return `the column ${describe(path)}`;
@@ -24,8 +25,29 @@ export function plainType(type: DataType): DataType {
   return Types.isDictionary(type) ? plainType(type.dictionary) : type;
 }
 
+/** Equal for two types that are read in the same way. */
+export function spellType(type: DataType): string {
+  return Types.isDecimal(type)
+    ? `Decimal${type.bitWidth}(${type.precision}, ${type.scale})`
+    : `${type}`;
+}
+
 export function isText(type: DataType): boolean {
-  return Types.isUtf8(type) || Types.isLargeUtf8(type);
+  return TEXT_IDS.includes(type.typeId);
+}
+
+/** Bytes whose length may vary. */
+export function isBinary(type: DataType): boolean {
+  return BINARY_IDS.includes(type.typeId);
+}
+
+export function isView(type: DataType): boolean {
+  return VIEW_IDS.includes(type.typeId);
+}
+
+/** A list whose length may vary. */
+export function isList(type: DataType): boolean {
+  return LIST_IDS.includes(type.typeId);
 }
 
 /** Dates and times are their integers. */
@@ -41,33 +63,13 @@ export function scalarOf(type: DataType): ScalarName | undefined {
   return Types.isTimestamp(type) || Types.isDuration(type) ? 'i64' : undefined;
 }
 
-export function hasText(type: DataType): boolean {
-  const plain = plainType(type);
-  return isText(plain) || (plain.children ?? []).some((child) => hasText(child.type));
-}
-
-export function structFor(fields: readonly Field[], widths: TextWidths, path = ''): Codec<unknown> {
-  if (fields.some(({ name }) => typeof name !== 'string')) throw malformed('a column has no name');
-  const members = fields.map(
-    ({ name, type }) => [name, codecFor(type, widths, joinPath(path, name))] as const,
-  );
-  return representing(path ? columnAt(path) : 'these columns', () => structOf(members, false));
-}
-
-function codecFor(stored: DataType, widths: TextWidths, path: string): Codec<unknown> {
-  const type = plainType(stored);
-  const scalar = scalarOf(type);
-  if (scalar) return scalarNamed(scalar);
-  if (Types.isStruct(type)) return structFor(type.children, widths, path);
-  return representing(columnAt(path), () => {
-    if (isText(type)) return utf8(widths.get(path) || 1);
-    if (Types.isFixedSizeBinary(type)) return bytes(type.byteWidth);
-    if (Types.isFixedSizeList(type)) {
-      return arrayOf(codecFor(type.valueType, widths, path), type.listSize);
-    }
-    const advice = 'leave it out with `columns`';
-    throw unsupported(`${columnAt(path)} has the type ${type}, which no codec holds: ${advice}`);
-  });
+export function timeOf(type: DataType): TimeType | undefined {
+  if (Types.isDate(type)) return { type: 'date', unit: type.unit === DateUnit.DAY ? 'day' : 'ms' };
+  if (Types.isTime(type)) return { type: 'time', unit: TIME_UNITS[type.unit] };
+  if (Types.isDuration(type)) return { type: 'duration', unit: TIME_UNITS[type.unit] };
+  if (!Types.isTimestamp(type)) return undefined;
+  const zone = type.timezone || undefined;
+  return { type: 'timestamp', unit: TIME_UNITS[type.unit], zone };
 }
 
 const ARROW_SCALARS = {
@@ -86,20 +88,50 @@ const ARROW_SCALARS = {
 };
 
 export function arrowFieldFor(name: string, layout: Layout): Field {
-  return new arrow.Field(name, arrowTypeFor(layout), false);
+  return new arrow.Field(name, arrowTypeFor(layout), layout.kind === 'nullable');
+}
+
+/** The type of an enum's keys: the one that it was loaded from, or the smallest that is signed. */
+export function keysOf({ values, dictionary }: Layout & { kind: 'enum' }): ScalarName {
+  const count = (name: ScalarName): number =>
+    2 ** (Number(name.slice(1)) - Number(name[0] === 'i'));
+  const choices: ScalarName[] = [dictionary?.keys ?? 'i8', 'i8', 'i16'];
+  return choices.find((name) => values.length <= count(name)) ?? 'i32';
 }
 
 function arrowTypeFor(layout: Layout): DataType {
   switch (layout.kind) {
     case 'scalar':
-      return new ARROW_SCALARS[layout.name]();
+      return layout.time
+        ? arrowTimeFor(layout.time, layout.size)
+        : new ARROW_SCALARS[layout.name]();
     case 'utf8':
       return new arrow.Utf8();
+    case 'enum': {
+      const keys = new ARROW_SCALARS[keysOf(layout) as 'i32']();
+      return new arrow.Dictionary(new arrow.Utf8(), keys, null, layout.dictionary?.isOrdered);
+    }
     case 'bytes':
       return new arrow.FixedSizeBinary(layout.size);
+    case 'nullable':
+      return arrowTypeFor(layout.value);
     case 'array':
       return new arrow.FixedSizeList(layout.length, arrowFieldFor('item', layout.element));
     case 'struct':
       return new arrow.Struct(layout.fields.map((it) => arrowFieldFor(it.name, it.layout)));
+  }
+}
+
+function arrowTimeFor({ type, unit, zone }: TimeType, size: number): DataType {
+  const timeUnit = TIME_UNITS.indexOf(unit);
+  switch (type) {
+    case 'date':
+      return unit === 'day' ? new arrow.DateDay() : new arrow.DateMillisecond();
+    case 'time':
+      return new arrow.Time(timeUnit, size === 4 ? 32 : 64);
+    case 'duration':
+      return new arrow.Duration(timeUnit);
+    case 'timestamp':
+      return new arrow.Timestamp(timeUnit, zone);
   }
 }

@@ -16,9 +16,16 @@ export interface DtypeField {
   readonly dtype: Dtype;
 }
 
-/** 'S' is a byte string, 'U' is UTF-32 and 'V' is raw bytes, as in NumPy. */
+/** 'S' is a byte string, 'U' is UTF-32 and 'V' is raw bytes, as in NumPy. Only safetensors has 'bf16'. */
 export type Dtype = { readonly size: number } & (
-  | { readonly kind: 'scalar'; readonly name: ScalarName; readonly bigEndian: boolean }
+  | {
+      readonly kind: 'scalar';
+      readonly name: ScalarName;
+      readonly bigEndian: boolean;
+      /** Of a datetime64 or timedelta64. */
+      readonly unit?: string;
+    }
+  | { readonly kind: 'bf16' }
   | { readonly kind: 'S' | 'U' | 'V'; readonly bigEndian: boolean }
   | { readonly kind: 'array'; readonly element: Dtype; readonly length: number }
   | { readonly kind: 'struct'; readonly fields: readonly DtypeField[] }
@@ -80,20 +87,26 @@ export function shaped(dtype: Dtype, shape: readonly number[]): Dtype {
 }
 
 function parseTypeString(text: string, path: string): Dtype {
-  const [, order, letter, digits] = /^([<>|=]?)([A-Za-z])(\d{0,10})(?:\[\w+\])?$/.exec(text) ?? [];
-  if (letter === 'O') throw malformed(`${placeOf(path)} holds pickled Python objects`);
+  const [, order, letter, digits, unit] =
+    /^([<>|=]?)([A-Za-z])(\d{0,10})(?:\[(\w+)\])?$/.exec(text) ?? [];
+  if (letter === 'O') {
+    const cure = 'save it with a type of fixed size, such as with astype(str)';
+    throw malformed(`${placeOf(path)} holds pickled Python objects: ${cure}`);
+  }
   if (!digits) throw malformed(`${placeOf(path)} has the unknown type ${describe(text)}`);
   const size = Number(digits);
   const bigEndian = order === '>' && size > 1;
   const name = SCALAR_NAMES.get(letter + digits);
-  if (name) return { kind: 'scalar', name, size, bigEndian };
+  if (name) return { kind: 'scalar', name, size, bigEndian, unit };
   if (letter === 'S' || letter === 'V') return { kind: letter, size, bigEndian: false };
   if (letter === 'U') return { kind: letter, size: 4 * size, bigEndian: order === '>' };
   if (letter === 'c' && (size === 8 || size === 16)) {
     const part = `${order}f${size / 2}`;
     return parseFields([new Tuple(['re', part]), new Tuple(['im', part])], path);
   }
-  throw unsupported(`${placeOf(path)} has the type ${describe(text)}, which no codec holds`);
+  throw unsupported(
+    `${placeOf(path)} has the type ${describe(text)}, which no codec holds: convert it with astype`,
+  );
 }
 
 function parseFields(entries: readonly Literal[], path: string): Dtype {
@@ -125,6 +138,8 @@ function choicesFor(dtype: Dtype, path: string): Codec<unknown>[] {
     switch (dtype.kind) {
       case 'scalar':
         return [scalarNamed(dtype.name)];
+      case 'bf16':
+        return [scalarNamed('f32')];
       case 'V':
         return [bytes(dtype.size)];
       case 'array':
@@ -148,6 +163,8 @@ export function spellDtype(dtype: Dtype): string {
   switch (dtype.kind) {
     case 'scalar':
       return dtype.name;
+    case 'bf16':
+      return dtype.kind;
     case 'array':
       return `arrayOf(${spellDtype(dtype.element)}, ${dtype.length})`;
     case 'struct':

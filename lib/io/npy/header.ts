@@ -1,8 +1,8 @@
 // The start of a .npy file: a magic string, a version, a length, and a Python dict.
 import { isAscii, isUtf8 } from 'node:buffer';
-import type { Layout } from '../../codec/layout';
+import { type Layout, structOfNullable } from '../../codec/layout';
 import { roundUp } from '../../round-up';
-import type { InputFile } from '../input-file';
+import type { Input } from '../input-file';
 import { malformed, unsupported } from '../refusals';
 import { type Dtype, parseDtype, parseShape, TYPE_CODES } from './dtype';
 import { parseLiteral, quote, Tuple } from './literal';
@@ -14,16 +14,12 @@ export interface Header {
 }
 
 const MAGIC = Buffer.from('\x93NUMPY', 'latin1');
-const ZIP_MAGIC = /^PK(\x03\x04|\x05\x06)/; // eslint-disable-line no-control-regex
 const MAX_HEADER_BYTES = 2 ** 20;
 /** The data starts at a multiple of this. */
 const DATA_ALIGNMENT = 64;
 
-export async function readHeader(file: InputFile): Promise<Header & { dataStart: number }> {
+export async function readHeader(file: Input): Promise<Header & { dataStart: number }> {
   const start = await file.read('the header', 0, Math.min(file.size, 8));
-  if (ZIP_MAGIC.test(start.toString('latin1'))) {
-    throw malformed('it is a zip archive, such as an .npz; unzip it and load a .npy from inside');
-  }
   if (!MAGIC.subarray(0, start.length).equals(start.subarray(0, MAGIC.length))) {
     throw malformed('it is not a .npy file: it does not begin with \\x93NUMPY');
   }
@@ -76,7 +72,11 @@ export function encodeHeader(layout: Layout, count: number): Buffer {
 function describeLayout(layout: Layout): { descr: string; shape: number[] } {
   switch (layout.kind) {
     case 'scalar':
-      return { descr: `'${layout.size === 1 ? '|' : '<'}${TYPE_CODES[layout.name]}'`, shape: [] };
+      return { descr: `'${layout.size === 1 ? '|' : '<'}${typeCodeOf(layout)}'`, shape: [] };
+    case 'enum':
+      throw new Error('An enum is saved as text');
+    case 'nullable':
+      return describeLayout(structOfNullable(layout));
     case 'utf8':
       return { descr: `'|S${layout.size}'`, shape: [] };
     case 'bytes':
@@ -88,6 +88,12 @@ function describeLayout(layout: Layout): { descr: string; shape: number[] } {
     case 'struct':
       return { descr: describeFields(layout), shape: [] };
   }
+}
+
+/** NumPy's times have 64 bits and no zone, and none is a time of day. */
+function typeCodeOf({ name, time }: Layout & { kind: 'scalar' }): string {
+  if (name !== 'i64' || !time || time.type === 'time') return TYPE_CODES[name];
+  return `${time.type === 'duration' ? 'm' : 'M'}8[${time.unit}]`;
 }
 
 function describeFields({ fields, size }: Layout & { kind: 'struct' }): string {

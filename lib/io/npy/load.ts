@@ -1,79 +1,68 @@
+import { codedError } from '../../errors';
 import type { VirtualMultiArray } from '../../virtual-multi-array';
-import { checkOptions } from '../../checks';
-import type { Codec } from '../../codec/codec';
-import { requireLayout } from '../../codec/layout';
-import { allocateBytes } from '../../codec/memory';
-import { InputFile } from '../input-file';
-import { type Block, type Decoder, load } from '../load';
-import {
-  checkImport,
-  checkProgress,
-  IMPORT_OPTIONS,
-  type ImportOptions,
-  type Progress,
-  PROGRESS_OPTIONS,
-} from '../options';
+import { checkFormat } from '../formats';
+import { type Input, InputFile } from '../input-file';
+import type { Contents } from '../options';
 import { checkPath } from '../paths';
-import { inSlices, itemsIn, runsOf, shifted, strided } from '../strided';
-import { converterFor } from './convert';
+import { Archive } from '../zip/archive';
+import { spill } from '../zip/spill';
+import { checkTensorOptions, chooseName, loadRows, type TensorOptions } from './decoder';
 import { codecFor } from './dtype';
 import { readHeader } from './header';
-import { type Rows, rowsOf } from './rows';
-import { textCheckFor } from './text';
+import { rowsOf } from './rows';
+
+const EXTENSION = '.npy';
 
 /**
- * Loads a NumPy .npy file. An element is one row: the shape (1000, 3) of float32 gives 1,000
- * elements of `arrayOf(f32, 3)`.
+ * Loads a NumPy .npy file, or one array of an .npz. An element is one row: the shape (1000, 3) of
+ * float32 gives 1,000 elements of `arrayOf(f32, 3)`.
  *
  * @example
  * const points = await loadNpy('points.npy', { codec: struct({ x: f32, y: f32 }) });
+ * const vectors = await loadNpy('model.npz', { name: 'vectors' });
  */
 export async function loadNpy<T = unknown>(
   path: string | URL,
-  options?: ImportOptions<T> & Progress,
+  options?: TensorOptions<T>,
 ): Promise<VirtualMultiArray<T>> {
-  const name = checkPath(path);
-  const given = { ...checkOptions('options', options, [...IMPORT_OPTIONS, ...PROGRESS_OPTIONS]) };
-  checkImport(given);
-  checkProgress(given);
-  return InputFile.open(name, given.signal, async (file) => {
-    const rows = rowsOf(file, await readHeader(file));
-    return load(decoderFor(rows, given), given);
+  const pathName = checkPath(path);
+  const given = checkTensorOptions(options);
+  return InputFile.open(pathName, given.signal, async (file) => {
+    if ((await checkFormat(file, ['npy', 'npz'])) !== 'npz') {
+      if (given.name !== undefined) {
+        const message = 'The option name is for an .npz: a .npy file has one array';
+        throw codedError('ERR_VMA_INVALID_ARG', message);
+      }
+      return loadRows(rowsOf(file, await readHeader(file)), given);
+    }
+    const archive = await Archive.open(file, given.signal);
+    using entry = await archive.read(chooseName(arraysIn(archive), given.name) + EXTENSION);
+    const header = await readHeader(entry);
+    const rows = rowsOf(entry, header);
+    if (!header.fortranOrder || header.shape.length < 2) return await loadRows(rows, given);
+    // Rows in Fortran order are read back and forth, which an entry doesn't allow.
+    return await spill(entry, header.dataStart, given.signal, (data) =>
+      loadRows(rowsOf(data, { ...header, dataStart: 0 }), given),
+    );
   });
 }
 
-function decoderFor<T>(
-  rows: Rows,
-  { codec: wanted, signal }: ImportOptions<T> & Progress,
-): Decoder<T> {
-  const { dtype, length } = rows;
-  const codec = wanted ?? (codecFor(dtype) as Codec<T>);
-  const convert = converterFor(dtype, requireLayout(codec));
-  const check = wanted ? undefined : textCheckFor(dtype);
-  const perBlock = itemsIn(rows.blockBytes, Math.max(dtype.size, codec.size));
-  /** Room for rows that await conversion, kept from block to block. */
-  const spare: Uint8Array[] = [];
+/** Each array's contents, as a function that may refuse that one array. */
+export async function arraysOfNpz(file: InputFile): Promise<Map<string, () => Promise<Contents>>> {
+  const archive = await Archive.open(file);
+  const inspect = async (name: string): Promise<Contents> => {
+    using entry = await archive.read(name + EXTENSION);
+    return await contentsOfNpy(entry);
+  };
+  return new Map(arraysIn(archive).map((name) => [name, () => inspect(name)]));
+}
 
-  async function read(start: number, total: number, elements: Uint8Array): Promise<void> {
-    const raw = convert
-      ? (spare.pop() ?? allocateBytes(Math.min(perBlock, length) * dtype.size))
-      : elements;
-    await rows.read(start, raw.subarray(0, total * dtype.size));
-    if (!check && !convert) return;
-    const [source, target] = [strided(raw, dtype.size), strided(elements, codec.size)];
-    await inSlices(total, dtype.size, signal, (first, count) => {
-      const from = shifted(source, first * source.stride);
-      check?.(from, count);
-      convert?.(from, shifted(target, first * target.stride), count);
-    });
-    if (convert) spare.push(raw);
-  }
+export async function contentsOfNpy(input: Input): Promise<Contents> {
+  const { length, dtype } = rowsOf(input, await readHeader(input));
+  return { rows: length, codec: codecFor(dtype) };
+}
 
-  function* blocks(): Generator<Block> {
-    for (const [start, count] of runsOf(length, perBlock)) {
-      yield { start, count, read: (target) => read(start, count, target) };
-    }
-  }
-
-  return { codec, length, perBlock, blocks: blocks() };
+function arraysIn(archive: Archive): string[] {
+  const files = archive.names.filter((name) => name.endsWith(EXTENSION));
+  return files.map((name) => name.slice(0, -EXTENSION.length));
 }

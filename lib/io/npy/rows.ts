@@ -1,6 +1,7 @@
 // A .npy file's data as rows in C order, however the file has it.
 import { allocateBytes } from '../../codec/memory';
-import type { InputFile } from '../input-file';
+import type { Input } from '../input-file';
+import { unsupported } from '../refusals';
 import { copyItems, itemsIn, shifted, SLICE_BYTES, strided } from '../strided';
 import { type Dtype, shaped } from './dtype';
 import type { Header } from './header';
@@ -18,12 +19,15 @@ const MiB = 2 ** 20;
 /** Gaps up to this size are read and ignored, which is cheaper than one more read. */
 const SKIPPED_BYTES = 32 * 1024;
 
-/** A 0-d array is one row. One without any values has no rows, whatever its first dimension. */
-export function rowsOf(file: InputFile, header: Header & { dataStart: number }): Rows {
+/** A 0-d array is one row. */
+export function rowsOf(file: Input, header: Header & { dataStart: number }): Rows {
   const { dtype: item, shape, dataStart } = header;
   file.require('the data', dataStart + shaped(item, shape).size);
-  const length = shape.includes(0) ? 0 : (shape[0] ?? 1);
-  const rowShape = shape.slice(1).filter((size) => size > 0);
+  const [length = 1, ...rowShape] = shape;
+  if (rowShape.includes(0)) {
+    const cause = `the rows of its shape (${shape.join(', ')}) are empty`;
+    throw unsupported(`${cause}, and an element takes at least one byte`);
+  }
   const dtype = shaped(item, rowShape);
   if (header.fortranOrder && dtype.size > item.size) {
     const read = transposer(file, dataStart, item.size, length, rowShape);
@@ -39,7 +43,7 @@ export function rowsOf(file: InputFile, header: Header & { dataStart: number }):
 
 /** In Fortran order the file is a series of columns, each with one item of every row. */
 function transposer(
-  file: InputFile,
+  file: Input,
   dataStart: number,
   itemSize: number,
   length: number,

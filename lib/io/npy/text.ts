@@ -1,8 +1,10 @@
 // NumPy's two kinds of string, as `utf8`. Both are padded with zeros.
 import { isUtf8 } from 'node:buffer';
-import { bytesAt, zeroBytes } from '../../codec/memory';
+import { allocateBytes, bytesAt, zeroBytes } from '../../codec/memory';
+import { badValue } from '../convert/bad-value';
+import type { TextWriter } from '../convert/enums';
 import { malformed, placeOf, joinPath } from '../refusals';
-import { type Converter, copyItems, shifted, type Strided, textLength } from '../strided';
+import { type Converter, copyItems, shifted, type Strided, strided, textLength } from '../strided';
 import type { Dtype } from './dtype';
 
 export type TextCheck = (rows: Strided, count: number) => void;
@@ -12,10 +14,11 @@ const LEAD_BITS = [0, 0, 0xc0, 0xe0, 0xf0];
 
 /** Between byte strings of two widths. The target is zeroed to begin with. */
 export function byteStringConverter(fromSize: number, toSize: number, path: string): Converter {
-  return (source, target, count) => {
+  return (source, target, count, skip) => {
     for (let i = 0; i < count && fromSize > toSize; i++) {
+      if (skip?.[i]) continue;
       const length = textLength(source.view, source.offset + i * source.stride, fromSize);
-      if (length > toSize) throw tooLong(path, toSize);
+      if (length > toSize) throw badValue(target, i, tooLong(path, toSize));
     }
     copyItems(source, target, count, Math.min(fromSize, toSize));
   };
@@ -27,9 +30,10 @@ export function utf32Converter(
   size: number,
   path: string,
 ): Converter {
-  return ({ view: from, offset, stride }, target, count) => {
+  return ({ view: from, offset, stride }, target, count, skip) => {
     const to = target.view;
     for (let i = 0; i < count; i++) {
+      if (skip?.[i]) continue;
       let read = offset + i * stride;
       let write = target.offset + i * target.stride;
       const readEnd = read + textLength(from, read, 4 * characters);
@@ -38,13 +42,34 @@ export function utf32Converter(
         const code = from.getUint32(read, !bigEndian);
         if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) throw notUnicode(path, code);
         const length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-        if (write + length > writeEnd) throw tooLong(path, size);
+        if (write + length > writeEnd) throw badValue(target, i, tooLong(path, size));
         let shift = 6 * (length - 1);
         to.setUint8(write++, LEAD_BITS[length] | (code >> shift));
         while ((shift -= 6) >= 0) to.setUint8(write++, 0x80 | ((code >> shift) & 0x3f));
       }
       zeroBytes(to, write, writeEnd - write);
     }
+  };
+}
+
+/** Hands each string to `write` as UTF-8. */
+export function textConverter(
+  dtype: Dtype & { kind: 'S' | 'U' | 'V' },
+  write: TextWriter,
+  path: string,
+): Converter {
+  const { size } = dtype;
+  const writeBytes: Converter = ({ view, offset, stride }, target, count, skip) => {
+    for (let i = 0, at = offset; i < count; i++, at += stride) {
+      if (!skip?.[i]) write(target, i, view, at, at + textLength(view, at, size));
+    }
+  };
+  if (dtype.kind !== 'U') return writeBytes;
+  const toUtf8 = utf32Converter(size / 4, dtype.bigEndian, size, path);
+  return (source, target, count, skip) => {
+    const text = strided(allocateBytes(count * size), size);
+    toUtf8(source, text, count, skip);
+    writeBytes(text, target, count, skip);
   };
 }
 
@@ -90,8 +115,8 @@ function isAsciiAt(view: DataView, offset: number, size: number): boolean {
   return (bits & 0x80808080) === 0;
 }
 
-function tooLong(path: string, size: number): Error {
-  return malformed(`${placeOf(path)} holds text that is too long for the codec's utf8(${size})`);
+function tooLong(path: string, size: number): string {
+  return `${placeOf(path)} holds text that is too long for the codec's utf8(${size}): widen it`;
 }
 
 function notUnicode(path: string, code: number): Error {

@@ -1,11 +1,11 @@
 // Turns a `where` into a list of tests. It is built backwards: each part is told where to go on when
 // it holds and when it doesn't, and returns where it begins. Users' values stay data throughout.
 import type { Codec } from '../../codec/codec';
-import { shapeOf } from '../../codec/definition';
-import { requireLayout } from '../../codec/layout';
+import { scalarNameOf, shapeOf } from '../../codec/definition';
+import { positionOfEnum, requireLayout } from '../../codec/layout';
 import { allocateBytes, kindOf, viewOf } from '../../codec/memory';
 import { resolvePath } from '../../codec/path';
-import { bool } from '../../codec/scalars';
+import { bool, scalarNamed } from '../../codec/scalars';
 import { codedError, describe, invalidArgument } from '../../errors';
 import { scalarAt, type ScalarField, type ScalarValue } from '../fields';
 import { allKeys, type Inequality, keyOf, type KeyRange, keysWhere } from './keys';
@@ -58,7 +58,7 @@ class Compiler {
     }
 
     const entries = Object.entries(where);
-    const bounds = kind === 'scalar' ? entries.filter(([key]) => INEQUALITIES.includes(key)) : [];
+    const bounds = isOrdered(subject) ? entries.filter(([key]) => INEQUALITIES.includes(key)) : [];
     let next = exits.ifTrue;
     for (const [key, operand] of entries.filter((entry) => !bounds.includes(entry)).reverse()) {
       next = this.#entry(subject, key, operand, { ifTrue: next, ifFalse: exits.ifFalse });
@@ -84,7 +84,7 @@ class Compiler {
       return this.where({ name, codec, offset: subject.offset + offset, depth }, operand, exits);
     }
     if (!EQUALITIES.includes(key)) {
-      const known = [...EQUALITIES, ...(shape?.kind === 'scalar' ? INEQUALITIES : []), '$or'];
+      const known = [...EQUALITIES, ...(isOrdered(subject) ? INEQUALITIES : []), '$or'];
       const message = `Unknown operator ${describe(key)} in ${subject.name}; there are ${known.join(', ')}`;
       throw codedError('ERR_VMA_INVALID_ARG', message);
     }
@@ -97,6 +97,10 @@ class Compiler {
   }
 
   #between(subject: Subject, bounds: [string, unknown][], exits: Exits): number {
+    const value = valueOfNullable(subject);
+    if (value) {
+      return this.#hasValue(value, { ...exits, ifTrue: this.#between(value, bounds, exits) });
+    }
     const field = scalarAt(subject.codec, subject.offset) as ScalarField;
     let { low, high } = allKeys(field);
     for (const [operator, operand] of bounds) {
@@ -109,6 +113,20 @@ class Compiler {
   }
 
   #equalsAny(subject: Subject, values: unknown[], exits: Exits): number {
+    const value = valueOfNullable(subject);
+    if (value) {
+      const others = values.filter((it) => it !== null);
+      const ifTrue = this.#equalsAny(value, others, exits);
+      const ifFalse = others.length < values.length ? exits.ifTrue : exits.ifFalse;
+      return this.#hasValue(value, { ifTrue, ifFalse });
+    }
+    const shape = shapeOf(subject.codec);
+    if (shape?.kind === 'enum') {
+      const wanted = new Set(values);
+      const positions = shape.values.flatMap((it, position) => (wanted.has(it) ? position : []));
+      const codec = scalarNamed(positionOfEnum(subject.codec).name);
+      return this.#equalsAny({ ...subject, codec }, positions, exits);
+    }
     const field = scalarAt(subject.codec, subject.offset);
     if (!field) {
       return values.reduceRight<number>(
@@ -121,6 +139,12 @@ class Compiler {
     if (keys.length === 0) return exits.ifFalse;
     if (keys.length === 1) return this.#inRange(field, { low: keys[0], high: keys[0] }, exits);
     return this.#add({ mode: 'keyInList', field, keys }, exits);
+  }
+
+  /** Tests the byte that follows a nullable's value. */
+  #hasValue({ codec, offset }: Subject, exits: Exits): number {
+    const flag = scalarAt(bool, offset + codec.size) as ScalarField;
+    return this.#inRange(flag, { low: 1n, high: 1n }, exits);
   }
 
   #bytesEqual({ codec, offset }: Subject, value: unknown, exits: Exits): number {
@@ -149,16 +173,31 @@ class Compiler {
   }
 }
 
+/** Undefined unless the subject is nullable. */
+function valueOfNullable(subject: Subject): Subject | undefined {
+  const shape = shapeOf(subject.codec);
+  return shape?.kind === 'nullable' ? { ...subject, codec: shape.value } : undefined;
+}
+
+function isOrdered(subject: Subject): boolean {
+  return scalarNameOf((valueOfNullable(subject) ?? subject).codec) !== undefined;
+}
+
 /** Numbers and bigints compare with each other, as they do in JavaScript. */
-function checkOperand({ codec }: Subject, name: string, value: unknown): unknown {
+function checkOperand(subject: Subject, name: string, value: unknown): unknown {
+  const inner = valueOfNullable(subject);
+  if (inner) return value === null ? null : checkOperand(inner, name, value);
+  const { codec } = subject;
   const shape = shapeOf(codec);
   const expect = (expected: string, fits: boolean): unknown => {
     if (!fits) throw invalidArgument(name, expected, value);
     return value;
   };
-  if (shape?.kind === 'utf8') return expect('a string', typeof value === 'string');
+  if (shape?.kind === 'utf8' || shape?.kind === 'enum') {
+    return expect('a string', typeof value === 'string');
+  }
   if (shape?.kind === 'bytes') return expect('a Uint8Array', kindOf(value) === 'Uint8Array');
-  if (codec === bool) return expect('true or false', typeof value === 'boolean');
+  if (scalarNameOf(codec) === 'bool') return expect('true or false', typeof value === 'boolean');
   return expect('a number', typeof value === 'number' || typeof value === 'bigint');
 }
 

@@ -8,14 +8,15 @@ interface Equality<V> {
 }
 
 interface Ordering<V> extends Equality<V> {
-  lt?: V;
-  lte?: V;
-  gt?: V;
-  gte?: V;
+  lt?: Exclude<V, null>;
+  lte?: Exclude<V, null>;
+  gt?: Exclude<V, null>;
+  gte?: Exclude<V, null>;
 }
 
 /** A value stands for `{ eq: value }`. Operators are ANDed. Text and bytes have no order. */
-export type Condition<V> = V | ([V] extends [string | Uint8Array] ? Equality<V> : Ordering<V>);
+export type Condition<V> =
+  V | ([V] extends [string | Uint8Array | null] ? Equality<V> : Ordering<V>);
 
 interface Alternatives<T> {
   $or?: readonly Where<T>[];
@@ -27,7 +28,7 @@ interface Alternatives<T> {
  */
 export type Where<T> = unknown extends T
   ? NonNullable<unknown>
-  : [T] extends [number | bigint | boolean | string | Uint8Array]
+  : [T] extends [number | bigint | boolean | string | Uint8Array | null]
     ? Condition<T> | Alternatives<T>
     : [Path<T>] extends [never]
       ? never

@@ -4,7 +4,8 @@ import { type ArrayCore, coreOf } from '../../array/core';
 import type { Range } from '../../array/options';
 import { overlap } from '../../array/schedule/span-index';
 import { checkInteger, checkOptions, type Span } from '../../checks';
-import { fingerprint, sameLayout } from '../../codec/layout';
+import { sameLayout } from '../../codec/layout';
+import { mismatchOf } from '../../codec/describe/outline';
 import { allocateBytes } from '../../codec/memory';
 import { codedError, outOfRange } from '../../errors';
 import type { Job } from '../../job/job';
@@ -33,8 +34,8 @@ export async function copyFrom<T>(
   core.schedule.checkOpen();
   const from = coreOf('source', array);
   if (!sameLayout(from.codec, core.codec)) {
-    const layouts = `its layout is ${fingerprint(from.codec)}, where ${fingerprint(core.codec)} is needed`;
-    throw codedError('ERR_VMA_INVALID_ARG', `Expected the same codec for source: ${layouts}`);
+    const mismatch = mismatchOf(from.codec, core.codec);
+    throw codedError('ERR_VMA_INVALID_ARG', `Expected the same codec for source: ${mismatch}`);
   }
   const options = checkOptions('options', given, ['start', 'count', 'to']);
   const source = from.spanOf(options);

@@ -1,5 +1,5 @@
 // Codecs as OpenCL C: the type that a user's code sees, and functions that load and store it.
-import type { Layout, ScalarName } from '../../codec/layout';
+import { type Layout, positionOfEnum, type ScalarName, structOfNullable } from '../../codec/layout';
 import { checkCName } from './c-names';
 
 export const C_SCALARS: Record<ScalarName, string> = {
@@ -19,6 +19,12 @@ export const C_SCALARS: Record<ScalarName, string> = {
 
 const BYTE: Layout = { kind: 'scalar', name: 'u8', size: 1, alignment: 1 };
 
+/** Code sees a nullable as `{ value, valid }`, and an enum as its position. */
+function seenInC(layout: Layout): Layout {
+  if (layout.kind === 'nullable') return structOfNullable(layout);
+  return layout.kind === 'enum' ? positionOfEnum(layout) : layout;
+}
+
 /** The items of an array, of bytes or of text. */
 export function itemsOf(layout: Layout): { item: Layout; length: number } | undefined {
   if (layout.kind === 'array') return { item: layout.element, length: layout.length };
@@ -27,7 +33,8 @@ export function itemsOf(layout: Layout): { item: Layout; length: number } | unde
 }
 
 /** Whether its C type has its very bytes, so that code can use it where it lies. */
-export function isVerbatim(layout: Layout): boolean {
+export function isVerbatim(given: Layout): boolean {
+  const layout = seenInC(given);
   if (layout.kind === 'scalar') return layout.name !== 'f16' && layout.name !== 'bool';
   if (layout.kind === 'array') return isVerbatim(layout.element);
   if (layout.kind !== 'struct') return true;
@@ -37,6 +44,7 @@ export function isVerbatim(layout: Layout): boolean {
 /** The names of the fields that are or hold f64 directly. `name` stands for the layout itself. */
 export function namesOfDoubles(name: string, layout: Layout): string[] {
   if (layout.kind === 'scalar') return layout.name === 'f64' ? [name] : [];
+  if (layout.kind === 'nullable') return namesOfDoubles(name, layout.value);
   if (layout.kind === 'array') return namesOfDoubles(name, layout.element);
   if (layout.kind !== 'struct') return [];
   return layout.fields.flatMap((field) => namesOfDoubles(field.name, field.layout));
@@ -55,7 +63,7 @@ export class CTypes {
 
   /** `owner` says whose type it is, for a refusal. */
   typeOf(layout: Layout, owner: string): string {
-    const type = this.#known.get(layout) ?? this.#declareType(layout, owner);
+    const type = this.#known.get(layout) ?? this.#declareType(seenInC(layout), owner);
     this.#known.set(layout, type);
     return type;
   }
@@ -115,7 +123,8 @@ interface Site {
 
 type Move = (name: ScalarName, size: number, site: Site) => string;
 
-function movesOf(layout: Layout, site: Site, move: Move): string {
+function movesOf(given: Layout, site: Site, move: Move): string {
+  const layout = seenInC(given);
   if (layout.kind === 'scalar') return move(layout.name, layout.size, site);
   const { value, at, loops = 0 } = site;
   if (layout.kind === 'struct') {

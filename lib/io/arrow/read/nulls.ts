@@ -1,11 +1,11 @@
 // What stands for a null: the `nullAs` option.
-import type { Codec } from '../../codec/codec';
-import { scalarNameOf, shapeOf } from '../../codec/definition';
-import { allocateBytes, copyBytes, copyIfShared, viewOf } from '../../codec/memory';
-import { within } from '../../codec/misfit';
-import { codedError, describe, invalidArgument } from '../../errors';
-import { joinPath, unsupported } from '../refusals';
-import { columnAt } from './types';
+import type { Codec } from '../../../codec/codec';
+import { scalarNameOf, shapeOf } from '../../../codec/definition';
+import { allocateBytes, copyBytes, copyIfShared, viewOf } from '../../../codec/memory';
+import { within } from '../../../codec/misfit';
+import { codedError, describe, invalidArgument } from '../../../errors';
+import { joinPath, unsupported } from '../../refusals';
+import { columnAt } from '../types';
 
 type Primitive = number | bigint | boolean | string;
 
@@ -26,9 +26,19 @@ export class Nulls {
     this.#byPath = new Map(isByPath ? Object.entries(snapshotOf(nullAs) as object) : []);
   }
 
+  /** Undefined where the column's nulls stay nulls. */
+  standInFor(path: string): unknown {
+    return (this.#byPath.has(path) ? this.#byPath.get(path) : this.#common) ?? undefined;
+  }
+
+  /** Accepts this path as a key of `nullAs`. */
+  allow(path: string): void {
+    this.#paths.add(path);
+  }
+
   /** Gives the function that writes a null's stand-in, or refuses the null. */
   replacerFor(codec: Codec<unknown>, path: string): (view: DataView, offset: number) => void {
-    this.#paths.add(path);
+    this.allow(path);
     let encoded: DataView | undefined;
     return (view, offset) => {
       encoded ??= this.#encode(codec, path);
@@ -51,7 +61,12 @@ export class Nulls {
 
   /** A primitive that is given for a list or a struct stands for each of its scalars. */
   #write(bytes: Uint8Array, codec: Codec<unknown>, path: string, inherited: unknown): void {
-    const value = this.#byPath.get(path) ?? inherited;
+    const named = this.#byPath.get(path);
+    // A value for all columns is not meant for one whose codec holds nulls.
+    if (shapeOf(codec)?.kind === 'nullable') {
+      return encodeStandIn(viewOf(bytes), codec, path, named ?? null);
+    }
+    const value = named ?? inherited;
     const shape = typeof value === 'object' ? undefined : shapeOf(codec);
     if (shape?.kind === 'array') {
       this.#write(bytes, shape.element, path, value);
@@ -70,9 +85,11 @@ export class Nulls {
 
 function encodeStandIn(view: DataView, codec: Codec<unknown>, path: string, value: unknown): void {
   if (value === undefined) {
-    throw unsupported(`${columnAt(path)} has nulls: say with \`nullAs\` what stands for them`);
+    const cure = 'say with `nullAs` what stands for them, or make it nullable in `codec`';
+    throw unsupported(`${columnAt(path)} has nulls: ${cure}`);
   }
-  const name = scalarNameOf(codec);
+  const shape = shapeOf(codec);
+  const name = scalarNameOf(shape?.kind === 'nullable' ? shape.value : codec);
   const needsBigint = (name === 'i64' || name === 'u64') && Number.isSafeInteger(value);
   try {
     codec.encode(view, 0, needsBigint ? BigInt(value as number) : value);

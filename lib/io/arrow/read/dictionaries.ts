@@ -1,7 +1,13 @@
 // An Arrow dictionary can grow from batch to batch, by one part each time. Whatever is done for a
 // batch must not look at all the earlier parts again, or a long stream takes quadratic time.
 import type { Data, Vector } from 'apache-arrow';
-import { arrow } from './library';
+import { malformed } from '../../refusals';
+import { arrow } from '../library';
+import { columnAt } from '../types';
+
+export function missingKey(path: string): Error {
+  return malformed(`${columnAt(path)} has a key that is not in its dictionary`);
+}
 
 /** How many parts at the beginning of two dictionaries are the same objects. */
 export function sharedPrefixLength(a: readonly Data[], b: readonly Data[]): number {
@@ -17,17 +23,23 @@ export class DictionaryIndex {
   /** For each part, the key after its last. */
   readonly #ends: number[] = [];
 
-  /** Moves on to the dictionary of `column`, and returns the parts that are new. */
-  follow(column: Data): readonly Data[] {
+  /** Moves on to the dictionary of `column`, and says what is new: the parts from `firstKey` on. */
+  follow(column: Data): { added: readonly Data[]; firstKey: number } {
     const parts = column.dictionary?.data ?? [];
     const ends = this.#ends;
     // A list that has grown in place is the same list, and needs no comparing.
     const known = parts === this.#parts ? ends.length : sharedPrefixLength(parts, this.#parts);
     this.#parts = parts;
     ends.length = known;
+    const firstKey = this.length;
     const added = parts.slice(known);
-    for (const part of added) ends.push((ends.at(-1) ?? 0) + part.length);
-    return added;
+    for (const part of added) ends.push(this.length + part.length);
+    return { added, firstKey };
+  }
+
+  /** How many keys it has. */
+  get length(): number {
+    return this.#ends.at(-1) ?? 0;
   }
 
   /** Undefined for a key that is not in the dictionary. */
@@ -40,7 +52,7 @@ export class DictionaryIndex {
       if (key < ends[middle]) high = middle;
       else low = middle + 1;
     }
-    if (key < 0 || low === ends.length) return undefined;
+    if (!(key >= 0) || low === ends.length) return undefined;
     return { part: this.#parts[low], row: key - (low > 0 ? ends[low - 1] : 0) };
   }
 }

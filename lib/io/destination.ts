@@ -1,0 +1,106 @@
+// Where a load's elements go. Loaders see only a Sink, and never make an array themselves.
+import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
+import { checkInteger } from '../checks';
+import type { Codec } from '../codec/codec';
+import type { Records } from '../codec/records';
+import { outOfRange } from '../errors';
+import { VirtualMultiArray } from '../virtual-multi-array';
+import type { Progress } from './options';
+
+export interface Sink<T> {
+  allocate(count: number): Records<T> & Disposable;
+  /** `start` is the first record's row in the data. */
+  writeAsync(start: number, records: Records<T>): Promise<void>;
+}
+
+type Options = ArrayOptions & Progress & { length?: number };
+/** Settles only when all its writes have. */
+type Fill<T> = (sink: Sink<T>) => Promise<void>;
+
+/** Each part of an array of unknown length is at least this share of what came before it. */
+const GROWTH = 1 / 4;
+
+/**
+ * Makes the array for `rows` elements and lets `fill` write them. On failure it holds nothing.
+ * Where the rows aren't known beforehand, `fill` writes them in order.
+ */
+export async function fillArray<T>(
+  codec: Codec<T>,
+  rows: number | undefined,
+  options: Options,
+  fill: Fill<T>,
+): Promise<VirtualMultiArray<T>> {
+  const { length = rows } = options;
+  if (length === undefined) return fillInParts(codec, options, fill);
+  checkInteger('length', length, rows ?? 0, Number.MAX_SAFE_INTEGER);
+  return makeArray(codec, length, options, (array) =>
+    fill({
+      allocate: (count) => array.allocate(count),
+      async writeAsync(start, records) {
+        const end = start + records.length;
+        if (end > length) throw outOfRange('length', `at least ${end}, as the data has,`, length);
+        return array.writeAsync(start, records);
+      },
+    }),
+  );
+}
+
+async function makeArray<T>(
+  codec: Codec<T>,
+  length: number,
+  options: Options,
+  prepare: (array: VirtualMultiArray<T>) => Promise<void>,
+): Promise<VirtualMultiArray<T>> {
+  options.signal?.throwIfAborted();
+  const array = new VirtualMultiArray(codec, length, arrayOptionsOf(options));
+  try {
+    await prepare(array);
+    array.flush();
+    return array;
+  } catch (error) {
+    array.close();
+    throw error;
+  }
+}
+
+/** Collects the rows in VRAM until their number is known, so that RAM use doesn't grow with it. */
+async function fillInParts<T>(
+  codec: Codec<T>,
+  options: Options,
+  fill: Fill<T>,
+): Promise<VirtualMultiArray<T>> {
+  // This has the options checked before any data is read.
+  using empty = new VirtualMultiArray(codec, 0, arrayOptionsOf(options));
+  const { cards, memMult } = empty;
+  const parts: { array: VirtualMultiArray<T>; start: number; count: number }[] = [];
+  let rows = 0;
+
+  async function writeAsync(start: number, records: Records<T>): Promise<void> {
+    let part = parts.at(-1);
+    if (!part || part.count + records.length > part.array.length) {
+      const length = Math.max(records.length, Math.ceil(start * GROWTH));
+      part = { array: new VirtualMultiArray(codec, length, { cards, memMult }), start, count: 0 };
+      parts.push(part);
+    }
+    part.count += records.length;
+    rows = start + records.length;
+    return part.array.writeAsync(start - part.start, records);
+  }
+
+  try {
+    await fill({ allocate: (count) => empty.allocate(count), writeAsync });
+    return await makeArray(codec, rows, options, async (whole) => {
+      for (const { array, start, count } of parts) {
+        await whole.copyFrom(array, { count, to: start });
+        options.signal?.throwIfAborted();
+      }
+    });
+  } finally {
+    for (const { array } of parts) array.close();
+  }
+}
+
+function arrayOptionsOf(options: Options): ArrayOptions {
+  const given = ARRAY_OPTION_KEYS.filter((key) => options[key] !== undefined);
+  return Object.fromEntries(given.map((key) => [key, options[key]]));
+}

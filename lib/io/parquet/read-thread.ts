@@ -1,0 +1,87 @@
+// The thread that reads one Parquet file with parquet-wasm, and hands on its rows as Arrow IPC.
+import { readSync } from 'node:fs';
+import { allocateBytes } from '../../codec/memory';
+import { malformed } from '../refusals';
+import { serve } from '../thread';
+import { loadLibrary, type Parquet } from './library';
+
+/** A batch has about this many bytes, going by the sizes in the footer. */
+const BATCH_BYTES = 2 ** 20;
+/** The footer's sizes are of encoded values, which may be far smaller than Arrow's. */
+const MIN_VALUE_BYTES = 8;
+
+let file: Parquet.ParquetFile;
+let batches: AsyncGenerator<ArrayBuffer>;
+
+const service = {
+  /** Returns the schema as an IPC stream, and the number of rows. */
+  async open({
+    fd,
+    size,
+  }: {
+    fd: number;
+    size: number;
+  }): Promise<{ schema: Uint8Array; rows: number }> {
+    file = await loadLibrary().ParquetFile.fromFile(blobOf(fd, size));
+    using metadata = file.metadata();
+    const rows = metadata.rowGroups().reduce((sum, group) => sum + group.numRows(), 0);
+    return { schema: file.schema().intoIPCStream(), rows };
+  },
+
+  /** Begins a pass over these columns. */
+  start(columns: string[]): void {
+    batches = batchesOf(columns);
+  },
+
+  /** The next batch as an IPC stream of its own, or undefined at the end. */
+  async next(): Promise<ArrayBuffer | undefined> {
+    return (await batches.next()).value;
+  },
+};
+
+export type ParquetReader = typeof service;
+
+async function* batchesOf(columns: string[]): AsyncGenerator<ArrayBuffer> {
+  using metadata = file.metadata();
+  for (let index = 0; index < metadata.numRowGroups(); index++) {
+    using group = metadata.rowGroup(index);
+    const bytes = plainBytesOf(group, new Set(columns));
+    const batchSize = Math.ceil(Math.min(BATCH_BYTES / bytes, 1) * group.numRows());
+    if (group.numRows() === 0) continue;
+    for await (const batch of await file.stream({ rowGroups: [index], columns, batchSize })) {
+      yield (batch as Parquet.RecordBatch).intoIPCStream().buffer as ArrayBuffer;
+    }
+  }
+}
+
+function plainBytesOf(group: Parquet.RowGroupMetaData, columns: ReadonlySet<string>): number {
+  let bytes = 0;
+  for (let index = 0; index < group.numColumns(); index++) {
+    using chunk = group.column(index);
+    if (!columns.has(chunk.columnPath()[0])) continue;
+    bytes += Math.max(chunk.uncompressedSize(), chunk.numValues() * MIN_VALUE_BYTES);
+  }
+  return Math.max(bytes, group.numRows());
+}
+
+/** As much of a Blob as the library uses. Node's own would open the path again, and ends at 4 GiB. */
+function blobOf(fd: number, size: number): Blob {
+  function read(start: number, end: number): ArrayBuffer {
+    if (!(start >= 0 && start <= end && end <= size)) {
+      throw malformed('its footer points past the end of the file');
+    }
+    const bytes = allocateBytes(end - start);
+    for (let done = 0; done < bytes.length;) {
+      const count = readSync(fd, bytes, done, bytes.length - done, start + done);
+      if (count === 0) throw malformed('the file became too short while it was being read');
+      done += count;
+    }
+    return bytes.buffer as ArrayBuffer;
+  }
+  const slice = (start: number, end: number): unknown => ({
+    arrayBuffer: async () => read(start, end),
+  });
+  return { size, slice } as Blob;
+}
+
+serve(service);
