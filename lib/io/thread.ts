@@ -29,16 +29,14 @@ export class Thread<S extends Service> implements AsyncDisposable {
     else this.#stopListening = signal && onAbort(signal, () => this.#fail(signal.reason));
   }
 
-  /** The buffers in `moved` are of no more use here. */
   call<N extends keyof S & string>(
     name: N,
     argument: Parameters<S[N]>[0],
-    moved: ArrayBuffer[] = [],
   ): Promise<Awaited<ReturnType<S[N]>>> {
     return new Promise((resolve, reject) => {
       if (this.#failure) return reject(this.#failure.reason);
       this.#worker ??= this.#start();
-      this.#worker.postMessage({ name, argument } satisfies Request, moved);
+      this.#worker.postMessage({ name, argument } satisfies Request);
       this.#waiting.push({ resolve, reject });
     });
   }

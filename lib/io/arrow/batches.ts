@@ -11,7 +11,7 @@ export interface Batches extends AsyncDisposable {
   readonly fields: readonly Field[];
   /** Undefined where they are not known before the end. */
   readonly rows: number | undefined;
-  /** One pass over the columns `wanted`, which are some of `fields`. */
+  /** One pass over `wanted`, which are some of `fields`. A batch lasts until the next is asked for. */
   read(wanted: readonly Field[]): AsyncIterable<Batch> | Iterable<Batch>;
   /** False only where the column is known to have no null, at any depth, without reading it. */
   mayHaveNulls(field: Field): boolean;

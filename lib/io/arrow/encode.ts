@@ -1,5 +1,14 @@
 // From elements to Arrow's batches.
-import type { Data, DataType, RecordBatch, Schema, Vector } from 'apache-arrow';
+import type {
+  Data,
+  DataType,
+  Dictionary,
+  Int32,
+  RecordBatch,
+  Schema,
+  Utf8,
+  Vector,
+} from 'apache-arrow';
 import type { Codec } from '../../codec/codec';
 import { type Layout, type LayoutField, requireLayout } from '../../codec/layout';
 import { allocateBytes, allocateItems } from '../../codec/memory';
@@ -12,7 +21,7 @@ import { positionReader } from '../convert/enums';
 import { joinPath, placeOf } from '../refusals';
 import { copyItems, shifted, type Strided, strided, textLength } from '../strided';
 import { arrow } from './library';
-import { arrowFieldFor, keysOf } from './types';
+import { arrowFieldFor, keyTypeOf } from './types';
 
 /** Some values of one field. */
 interface Values {
@@ -74,8 +83,12 @@ function columnOf(type: DataType, layout: Layout, values: Values): Data {
     case 'utf8':
       return make(textOf(values, layout.size));
     case 'enum': {
-      const keys = allocateItems(type.ArrayType, length) as Int32Array;
-      const convert = caster(positionReader(layout, placeOf(path)), keysOf(layout), placeOf(path));
+      const keys = allocateItems((type as Dictionary<Utf8, Int32>).indices.ArrayType, length);
+      const convert = caster(
+        positionReader(layout, placeOf(path)),
+        keyTypeOf(layout),
+        placeOf(path),
+      );
       convert(source, strided(new Uint8Array(keys.buffer), keys.BYTES_PER_ELEMENT), length, nulls);
       return make({ data: keys, dictionary: dictionaryOf(layout.values) });
     }

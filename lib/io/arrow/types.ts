@@ -92,7 +92,7 @@ export function arrowFieldFor(name: string, layout: Layout): Field {
 }
 
 /** The type of an enum's keys: the one that it was loaded from, or the smallest that is signed. */
-export function keysOf({ values, dictionary }: Layout & { kind: 'enum' }): ScalarName {
+export function keyTypeOf({ values, dictionary }: Layout & { kind: 'enum' }): ScalarName {
   const count = (name: ScalarName): number =>
     2 ** (Number(name.slice(1)) - Number(name[0] === 'i'));
   const choices: ScalarName[] = [dictionary?.keys ?? 'i8', 'i8', 'i16'];
@@ -108,7 +108,7 @@ function arrowTypeFor(layout: Layout): DataType {
     case 'utf8':
       return new arrow.Utf8();
     case 'enum': {
-      const keys = new ARROW_SCALARS[keysOf(layout) as 'i32']();
+      const keys = new ARROW_SCALARS[keyTypeOf(layout) as 'i32']();
       return new arrow.Dictionary(new arrow.Utf8(), keys, null, layout.dictionary?.isOrdered);
     }
     case 'bytes':

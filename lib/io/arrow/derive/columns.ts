@@ -10,7 +10,7 @@ import { joinPath, malformed, representing, unsupported } from '../../refusals';
 import { arrow } from '../library';
 import { itemsOf, NULL, nullsOf, type Rows, Spans } from '../read/buffers';
 import { digitsAt, lostDigits, sizeOfDecimal, survivesAsFloat } from '../read/decimals';
-import { DictionaryIndex, missingKey } from '../read/dictionaries';
+import { DictionaryIndex, keysOf, missingKey } from '../read/dictionaries';
 import { columnAt, isBinary, isList, isText, scalarOf, timeOf } from '../types';
 import { type Derivation, noCodecFor, type Profile } from './profile';
 import { binaryProfile, textDictionaryProfile, textProfile } from './strings';
@@ -168,9 +168,10 @@ function dictionaryProfile(entries: Required<Profile>, path: string): Profile {
     ...entries,
     add({ data, first, count, skip }) {
       dictionary.follow(data);
+      const keys = keysOf(data, first, count, path);
       for (let i = 0; i < count; i++) {
         if (skip?.[i]) continue;
-        const entry = dictionary.find(Number(data.values[first + i]));
+        const entry = dictionary.find(keys[i]);
         if (!entry) throw missingKey(path);
         entries.add({ data: entry.part, first: entry.row, count: 1, skip: undefined });
       }

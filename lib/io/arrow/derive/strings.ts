@@ -6,8 +6,8 @@ import { enumStoredAs, MAX_ENUM_VALUES } from '../../../codec/derived/enum-of';
 import type { ScalarName } from '../../../codec/layout';
 import { utf8 } from '../../../codec/utf8';
 import { NULL, nullsOf, Spans } from '../read/buffers';
-import { DictionaryIndex, missingKey } from '../read/dictionaries';
-import { isStorableText } from '../read/values';
+import { DictionaryIndex, keysOf, missingKey } from '../read/dictionaries';
+import { isStorableText } from '../read/text';
 import { isView, scalarOf } from '../types';
 import { type Derivation, noCodecFor, type Profile, type TextSizes } from './profile';
 
@@ -100,9 +100,10 @@ export function textDictionaryProfile(
       const { added, firstKey } = dictionary.follow(data);
       lengths.length = firstKey;
       added.forEach(addEntries);
+      const keys = keysOf(data, first, count, path);
       for (let i = 0; i < count; i++) {
         if (skip?.[i]) continue;
-        const length = lengths[Number(data.values[first + i])];
+        const length = lengths[keys[i]];
         if (length === undefined) throw missingKey(path);
         if (length === NO_LENGTH) hasNulls = true;
         else note(sizes, length);

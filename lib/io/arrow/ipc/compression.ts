@@ -2,8 +2,7 @@
 // that the whole program shares, on the event loop, and without a limit on the size.
 import { roundUp } from '../../../round-up';
 import { malformed, unsupported } from '../../refusals';
-import type { Thread } from '../../thread';
-import type { Decompressor, Piece } from './decompress-thread';
+import type { Piece, Plan } from './decompress-thread';
 import type { Table } from './flatbuffer';
 import { BATCH, batchOf, HEADER_TYPE, MESSAGE, type Message, PAIR_BYTES } from './metadata';
 import type { ColumnShare } from './schema';
@@ -26,16 +25,18 @@ export interface Selection {
   readonly names: ReadonlySet<string>;
 }
 
-/** The plain body, in which unneeded columns are empty. It changes the metadata to match. */
-export async function plainBody(
+/**
+ * How to make the plain body, in which unneeded columns are empty. It changes the metadata to match.
+ * Undefined where the body is plain already.
+ */
+export function planDecompression(
   message: Message,
   body: Buffer,
   selection: Selection,
-  thread: Thread<Decompressor>,
-): Promise<Uint8Array> {
+): (Plan & { size: number }) | undefined {
   const batch = batchOf(message);
   const codec = batch.table(BATCH.compression)?.integer(COMPRESSION.codec, 1);
-  if (codec === undefined) return body;
+  if (codec === undefined) return undefined;
   const method = METHODS[codec];
   if (!method) throw unsupported('it is compressed with an unknown method: use LZ4 or ZSTD');
 
@@ -54,9 +55,7 @@ export async function plainBody(
   batch.setWords(BATCH.buffers, PAIR_BYTES, 1, column('size'));
   batch.remove(BATCH.compression);
   message.table.setInteger(MESSAGE.bodyLength, end);
-  const source = body.buffer as ArrayBuffer;
-  const job = { method: method.name, source, pieces, size: end };
-  return new Uint8Array(await thread.call('decompress', job, [source]));
+  return { method: method.name, pieces, size: end };
 }
 
 function skippedBuffers(batch: Table, { columns, names }: Selection): boolean[] {

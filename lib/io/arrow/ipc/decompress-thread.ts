@@ -1,6 +1,5 @@
 // The thread that decompresses the buffers of Arrow IPC, with the reference C libraries as
 // WebAssembly. They write no more than the size that they are given.
-import { allocateBytes } from '../../../codec/memory';
 import { malformed } from '../../refusals';
 import { serve } from '../../thread';
 
@@ -13,11 +12,15 @@ export interface Piece {
   readonly isStored: boolean;
 }
 
-interface Job {
-  method: keyof typeof LOADERS;
-  source: ArrayBuffer;
-  pieces: readonly Piece[];
-  size: number;
+export interface Plan {
+  readonly method: keyof typeof LOADERS;
+  readonly pieces: readonly Piece[];
+}
+
+/** The two bodies are in shared memory. */
+interface Job extends Plan {
+  readonly source: Uint8Array;
+  readonly body: Uint8Array;
 }
 
 type Decompress = (source: Uint8Array, size: number) => Uint8Array;
@@ -38,19 +41,17 @@ const LOADERS = {
 /* eslint-enable @typescript-eslint/no-require-imports */
 
 const service = {
-  async decompress({ method, source, pieces, size }: Job): Promise<ArrayBuffer> {
+  async decompress({ method, source, pieces, body }: Job): Promise<void> {
     const decompress = await LOADERS[method]();
-    const body = allocateBytes(size);
     for (const piece of pieces) {
       if (piece.size === 0) continue;
-      const packed = new Uint8Array(source, piece.start, piece.length);
+      const packed = source.subarray(piece.start, piece.start + piece.length);
       const plain = piece.isStored ? packed : decompress(packed, piece.size);
       if (plain.length !== piece.size) {
         throw malformed(`a compressed buffer holds ${plain.length} bytes, but says ${piece.size}`);
       }
       body.set(plain, piece.target);
     }
-    return body.buffer as ArrayBuffer;
   },
 };
 

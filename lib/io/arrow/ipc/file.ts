@@ -8,9 +8,17 @@ import { type Batch, type Batches, picker } from '../batches';
 import { ARROW_DATA, blamingData } from '../damage';
 import { arrow } from '../library';
 import { growInPlace } from '../read/dictionaries';
-import { plainBody } from './compression';
+import { BodyPool } from './body-pool';
+import { planDecompression } from './compression';
 import type { Decompressor } from './decompress-thread';
-import { CONTINUATION, HEADER_TYPE, parseMessage, type Place, readIndex } from './metadata';
+import {
+  CONTINUATION,
+  HEADER_TYPE,
+  type Message,
+  parseMessage,
+  type Place,
+  readIndex,
+} from './metadata';
 
 /** Messages up to this size are read while the one before is used. Larger ones wait, to spare RAM. */
 const MAX_AHEAD_BYTES = 32 * 2 ** 20;
@@ -30,12 +38,23 @@ export async function batchesOfFile(
     const selection = { columns, names: new Set(wanted.map(({ name }) => name)) };
     const pick = picker(fields, wanted);
 
-    async function fetch(place: Place): Promise<{ isBatch: boolean; pieces: Uint8Array[] }> {
+    const pools = { stored: new BodyPool(), plain: new BodyPool() };
+
+    async function fetch(
+      place: Place,
+    ): Promise<{ message: Message; body: Buffer; pool: BodyPool }> {
       const message = parseMessage(await file.read('a message', place.start, place.length));
-      const stored = await file.read('a batch', place.start + place.length, message.bodyLength);
-      const body = await plainBody(message, stored, selection, thread);
-      const pieces = piecesOf(message.metadata, body);
-      return { isBatch: message.type === HEADER_TYPE.batch, pieces };
+      // A dictionary is kept, so it gets memory of its own size.
+      const isKept = message.type !== HEADER_TYPE.batch;
+      const { stored, plain } = isKept ? { stored: new BodyPool(), plain: new BodyPool() } : pools;
+      const source = stored.take(message.bodyLength);
+      await file.readInto(source, place.start + place.length);
+      const plan = planDecompression(message, source, selection);
+      if (!plan) return { message, body: source, pool: stored };
+      const body = plain.take(plan.size);
+      await thread.call('decompress', { ...plan, source, body });
+      stored.giveBack(source);
+      return { message, body, pool: plain };
     }
 
     try {
@@ -43,12 +62,13 @@ export async function batchesOfFile(
       const reader = openReader(queue);
       const depth = file.size / places.length <= MAX_AHEAD_BYTES ? MESSAGES_AHEAD : 0;
       const tasks = places.map((place) => () => fetch(place));
-      for await (const { isBatch, pieces } of ahead(tasks, depth)) {
-        queue.push(...pieces);
-        if (!isBatch) continue;
+      for await (const { message, body, pool } of ahead(tasks, depth)) {
+        queue.push(...piecesOf(message.metadata, body));
+        if (message.type !== HEADER_TYPE.batch) continue;
         const { done, value } = reader.next() as IteratorResult<{ data: Batch }>;
         if (done) throw malformed('a batch is missing');
         yield pick(value.data);
+        pool.giveBack(body);
       }
     } catch (error) {
       throw damageOf(ARROW_DATA, error);

@@ -31,6 +31,9 @@ export interface Rows {
   readonly skip: Skip;
 }
 
+/** Copies the rows to where they go. What it leaves for a row in `skip` will be replaced. */
+export type ColumnReader = (rows: Rows, target: Strided) => void;
+
 /** `rows.skip` with the column's own nulls added. Undefined if it has none. */
 export function nullsOf({ data, first, count, skip }: Rows, path: string): Skip {
   if (first + count > data.length) throw tooShort(path);
@@ -63,6 +66,8 @@ export class Spans {
   view: DataView;
   begin = 0;
   end = 0;
+  /** The length of that buffer, or of the child. */
+  limit: number;
 
   readonly #path: string;
   /** The offsets, or the views. */
@@ -70,8 +75,9 @@ export class Spans {
   /** Of one entry in the index; zero where all rows have one length. */
   readonly #width: number;
   readonly #fixedLength: number;
-  readonly #limit: number;
   readonly #buffers: readonly DataView[];
+  readonly #bufferLengths: readonly number[];
+  readonly #indexLength: number;
 
   constructor({ data, first, count }: Rows, path: string) {
     const { type, values, valueOffsets: offsets } = data;
@@ -81,10 +87,13 @@ export class Spans {
     this.#index = offsets ? viewOfBuffer(offsets) : this.view;
     this.#width = isView(type) ? VIEW.size : (offsets?.BYTES_PER_ELEMENT ?? 0);
     this.#fixedLength = data.stride;
-    this.#limit = child ? child.length : this.view.byteLength;
+    this.limit = child ? child.length : this.view.byteLength;
     this.#buffers = isView(type) ? data.variadicBuffers.map(viewOfBuffer) : [];
+    // Asking a view for its length is too slow to do for each row.
+    this.#bufferLengths = this.#buffers.map((view) => view.byteLength);
+    this.#indexLength = this.#index.byteLength;
     const entries = first + count + (offsets ? 1 : 0);
-    if (count > 0 && entries * this.#width > this.#index.byteLength) throw this.#damage();
+    if (count > 0 && entries * this.#width > this.#indexLength) throw this.#damage();
   }
 
   find(row: number): void {
@@ -102,18 +111,19 @@ export class Spans {
       this.begin = row * this.#fixedLength;
       this.end = this.begin + this.#fixedLength;
     }
-    if (this.begin < 0 || this.begin > this.end || this.end > this.#limit) throw this.#damage();
+    if (this.begin < 0 || this.begin > this.end || this.end > this.limit) throw this.#damage();
   }
 
   #findView(at: number): void {
     const views = this.#index;
     const length = views.getInt32(at, true);
     const isInline = length <= VIEW.maxInline;
-    const view = isInline ? views : this.#buffers[views.getInt32(at + VIEW.buffer, true)];
+    const buffer = views.getInt32(at + VIEW.buffer, true);
     const begin = isInline ? at + VIEW.inline : views.getInt32(at + VIEW.offset, true);
-    const isOutside = !isInline && (!view || begin < 0 || begin + length > view.byteLength);
-    if (length < 0 || isOutside) throw this.#damage();
-    this.view = view;
+    const limit = isInline ? this.#indexLength : (this.#bufferLengths[buffer] ?? -1);
+    if (length < 0 || begin < 0 || begin + length > limit) throw this.#damage();
+    this.view = isInline ? views : this.#buffers[buffer];
+    this.limit = limit;
     this.begin = begin;
     this.end = begin + length;
   }

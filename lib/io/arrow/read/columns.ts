@@ -12,10 +12,10 @@ import { copyItem, fillItems, itemsIn, shifted, type Strided } from '../../strid
 import type { Batch } from '../batches';
 import { arrow } from '../library';
 import { columnAt, isList, scalarOf, spellType } from '../types';
-import { NULL, nullsOf, type Rows, Spans } from './buffers';
-import { DictionaryIndex, missingKey } from './dictionaries';
+import { type ColumnReader, NULL, nullsOf, type Rows, Spans } from './buffers';
+import { DictionaryIndex, keysOf, missingKey } from './dictionaries';
 import type { Nulls } from './nulls';
-import { type ColumnReader, valueReader } from './values';
+import { valueReader } from './values';
 
 export type ReadRules = Rules & { readonly nulls: Nulls };
 /** Reads a struct column, or a whole batch. */
@@ -150,12 +150,14 @@ function dictionaryReader(read: ColumnReader, size: number, path: string): Colum
     const { firstKey } = dictionary.follow(data);
     if (firstKey < marked) isConverted.fill(0, firstKey, marked);
     marked = Math.min(dictionary.length, capacity);
-    const keys = data.values;
-    for (let i = 0, at = target.offset; i < count; i++, at += target.stride) {
+    const keys = keysOf(data, first, count, path);
+    const { view, stride } = target;
+    for (let i = 0, at = target.offset; i < count; i++, at += stride) {
       if (skip?.[i]) continue;
-      const key = Number(keys[first + i]);
+      const key = keys[i];
       if (isConverted[key] === 1) {
-        copyItem(converted, key * size, target.view, at, size);
+        if (size === 1) view.setUint8(at, converted.getUint8(key));
+        else copyItem(converted, key * size, view, at, size);
         continue;
       }
       const entry = dictionary.find(key);
@@ -163,7 +165,7 @@ function dictionaryReader(read: ColumnReader, size: number, path: string): Colum
       const place = shifted(target, i * target.stride);
       read({ data: entry.part, first: entry.row, count: 1, skip: undefined }, place);
       if (key >= capacity) continue;
-      copyItem(target.view, at, converted, key * size, size);
+      copyItem(view, at, converted, key * size, size);
       isConverted[key] = 1;
     }
   };

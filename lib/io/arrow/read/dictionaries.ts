@@ -4,9 +4,20 @@ import type { Data, Vector } from 'apache-arrow';
 import { malformed } from '../../refusals';
 import { arrow } from '../library';
 import { columnAt } from '../types';
+import { tooShort } from './buffers';
 
 export function missingKey(path: string): Error {
   return malformed(`${columnAt(path)} has a key that is not in its dictionary`);
+}
+
+/** The keys of some rows, as one type whatever the column's. A key that it can't hold is negative. */
+export function keysOf(column: Data, first: number, count: number, path: string): Int32Array {
+  const keys: Int32Array | BigInt64Array = column.values.subarray(first, first + count);
+  if (keys.length < count) throw tooShort(path);
+  if (keys.BYTES_PER_ELEMENT < 8) return new Int32Array(keys as Int32Array);
+  return Int32Array.from(keys as BigInt64Array, (key) =>
+    key >= 0 && key < 2 ** 31 ? Number(key) : -1,
+  );
 }
 
 /** How many parts at the beginning of two dictionaries are the same objects. */
@@ -52,7 +63,7 @@ export class DictionaryIndex {
       if (key < ends[middle]) high = middle;
       else low = middle + 1;
     }
-    if (!(key >= 0) || low === ends.length) return undefined;
+    if (key < 0 || low === ends.length) return undefined;
     return { part: this.#parts[low], row: key - (low > 0 ? ends[low - 1] : 0) };
   }
 }

@@ -1,21 +1,17 @@
 // Reads the columns that have no other column within them.
-import { isUtf8 } from 'node:buffer';
 import type { DataType, Decimal } from 'apache-arrow';
 import type { Codec } from '../../../codec/codec';
 import { type ScalarName, shapeOf } from '../../../codec/definition';
-import { bytesAt, zeroBytes } from '../../../codec/memory';
 import { badValue } from '../../convert/bad-value';
 import { caster, isNumberType, numberReader, numberWriter } from '../../convert/cast';
-import { positionWriter, type TextWriter } from '../../convert/enums';
+import { positionWriter } from '../../convert/enums';
 import { checkUnit } from '../../convert/rules';
-import { copyItem, copyItems, type Strided } from '../../strided';
+import { copyItems } from '../../strided';
 import { arrow } from '../library';
 import { columnAt, isBinary, isText, scalarOf, timeOf } from '../types';
-import { itemsOf, type Rows, Spans, tooShort } from './buffers';
+import { type ColumnReader, itemsOf, tooShort } from './buffers';
 import * as decimals from './decimals';
-
-/** Copies the rows to where they go. What it leaves for a row in `skip` will be replaced. */
-export type ColumnReader = (rows: Rows, target: Strided) => void;
+import { bytesWriter, stringReader, textReader } from './text';
 
 const { DataType: Types } = arrow;
 
@@ -38,7 +34,7 @@ export function valueReader(
       if (Types.isFixedSizeBinary(type) && type.byteWidth === size) return fixedReader(size, path);
       return isBinary(type) ? stringReader(bytesWriter(size, place), path) : undefined;
     case 'utf8':
-      return isString ? stringReader(textWriter(size, isBinary(type), place), path) : undefined;
+      return isString ? textReader(size, isBinary(type), path) : undefined;
     case 'enum': {
       const { values } = shape;
       return isString ? stringReader(positionWriter({ size, values }, place), path) : undefined;
@@ -104,54 +100,5 @@ function decimalReader(type: Decimal, name: ScalarName, path: string, cast: bool
       }
       write(target, i, value);
     }
-  };
-}
-
-function stringReader(write: TextWriter, path: string): ColumnReader {
-  return (rows, target) => {
-    const { first, count, skip } = rows;
-    const spans = new Spans(rows, path);
-    for (let i = 0; i < count; i++) {
-      if (skip?.[i]) continue;
-      spans.find(first + i);
-      write(target, i, spans.view, spans.begin, spans.end);
-    }
-  };
-}
-
-/** Whether `utf8` gives these bytes back. */
-export function isStorableText(view: DataView, begin: number, end: number): boolean {
-  if (end > begin && view.getUint8(end - 1) === 0) return false;
-  let bits = 0;
-  for (let at = begin; at < end; at++) bits |= view.getUint8(at);
-  return bits < 0x80 || isUtf8(bytesAt(view, begin, end - begin));
-}
-
-function textWriter(size: number, mayBeBinary: boolean, place: string): TextWriter {
-  return (target, index, text, begin, end) => {
-    const length = end - begin;
-    if (length > size) {
-      const cause = `${place} has ${length} bytes of text, which utf8(${size}) cannot hold`;
-      throw badValue(target, index, `${cause}: widen it`);
-    }
-    const endsInZero = length > 0 && text.getUint8(end - 1) === 0;
-    if (endsInZero || (mayBeBinary && !isStorableText(text, begin, end))) {
-      const cause = `${place} has a value that ends in U+0000 or is not UTF-8`;
-      const cure = 'leave it out with `columns`';
-      throw badValue(target, index, `${cause}, which utf8(${size}) cannot hold: ${cure}`);
-    }
-    const at = target.offset + index * target.stride;
-    zeroBytes(target.view, at, size);
-    copyItem(text, begin, target.view, at, length);
-  };
-}
-
-function bytesWriter(size: number, place: string): TextWriter {
-  return (target, index, bytes, begin, end) => {
-    if (end - begin !== size) {
-      const cause = `${place} has ${end - begin} bytes, but is bytes(${size}) in the codec`;
-      throw badValue(target, index, `${cause}: all values must have that length`);
-    }
-    copyItem(bytes, begin, target.view, target.offset + index * target.stride, size);
   };
 }
