@@ -50,7 +50,7 @@ export class Thread<S extends Service> implements AsyncDisposable {
   #start(): Worker {
     // The program's own flags may not suit a worker, and the libraries print what they also throw.
     const worker = new Worker(this.#file, { execArgv: [], stdout: true, stderr: true });
-    worker.on('error', (error) => this.#fail(error));
+    worker.on('error', (error) => this.#fail(new Error(messageOf(error), { cause: error })));
     worker.on('exit', () => this.#fail(new Error('its thread has ended')));
     worker.on('message', (reply: Reply) => {
       const call = this.#waiting.shift();
@@ -75,7 +75,7 @@ export function serve(service: Service): void {
       const moved = result instanceof ArrayBuffer ? [result] : [];
       parentPort?.postMessage({ result } satisfies Reply, moved);
     } catch (error) {
-      const message = error instanceof Error ? error.message : String(error);
+      const message = messageOf(error);
       const code = isCodedError(error) ? error.code : undefined;
       parentPort?.postMessage({ message, code } satisfies Reply);
     }
@@ -85,4 +85,10 @@ export function serve(service: Service): void {
   parentPort?.on('message', (request: Request) => {
     last = last.then(() => answer(request));
   });
+}
+
+/** WebAssembly that gives up says only "unreachable". */
+function messageOf(error: unknown): string {
+  const { name, message = String(error) } = Object(error) as Partial<Error>;
+  return name === 'RuntimeError' ? 'the library stopped at a size or index out of bounds' : message;
 }

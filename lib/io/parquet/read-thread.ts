@@ -4,13 +4,17 @@ import { allocateBytes } from '../../codec/memory';
 import { malformed } from '../refusals';
 import { serve } from '../thread';
 import { loadLibrary, type Parquet } from './library';
+import { capMemory } from './memory-cap';
 
 /** A batch has about this many bytes, going by the sizes in the footer. */
 const BATCH_BYTES = 2 ** 20;
 /** The footer's sizes are of encoded values, which may be far smaller than Arrow's. */
 const MIN_VALUE_BYTES = 8;
+/** Long text that repeats takes next to nothing in the file. */
+const MAX_BATCH_ROWS = 2 ** 14;
 
 let file: Parquet.ParquetFile;
+let groups: Parquet.RowGroupMetaData[];
 let batches: AsyncGenerator<ArrayBuffer>;
 
 const service = {
@@ -22,9 +26,12 @@ const service = {
     fd: number;
     size: number;
   }): Promise<{ schema: Uint8Array; rows: number }> {
-    file = await loadLibrary().ParquetFile.fromFile(blobOf(fd, size));
+    const { ParquetFile, wasmMemory } = loadLibrary();
+    file = await ParquetFile.fromFile(blobOf(fd, size));
     using metadata = file.metadata();
-    const rows = metadata.rowGroups().reduce((sum, group) => sum + group.numRows(), 0);
+    groups = metadata.rowGroups();
+    capMemory(wasmMemory(), groups, size);
+    const rows = groups.reduce((sum, group) => sum + group.numRows(), 0);
     return { schema: file.schema().intoIPCStream(), rows };
   },
 
@@ -42,12 +49,10 @@ const service = {
 export type ParquetReader = typeof service;
 
 async function* batchesOf(columns: string[]): AsyncGenerator<ArrayBuffer> {
-  using metadata = file.metadata();
-  for (let index = 0; index < metadata.numRowGroups(); index++) {
-    using group = metadata.rowGroup(index);
-    const bytes = plainBytesOf(group, new Set(columns));
-    const batchSize = Math.ceil(Math.min(BATCH_BYTES / bytes, 1) * group.numRows());
+  for (const [index, group] of groups.entries()) {
     if (group.numRows() === 0) continue;
+    const rowBytes = plainBytesOf(group, new Set(columns)) / group.numRows();
+    const batchSize = Math.min(Math.ceil(BATCH_BYTES / rowBytes), MAX_BATCH_ROWS);
     for await (const batch of await file.stream({ rowGroups: [index], columns, batchSize })) {
       yield (batch as Parquet.RecordBatch).intoIPCStream().buffer as ArrayBuffer;
     }
