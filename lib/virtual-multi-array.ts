@@ -265,17 +265,23 @@ export class VirtualMultiArray<T> implements Iterable<T> {
    * for 64-bit fields or on request.
    */
   sum<P extends Path<T>>(options: Aggregate<T, P> & { bigint: true }): Promise<bigint>;
-  sum<P extends Path<T>>(options?: Aggregate<T, P> & { bigint?: false }): Promise<At<T, P>>;
+  sum<P extends Path<T>>(
+    options?: Aggregate<T, P> & { bigint?: false },
+  ): Promise<Exclude<At<T, P>, null>>;
   sum(options?: Aggregate<T, unknown> & { bigint?: boolean }): Promise<unknown> {
     return reportQuery(this.#core, 'sum', () => sum(this.#core, options));
   }
 
   /** The lowest index among equals. A NaN wins, as in Math.min and Math.max. */
-  min<P extends Path<T>>(options?: Aggregate<T, P>): Promise<Ranked<At<T, P>> | undefined> {
+  min<P extends Path<T>>(
+    options?: Aggregate<T, P>,
+  ): Promise<Ranked<Exclude<At<T, P>, null>> | undefined> {
     return reportQuery(this.#core, 'min', () => extreme(this.#core, false, options));
   }
 
-  max<P extends Path<T>>(options?: Aggregate<T, P>): Promise<Ranked<At<T, P>> | undefined> {
+  max<P extends Path<T>>(
+    options?: Aggregate<T, P>,
+  ): Promise<Ranked<Exclude<At<T, P>, null>> | undefined> {
     return reportQuery(this.#core, 'max', () => extreme(this.#core, true, options));
   }
 
@@ -283,7 +289,7 @@ export class VirtualMultiArray<T> implements Iterable<T> {
   topK<P extends Path<T>>(
     k: number,
     options?: Aggregate<T, P> & { smallest?: boolean },
-  ): Promise<Ranked<At<T, P>>[]> {
+  ): Promise<Ranked<Exclude<At<T, P>, null>>[]> {
     return reportQuery(this.#core, 'topK', () => topK(this.#core, k, options));
   }
 
@@ -313,8 +319,8 @@ export class VirtualMultiArray<T> implements Iterable<T> {
   }
 
   /**
-   * Stable; NaN last in both directions. It reserves its scratch VRAM first, or rejects and changes
-   * nothing.
+   * Stable; NaN and then null last in both directions. It reserves its scratch VRAM first, or rejects
+   * and changes nothing.
    */
   sort(options?: Range & { by?: Path<T>; descending?: boolean }): Promise<void> {
     return reportQuery(this.#core, 'sort', () => sort(this.#core, options));

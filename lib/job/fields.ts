@@ -3,7 +3,8 @@ import type { Codec } from '../codec/codec';
 import { describeBriefly } from '../codec/describe/describe';
 import { layoutOf, requireLayout, type ScalarName } from '../codec/layout';
 import { resolvePath } from '../codec/path';
-import { scalarNamed } from '../codec/scalars';
+import { bool, scalarNamed } from '../codec/scalars';
+import { shapeOf } from '../codec/shape';
 import { codedError, describe } from '../errors';
 import type { NativeField } from '../native-job';
 
@@ -18,6 +19,11 @@ export interface ScalarField {
   readonly name: ScalarName;
   readonly kind: Kind;
   readonly native: NativeField;
+}
+
+export interface NullableField extends ScalarField {
+  /** The flag that is false for a null. Undefined where the field has no nulls. */
+  readonly validity?: ScalarField;
 }
 
 export const ANY_SCALAR = KINDS;
@@ -55,6 +61,26 @@ export function chooseField(
       ? `Expected ${name} to name ${wanted} field, since the element's type is ${found}`
       : `Expected ${wanted} field for ${name}, but the type of ${describe(path)} is ${found}`;
   throw codedError('ERR_VMA_INVALID_ARG', message);
+}
+
+/** Like `chooseField`, but also takes a nullable. The caller must then heed `validity`. */
+export function chooseNullableField(
+  element: Codec<unknown>,
+  name: string,
+  path: unknown,
+  kinds: readonly Kind[],
+): NullableField {
+  requireLayout(element);
+  const { codec, offset } = resolvePath(element, path, name);
+  const shape = shapeOf(codec);
+  const value = shape?.kind === 'nullable' ? scalarAt(shape.value, offset) : undefined;
+  if (!value || !kinds.includes(value.kind)) return chooseField(element, name, path, kinds);
+  return { ...value, validity: validityAfter(value.codec, offset) };
+}
+
+/** The flag of a nullable whose value lies at `offset`. */
+export function validityAfter(value: Codec<unknown>, offset: number): ScalarField {
+  return scalarAt(bool, offset + value.size) as ScalarField;
 }
 
 /** `bytes` is 1, 2, 4 or 8. */

@@ -5,10 +5,10 @@ import { scalarNameOf, shapeOf } from '../../codec/definition';
 import { positionOfEnum, requireLayout } from '../../codec/layout';
 import { allocateBytes, kindOf, viewOf } from '../../codec/memory';
 import { resolvePath } from '../../codec/path';
-import { bool, scalarNamed } from '../../codec/scalars';
+import { scalarNamed } from '../../codec/scalars';
 import { codedError, describe, invalidArgument } from '../../errors';
-import { scalarAt, type ScalarField, type ScalarValue } from '../fields';
-import { allKeys, type Inequality, keyOf, type KeyRange, keysWhere } from './keys';
+import { scalarAt, type ScalarField, type ScalarValue, validityAfter } from '../fields';
+import { allKeys, type Inequality, keyOf, type KeyRange, KEYS_OF_TRUE, keysWhere } from './keys';
 import { ACCEPT, type Comparison, type Predicate, REJECT } from './predicate';
 
 /** The element or one of its fields. `name` is its place in the user's argument, for messages. */
@@ -141,10 +141,8 @@ class Compiler {
     return this.#add({ mode: 'keyInList', field, keys }, exits);
   }
 
-  /** Tests the byte that follows a nullable's value. */
   #hasValue({ codec, offset }: Subject, exits: Exits): number {
-    const flag = scalarAt(bool, offset + codec.size) as ScalarField;
-    return this.#inRange(flag, { low: 1n, high: 1n }, exits);
+    return this.#inRange(validityAfter(codec, offset), KEYS_OF_TRUE, exits);
   }
 
   #bytesEqual({ codec, offset }: Subject, value: unknown, exits: Exits): number {

@@ -8,6 +8,8 @@ export interface KeyRange {
   high: bigint;
 }
 
+export const KEYS_OF_TRUE: KeyRange = { low: 1n, high: 1n };
+
 const INFINITY_BITS: Record<number, bigint> = { 2: 0x7c00n, 4: 0xffn << 23n, 8: 0x7ffn << 52n };
 
 const COMPARISONS = {

@@ -3,9 +3,9 @@
 import { allocateBytes, viewOf } from '../../codec/memory';
 import { u32, u64 } from '../../codec/scalars';
 import { roundUp } from '../../round-up';
-import { type ScalarField, valueAt } from '../fields';
+import { type NullableField, type ScalarField, valueAt } from '../fields';
 import { Field, fieldIn, kernelStruct } from '../kernel-types';
-import { valueOfKey } from './keys';
+import { KEYS_OF_TRUE, valueOfKey } from './keys';
 
 export const REJECT = 0xfffffffe;
 export const ACCEPT = 0xffffffff;
@@ -40,6 +40,15 @@ export const KernelTest = kernelStruct('Test', {
   operand_offset: u64,
   operand_bytes: u32,
 });
+
+/** Also rejects the elements in which the field is null. */
+export function withoutNulls(predicate: Predicate, { validity }: NullableField): Predicate {
+  const { tests, first } = predicate;
+  if (!validity || first === REJECT) return predicate;
+  const exits = { ifTrue: first, ifFalse: REJECT };
+  const hasValue: Test = { mode: 'keyInRange', field: validity, ...KEYS_OF_TRUE, ...exits };
+  return { tests: [...tests, hasValue], first: tests.length };
+}
 
 /** The test, if one range of keys decides. */
 export function soleRangeOf({

@@ -2,8 +2,9 @@
 import type { ArrayCore } from '../../array/core';
 import { checkOptions } from '../../checks';
 import { viewOf } from '../../codec/memory';
+import { withoutNulls } from '../../job/conditions/predicate';
 import type { Ranked } from '../../job/conditions/types';
-import { ANY_SCALAR, chooseField, type ScalarField, valueAt } from '../../job/fields';
+import { ANY_SCALAR, chooseNullableField, type ScalarField, valueAt } from '../../job/fields';
 import { Ranking, rankingOf } from '../../job/kernel-types';
 import {
   AGGREGATE_KEYS,
@@ -58,8 +59,8 @@ export async function extreme<T, V>(
   given: AnyAggregate | undefined,
 ): Promise<Ranked<V> | undefined> {
   const options = checkOptions('options', given, AGGREGATE_KEYS);
-  const field = chooseField(core.codec, 'field', options.field, ANY_SCALAR);
-  const predicate = predicateOf(core, options);
+  const field = chooseNullableField(core.codec, 'field', options.field, ANY_SCALAR);
+  const predicate = withoutNulls(predicateOf(core, options), field);
   const bests = await searching.ask(core, options, { predicate, field }, { largest });
   return mergeSorted(bests, orderOf(largest), 1).at(0) as Ranked<V> | undefined;
 }

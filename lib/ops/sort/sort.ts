@@ -1,12 +1,13 @@
 // A stable sort with NaN last. Each card sorts copies of its elements in runs that fit one buffer. A
 // lone run, which is the usual case, is copied back on its card. Several are merged through the host.
 // Scratch memory is a copy of the range, and 16 bytes an element unless they are many bare scalars.
+// A nullable is sorted twice, by its value and then by its flag, and takes twice the memory.
 import type { ArrayCore } from '../../array/core';
 import type { Range } from '../../array/options';
 import { resultOf, type Routine } from '../../array/schedule/task';
 import { checkBoolean, checkOptions } from '../../checks';
 import { u32 } from '../../codec/scalars';
-import { ANY_SCALAR, chooseField, keyOfField } from '../../job/fields';
+import { ANY_SCALAR, chooseNullableField, keyOfField, type NullableField } from '../../job/fields';
 import type { Job } from '../../job/job';
 import { policyOf } from '../../job/policy';
 import { rewrite } from '../../job/rewrite';
@@ -36,13 +37,26 @@ export async function sort<T>(
 ): Promise<void> {
   const options = checkOptions('options', given, ['start', 'count', 'by', 'descending']);
   const span = core.spanOf(options);
-  const field = chooseField(core.codec, 'by', options.by, ANY_SCALAR);
+  const field = chooseNullableField(core.codec, 'by', options.by, ANY_SCALAR);
   const descending = checkBoolean('descending', options.descending, false);
 
-  const reuse = { key: `${keyOfField(field)} ${descending}` };
+  const reuse = { key: `${keyOfField(field)} ${descending} ${field.validity !== undefined}` };
   return rewrite({ name: 'sort', core, span, reuse }, (job, target) =>
-    planSort(job, core, target, { field, descending }),
+    planNullsLast(job, core, target, { field, descending }),
   );
+}
+
+function* planNullsLast<T>(
+  job: Job,
+  core: ArrayCore<T>,
+  span: ArrayRange,
+  order: SortOrder & { field: NullableField },
+): Routine<void> {
+  yield* planSort(job, core, span, order);
+  const { validity } = order.field;
+  if (!validity) return;
+  job.nextStage();
+  yield* planSort(job, core, span, { field: validity, descending: true });
 }
 
 function* planSort<T>(

@@ -3,7 +3,8 @@
 import type { ArrayCore } from '../../array/core';
 import { checkBoolean, checkOptions } from '../../checks';
 import { codedError } from '../../errors';
-import { chooseField, NUMBERS, type ScalarField, valueAt } from '../../job/fields';
+import { withoutNulls } from '../../job/conditions/predicate';
+import { chooseNullableField, NUMBERS, type ScalarField, valueAt } from '../../job/fields';
 import type { HostLoop } from '../../job/host-loop';
 import { uint } from '../../job/kernel-types';
 import groupReduce from '../../job/kernels/group_reduce.cl';
@@ -41,12 +42,13 @@ export async function sum<T>(
   given: (AnyAggregate & { bigint?: boolean }) | undefined,
 ): Promise<number | bigint> {
   const options = checkOptions('options', given, [...AGGREGATE_KEYS, 'bigint']);
-  const field = chooseField(core.codec, 'field', options.field, NUMBERS);
+  const field = chooseNullableField(core.codec, 'field', options.field, NUMBERS);
   const wantsBigint = checkBoolean('bigint', options.bigint, false);
   if (wantsBigint && field.kind === 'float') {
     throw codedError('ERR_VMA_INVALID_ARG', `bigint is for integer fields, not for ${field.name}`);
   }
-  const sums = await summing.ask(core, options, { predicate: predicateOf(core, options), field });
+  const predicate = withoutNulls(predicateOf(core, options), field);
+  const sums = await summing.ask(core, options, { predicate, field });
   if (field.kind === 'float') return (sums as number[]).reduce((total, it) => total + it, 0);
   const total = (sums as bigint[]).reduce((total, it) => total + it, 0n);
   return wantsBigint || field.codec.size === 8 ? total : Number(total);

@@ -7,8 +7,9 @@ import { checkBoolean, checkInteger, checkOptions } from '../../checks';
 import { viewOf } from '../../codec/memory';
 import { u32, u64 } from '../../codec/scalars';
 import { Heap } from '../../heap';
+import { withoutNulls } from '../../job/conditions/predicate';
 import type { Ranked } from '../../job/conditions/types';
-import { ANY_SCALAR, chooseField, type ScalarField, valueAt } from '../../job/fields';
+import { ANY_SCALAR, chooseNullableField, type ScalarField, valueAt } from '../../job/fields';
 import type { HostLoop } from '../../job/host-loop';
 import type { Output } from '../../job/job';
 import {
@@ -82,9 +83,9 @@ export async function topK<T, V>(
 ): Promise<Ranked<V>[]> {
   const k = checkInteger('k', givenK, 0, MAX_RESULTS);
   const options = checkOptions('options', given, [...AGGREGATE_KEYS, 'smallest']);
-  const field = chooseField(core.codec, 'field', options.field, ANY_SCALAR);
+  const field = chooseNullableField(core.codec, 'field', options.field, ANY_SCALAR);
   const largest = !checkBoolean('smallest', options.smallest, false);
-  const predicate = predicateOf(core, options);
+  const predicate = withoutNulls(predicateOf(core, options), field);
   const lists = await ranking.ask(core, options, { predicate, field }, wanted(k, largest));
   return mergeSorted(lists, orderOf(largest), k) as Ranked<V>[];
 }

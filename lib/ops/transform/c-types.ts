@@ -125,6 +125,11 @@ type Move = (name: ScalarName, size: number, site: Site) => string;
 
 function movesOf(given: Layout, site: Site, move: Move): string {
   const layout = seenInC(given);
+  if (given.kind === 'nullable' && move === store) {
+    // Whatever the code left in a null's value, all nulls get the same bytes, and so sort as equals.
+    const zeros = `for (uint byte = 0; byte < ${layout.size}; ++byte) (${site.at})[byte] = 0;`;
+    return `if (${site.value}.valid) { ${movesOf(layout, site, move)} } else { ${zeros} }`;
+  }
   if (layout.kind === 'scalar') return move(layout.name, layout.size, site);
   const { value, at, loops = 0 } = site;
   if (layout.kind === 'struct') {
