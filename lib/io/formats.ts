@@ -1,5 +1,5 @@
 // Tells a file's format by its first bytes, so that a loader can say which other one to use.
-import { parse } from 'node:path';
+import { viaDuckDb } from './duckdb-line';
 import type { InputFile } from './input-file';
 import { malformed } from './refusals';
 
@@ -48,13 +48,4 @@ export async function checkFormat<F extends Format>(
   const [format] = SIGNATURES.find(([, signature]) => signature.test(text)) ?? [];
   if (format === undefined || accepted.includes(format as F)) return format as F | undefined;
   throw malformed(ADVICE[format](file.path));
-}
-
-function viaDuckDb(reader: 'csv' | 'json', path: string): string {
-  const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
-  const { name, ext } = parse(path);
-  const target = ext === '.parquet' ? `${name}-converted.parquet` : `${name}.parquet`;
-  const sql = `COPY (FROM read_${reader}(${literal(path)})) TO ${literal(target)}`;
-  const quoted = process.platform === 'win32' ? sql : sql.replace(/["$`\\]/g, '\\$&');
-  return `make Parquet of it for loadParquet, with: duckdb -c "${quoted}"`;
 }

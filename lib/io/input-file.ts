@@ -1,5 +1,6 @@
 import { constants, type FileHandle, open } from 'node:fs/promises';
 import { allocateBytes } from '../codec/memory';
+import { viaDuckDb } from './duckdb-line';
 import { absolutePath } from './paths';
 import { malformed, naming, unsupported } from './refusals';
 
@@ -63,6 +64,10 @@ export class InputFile extends Input {
     try {
       return await naming(path, async () => {
         const stats = await handle.stat();
+        if (stats.isDirectory()) {
+          const cause = 'it is a folder, not a regular file';
+          throw unsupported(`${cause}. If it holds Parquet files, ${viaDuckDb('parquet', path)}`);
+        }
         if (!stats.isFile()) throw unsupported('it is not a regular file');
         return load(new InputFile(path, handle, stats.size, signal));
       });

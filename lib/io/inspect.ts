@@ -4,7 +4,7 @@ import { InputFile } from './input-file';
 import { arraysOfNpz, contentsOfNpy } from './npy/load';
 import type { Contents } from './options';
 import { checkPath } from './paths';
-import { codeOf, malformed } from './refusals';
+import { isRefusal, malformed } from './refusals';
 import { arraysOfSafetensors } from './safetensors/load';
 
 export interface Inspection {
@@ -45,9 +45,8 @@ async function each(arrays: Map<string, () => Promise<Contents>>): Promise<Inspe
     try {
       found.push({ name, ...(await inspect()) });
     } catch (error) {
-      if (!['ERR_VMA_FILE_FORMAT', 'ERR_VMA_UNSUPPORTED'].includes(codeOf(error) ?? ''))
-        throw error;
-      found.push({ name, refusal: (error as Error).message });
+      if (!isRefusal(error)) throw error;
+      found.push({ name, refusal: error.message });
     }
   }
   return found;

@@ -21,6 +21,12 @@ export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | null | undefined)?.code;
 }
 
+/** Whether the error says that a file is damaged, or has what no codec holds. */
+export function isRefusal(error: unknown): error is CodedError {
+  const code = codeOf(error);
+  return code === 'ERR_VMA_FILE_FORMAT' || code === 'ERR_VMA_UNSUPPORTED';
+}
+
 /** A handler for `catch` that lets the errors with these codes pass as undefined. */
 export function ignoring(...codes: string[]): (error: unknown) => undefined {
   return (error) => {
@@ -34,20 +40,20 @@ export async function naming<R>(path: string, load: () => Promise<R>): Promise<R
   try {
     return await load();
   } catch (error) {
-    const { code, message, cause } = (error ?? {}) as Partial<CodedError>;
-    if (code !== 'ERR_VMA_FILE_FORMAT' && code !== 'ERR_VMA_UNSUPPORTED') throw error;
+    if (!isRefusal(error)) throw error;
+    const { code, message, cause } = error;
     throw codedError(code, `Cannot load ${path}: ${message}`, cause ? { cause } : {});
   }
 }
 
 /** Runs `make`, which builds a codec for a file's type, and reports a refusal as unsupported. */
-export function representing<R>(what: string, make: () => R): R {
+export function representing<R>(what: string, make: () => R, cure: string): R {
   try {
     return make();
   } catch (error) {
     const code = codeOf(error);
     if (code !== 'ERR_VMA_INVALID_ARG' && code !== 'ERR_VMA_OUT_OF_RANGE') throw error;
-    throw unsupported(`no codec can hold ${what}. ${(error as Error).message}`);
+    throw unsupported(`no codec can hold ${what}. ${(error as Error).message}: ${cure}`);
   }
 }
 

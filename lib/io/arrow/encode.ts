@@ -21,7 +21,7 @@ import { positionReader } from '../convert/enums';
 import { joinPath, placeOf } from '../refusals';
 import { copyItems, shifted, type Strided, strided, textLength } from '../strided';
 import { arrow } from './library';
-import { arrowFieldFor, keyTypeOf } from './types';
+import { arrowFieldFor, keyTypeOf, type Target } from './types';
 
 /** Some values of one field. */
 interface Values {
@@ -46,8 +46,9 @@ function columnsOf(codec: Codec<unknown>): readonly LayoutField[] {
   return layout.kind === 'struct' ? layout.fields : [{ name: 'value', offset: 0, layout }];
 }
 
-export function schemaFor(codec: Codec<unknown>): Schema {
-  return new arrow.Schema(columnsOf(codec).map(({ name, layout }) => arrowFieldFor(name, layout)));
+export function schemaFor(codec: Codec<unknown>, target: Target = { keepsOrder: true }): Schema {
+  const fields = columnsOf(codec).map(({ name, layout }) => arrowFieldFor(name, layout, target));
+  return new arrow.Schema(fields);
 }
 
 export function batchOf<T>(schema: Schema, { codec, bytes, length }: Records<T>): RecordBatch {

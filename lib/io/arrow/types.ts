@@ -87,8 +87,14 @@ const ARROW_SCALARS = {
   bool: arrow.Bool,
 };
 
-export function arrowFieldFor(name: string, layout: Layout): Field {
-  return new arrow.Field(name, arrowTypeFor(layout), layout.kind === 'nullable');
+/** What the format that is written can hold. */
+export interface Target {
+  /** Whether a dictionary's values stay in their order. */
+  readonly keepsOrder: boolean;
+}
+
+export function arrowFieldFor(name: string, layout: Layout, target: Target): Field {
+  return new arrow.Field(name, arrowTypeFor(layout, target), layout.kind === 'nullable');
 }
 
 /** The type of an enum's keys: the one that it was loaded from, or the smallest that is signed. */
@@ -99,7 +105,7 @@ export function keyTypeOf({ values, dictionary }: Layout & { kind: 'enum' }): Sc
   return choices.find((name) => values.length <= count(name)) ?? 'i32';
 }
 
-function arrowTypeFor(layout: Layout): DataType {
+function arrowTypeFor(layout: Layout, target: Target): DataType {
   switch (layout.kind) {
     case 'scalar':
       return layout.time
@@ -109,16 +115,17 @@ function arrowTypeFor(layout: Layout): DataType {
       return new arrow.Utf8();
     case 'enum': {
       const keys = new ARROW_SCALARS[keyTypeOf(layout) as 'i32']();
-      return new arrow.Dictionary(new arrow.Utf8(), keys, null, layout.dictionary?.isOrdered);
+      const isOrdered = target.keepsOrder && layout.dictionary?.isOrdered;
+      return new arrow.Dictionary(new arrow.Utf8(), keys, null, isOrdered);
     }
     case 'bytes':
       return new arrow.FixedSizeBinary(layout.size);
     case 'nullable':
-      return arrowTypeFor(layout.value);
+      return arrowTypeFor(layout.value, target);
     case 'array':
-      return new arrow.FixedSizeList(layout.length, arrowFieldFor('item', layout.element));
+      return new arrow.FixedSizeList(layout.length, arrowFieldFor('item', layout.element, target));
     case 'struct':
-      return new arrow.Struct(layout.fields.map((it) => arrowFieldFor(it.name, it.layout)));
+      return new arrow.Struct(layout.fields.map((it) => arrowFieldFor(it.name, it.layout, target)));
   }
 }
 

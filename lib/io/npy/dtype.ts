@@ -134,28 +134,31 @@ export function codecFor(dtype: Dtype): Codec<unknown> {
 
 function choicesFor(dtype: Dtype, path: string): Codec<unknown>[] {
   if (dtype.size === 0) throw unsupported(`${placeOf(path)} takes no bytes`);
-  return representing(placeOf(path), () => {
-    switch (dtype.kind) {
-      case 'scalar':
-        return [scalarNamed(dtype.name)];
-      case 'bf16':
-        return [scalarNamed('f32')];
-      case 'V':
-        return [bytes(dtype.size)];
-      case 'array':
-        return choicesFor(dtype.element, path).map((element) => arrayOf(element, dtype.length));
-      case 'struct': {
-        const fields = dtype.fields.map(({ name, offset, dtype: type }) => {
-          return { name, offset, size: type.size, choices: choicesFor(type, joinPath(path, name)) };
-        });
-        const exact = structsFitting(fields, dtype.size);
-        const plain = fields.map(({ name, choices }) => [name, choices[0]] as const);
-        return exact.length > 0 ? exact : [structOf(plain, false)];
-      }
-      default:
-        return [utf8(dtype.size)]; // No character is longer in UTF-8 than in UTF-32.
+  const cure = 'save the array with another type or shape';
+  return representing(placeOf(path), () => choicesOfKind(dtype, path), cure);
+}
+
+function choicesOfKind(dtype: Dtype, path: string): Codec<unknown>[] {
+  switch (dtype.kind) {
+    case 'scalar':
+      return [scalarNamed(dtype.name)];
+    case 'bf16':
+      return [scalarNamed('f32')];
+    case 'V':
+      return [bytes(dtype.size)];
+    case 'array':
+      return choicesFor(dtype.element, path).map((element) => arrayOf(element, dtype.length));
+    case 'struct': {
+      const fields = dtype.fields.map(({ name, offset, dtype: type }) => {
+        return { name, offset, size: type.size, choices: choicesFor(type, joinPath(path, name)) };
+      });
+      const exact = structsFitting(fields, dtype.size);
+      const plain = fields.map(({ name, choices }) => [name, choices[0]] as const);
+      return exact.length > 0 ? exact : [structOf(plain, false)];
     }
-  });
+    default:
+      return [utf8(dtype.size)]; // No character is longer in UTF-8 than in UTF-32.
+  }
 }
 
 /** A dtype for a message, in the words of the codecs. */

@@ -43,7 +43,8 @@ export async function saveParquet<T>(
   const choices = Object.keys(COMPRESSIONS) as ParquetCompression[];
   const compression = checkChoice('compression', given.compression ?? 'snappy', choices);
   checkProgress(given);
-  const schema = schemaFor(array.codec);
+  // The library lists a dictionary's values as they first occur, so it must not claim an order.
+  const schema = schemaFor(array.codec, { keepsOrder: false });
   await using thread = new Thread<ParquetWriter>(require.resolve('./write-thread'), given.signal);
   let isStarted = false;
 

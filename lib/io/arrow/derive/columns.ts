@@ -20,7 +20,8 @@ export interface Column {
   readonly field: Field;
   readonly needsValues: boolean;
   add(rows: Rows): void;
-  codec(): Codec<unknown>;
+  /** `liesInNull` says that a struct around it has nulls, which are kept as nulls of its fields. */
+  codec(liesInNull: boolean): Codec<unknown>;
 }
 
 const { DataType: Types } = arrow;
@@ -31,27 +32,39 @@ export function columnsOf(fields: readonly Field[], path: string, how: Derivatio
   return fields.map((field) => columnOf(field, joinPath(path, field.name), how));
 }
 
-export function structOfColumns(columns: readonly Column[], path: string): Codec<unknown> {
-  const members = columns.map((column) => [column.field.name, column.codec()] as const);
-  return representing(path ? columnAt(path) : 'these columns', () => structOf(members, false));
+export function structOfColumns(
+  columns: readonly Column[],
+  path: string,
+  hasNulls: boolean,
+): Codec<unknown> {
+  const members = columns.map((column) => [column.field.name, column.codec(hasNulls)] as const);
+  const cure = 'choose others with `columns`';
+  return representing(
+    path ? columnAt(path) : 'these columns',
+    () => structOf(members, false),
+    cure,
+  );
 }
 
 function columnOf(field: Field, path: string, how: Derivation): Column {
   const profile = withNulls(profileOf(field.type, path, how), path);
+
+  function codecOf(liesInNull: boolean): Codec<unknown> {
+    const hasNulls = liesInNull || profile.hasHiddenNulls();
+    const standIn = hasNulls ? how.nulls.standInFor(path) : undefined;
+    const keepsNulls = hasNulls && standIn === undefined;
+    const codec = profile.codec(standIn, keepsNulls);
+    const kind = shapeOf(codec)?.kind;
+    // A null list is refused when it is read: nullable items would be no vector any more.
+    return keepsNulls && kind !== 'array' && kind !== 'struct' ? nullable(codec) : codec;
+  }
+
   return {
     field,
     needsValues: profile.needsValues,
     add: profile.add,
-    codec: () =>
-      representing(columnAt(path), () => {
-        const hasNulls = profile.hasHiddenNulls();
-        const standIn = hasNulls ? how.nulls.standInFor(path) : undefined;
-        const codec = profile.codec(standIn);
-        const kind = shapeOf(codec)?.kind;
-        // A null list or struct is refused when it is read, unless its parts have stand-ins.
-        const isNested = kind === 'array' || kind === 'struct';
-        return hasNulls && standIn === undefined && !isNested ? nullable(codec) : codec;
-      }),
+    codec: (liesInNull) =>
+      representing(columnAt(path), () => codecOf(liesInNull), 'leave it out with `columns`'),
   };
 }
 
@@ -100,7 +113,7 @@ function structProfile(columns: readonly Column[], path: string): Profile {
     add(rows) {
       columns.forEach((column, child) => column.add({ ...rows, data: rows.data.children[child] }));
     },
-    codec: () => structOfColumns(columns, path),
+    codec: (_, keepsNulls) => structOfColumns(columns, path, keepsNulls),
   };
 }
 
@@ -131,7 +144,7 @@ function listProfile(items: Column, listSize: number | undefined, path: string):
     },
     codec() {
       if (!length) throw noCodecFor(path, 'is a List without any items', 'pass a `codec`');
-      return arrayOf(items.codec(), length);
+      return arrayOf(items.codec(false), length);
     },
   };
 }

@@ -36,7 +36,7 @@ export async function deriveCodec(
       blamingData(() => add(first, count)),
     );
   }
-  const codec = blamingData(() => structOfColumns(columns, ''));
+  const codec = blamingData(() => structOfColumns(columns, '', false));
   warnOfWaste(codec.size * (batches.rows ?? 0), how.texts);
   return codec;
 }

@@ -13,8 +13,8 @@ export interface Profile {
   add(rows: Rows): void;
   /** Whether `add` has met a null that `skip` didn't show, as in a dictionary. */
   hasHiddenNulls?(): boolean;
-  /** `standIn` replaces the column's nulls, where it has any. */
-  codec(standIn: unknown): Codec<unknown>;
+  /** `standIn` replaces the column's nulls, where it has any. `keepsNulls` says that nothing does. */
+  codec(standIn: unknown, keepsNulls: boolean): Codec<unknown>;
 }
 
 /** The values of one column of text, nulls not counted. */

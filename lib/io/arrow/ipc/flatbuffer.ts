@@ -10,7 +10,7 @@ export class Table {
     this.start = pointer + bytes.readUInt32LE(pointer);
   }
 
-  integer(field: number, width: 1 | 2 | 8): number {
+  integer(field: number, width: 1 | 2 | 4 | 8): number {
     const at = this.#find(field);
     if (at === undefined) return 0;
     return width === 8 ? Number(this.#bytes.readBigInt64LE(at)) : this.#bytes.readIntLE(at, width);

@@ -11,6 +11,8 @@ const SCHEMA = { endianness: 0, fields: 1, metadata: 2 };
 const FIELD = { name: 0, typeId: 2, type: 3, dictionary: 4, children: 5, metadata: 6 };
 const UNION = { mode: 0, typeIds: 1 };
 const UNION_ID = 14;
+const INT = { bitWidth: 0 };
+const INT_ID = 2;
 
 /** The buffers of each type that has other than two. */
 const BUFFER_COUNTS = new Map([
@@ -60,6 +62,10 @@ function addField(field: Table, share: ColumnShare): void {
   field.tables(FIELD.metadata);
   const typeId = field.integer(FIELD.typeId, 1);
   checkType(typeId, share.name);
+  // polars writes these, which the format doesn't have.
+  if (typeId === INT_ID && field.table(FIELD.type)?.integer(INT.bitWidth, 4) === 128) {
+    throw cannotOpen(share.name, 'Int128');
+  }
   // A batch holds only a dictionary's keys.
   const isDictionary = field.table(FIELD.dictionary) !== undefined;
   const own = isDictionary ? { ...share } : share;
@@ -82,10 +88,12 @@ function buffersOf(typeId: number, field: Table): number {
 function checkType(typeId: number, column: string): void {
   const type = LATER_TYPES.get(typeId);
   if (!type || (type.since && type.name in arrow)) return;
-  const cause = `${columnAt(column)} has the type ${type.name}`;
-  throw unsupported(
-    type.since
-      ? `${cause}, which needs apache-arrow ${type.since} or later: npm install apache-arrow@latest`
-      : `${cause}, which apache-arrow cannot open: save the file with a plain type there`,
-  );
+  if (!type.since) throw cannotOpen(column, type.name);
+  const cause = `${columnAt(column)} has the type ${type.name}, which needs apache-arrow ${type.since}`;
+  throw unsupported(`${cause} or later: npm install apache-arrow@latest`);
+}
+
+function cannotOpen(column: string, type: string): Error {
+  const cause = `${columnAt(column)} has the type ${type}, which apache-arrow cannot open`;
+  return unsupported(`${cause}: save the file with a plain type there`);
 }

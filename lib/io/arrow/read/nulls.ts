@@ -69,6 +69,10 @@ export class Nulls {
     const value = named ?? inherited;
     const shape = typeof value === 'object' ? undefined : shapeOf(codec);
     if (shape?.kind === 'array') {
+      if (value === undefined && scalarNameOf(shape.element)) {
+        const cure = 'say with `nullAs` what stands for their items, such as 0';
+        throw unsupported(`${columnAt(path)} has null lists, which no codec holds: ${cure}`);
+      }
       this.#write(bytes, shape.element, path, value);
       for (let filled = shape.element.size; filled < codec.size; filled *= 2) {
         bytes.copyWithin(filled, 0, Math.min(filled, codec.size - filled));
