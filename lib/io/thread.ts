@@ -14,6 +14,12 @@ interface Request {
 
 type Reply = { result: unknown } | { message: string; code: ErrorCode | undefined };
 
+/**
+ * No thread comes near this. But V8 makes a full collection whenever WebAssembly's memory grows
+ * while that memory is over half of the heap's limit, and it may reach 4 GiB.
+ */
+const RESOURCE_LIMITS = { maxOldGenerationSizeMb: 16_384 };
+
 /** Starts at its first call. Calls run one after another, in the order made. */
 export class Thread<S extends Service> implements AsyncDisposable {
   readonly #file: string;
@@ -49,7 +55,8 @@ export class Thread<S extends Service> implements AsyncDisposable {
 
   #start(): Worker {
     // The program's own flags may not suit a worker, and the libraries print what they also throw.
-    const worker = new Worker(this.#file, { execArgv: [], stdout: true, stderr: true });
+    const options = { execArgv: [], stdout: true, stderr: true, resourceLimits: RESOURCE_LIMITS };
+    const worker = new Worker(this.#file, options);
     worker.on('error', (error) => this.#fail(new Error(messageOf(error), { cause: error })));
     worker.on('exit', () => this.#fail(new Error('its thread has ended')));
     worker.on('message', (reply: Reply) => {

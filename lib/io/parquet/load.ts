@@ -91,8 +91,10 @@ async function* read(
   thread: Thread<ParquetReader>,
   wanted: readonly Field[],
 ): AsyncGenerator<Batch> {
-  function* tasks(): Generator<() => Promise<ArrayBuffer | undefined>> {
-    for (;;) yield () => thread.call('next', undefined);
+  const used: Uint8Array[] = [];
+
+  function* tasks(): Generator<() => Promise<Uint8Array | undefined>> {
+    for (;;) yield () => thread.call('next', used.pop());
   }
 
   try {
@@ -100,11 +102,12 @@ async function* read(
     await thread.call('start', names);
     for await (const stream of ahead(tasks(), BATCHES_AHEAD)) {
       if (!stream) return;
-      for (const { schema, data } of arrow.RecordBatchReader.from(new Uint8Array(stream))) {
+      for (const { schema, data } of arrow.RecordBatchReader.from(stream)) {
         // The columns come in the file's order, and 'a' brings a column called 'a.b' with it.
         const byName = new Map(schema.fields.map(({ name }, i) => [name, data.children[i]]));
         yield { length: data.length, children: names.map((name) => byName.get(name) as Data) };
       }
+      used.push(stream);
     }
   } catch (error) {
     throw damageOf(PARQUET_DATA, error);

@@ -1,6 +1,7 @@
 // The thread that reads one Parquet file with parquet-wasm, and hands on its rows as Arrow IPC.
 import { readSync } from 'node:fs';
 import { allocateBytes } from '../../codec/memory';
+import { BodyPool } from '../arrow/ipc/body-pool';
 import { malformed } from '../refusals';
 import { serve } from '../thread';
 import { loadLibrary, type Parquet } from './library';
@@ -13,19 +14,18 @@ const MIN_VALUE_BYTES = 8;
 /** Long text that repeats takes next to nothing in the file. */
 const MAX_BATCH_ROWS = 2 ** 14;
 
+interface OpenFile {
+  fd: number;
+  size: number;
+}
+
 let file: Parquet.ParquetFile;
 let groups: Parquet.RowGroupMetaData[];
-let batches: AsyncGenerator<ArrayBuffer>;
+let batches: AsyncGenerator<Uint8Array>;
 
 const service = {
   /** Returns the schema as an IPC stream, and the number of rows. */
-  async open({
-    fd,
-    size,
-  }: {
-    fd: number;
-    size: number;
-  }): Promise<{ schema: Uint8Array; rows: number }> {
+  async open({ fd, size }: OpenFile): Promise<{ schema: Uint8Array; rows: number }> {
     const { ParquetFile, wasmMemory } = loadLibrary();
     file = await ParquetFile.fromFile(blobOf(fd, size));
     using metadata = file.metadata();
@@ -40,21 +40,31 @@ const service = {
     batches = batchesOf(columns);
   },
 
-  /** The next batch as an IPC stream of its own, or undefined at the end. */
-  async next(): Promise<ArrayBuffer | undefined> {
-    return (await batches.next()).value;
+  /**
+   * The next batch as an IPC stream of its own, or undefined at the end. It lies in `room`, which is
+   * shared memory, or else in larger shared memory. New memory for each would cost the other thread
+   * as much in garbage collection as its work on the batch.
+   */
+  async next(room: Uint8Array | undefined): Promise<Uint8Array | undefined> {
+    const { value: stream, done } = await batches.next();
+    if (done) return undefined;
+    const pool = new BodyPool();
+    if (room) pool.giveBack(room);
+    const copy = pool.take(stream.length);
+    copy.set(stream);
+    return copy;
   },
 };
 
 export type ParquetReader = typeof service;
 
-async function* batchesOf(columns: string[]): AsyncGenerator<ArrayBuffer> {
+async function* batchesOf(columns: string[]): AsyncGenerator<Uint8Array> {
   for (const [index, group] of groups.entries()) {
     if (group.numRows() === 0) continue;
     const rowBytes = plainBytesOf(group, new Set(columns)) / group.numRows();
     const batchSize = Math.min(Math.ceil(BATCH_BYTES / rowBytes), MAX_BATCH_ROWS);
     for await (const batch of await file.stream({ rowGroups: [index], columns, batchSize })) {
-      yield (batch as Parquet.RecordBatch).intoIPCStream().buffer as ArrayBuffer;
+      yield (batch as Parquet.RecordBatch).intoIPCStream();
     }
   }
 }
