@@ -8,7 +8,7 @@ const { host, mainCard } = require('../support/setups');
 const { KINDS, describeSamples, untyped } = require('./values');
 const { fromArrow, loadArrow, saveArrow, toArrow } = require('../../dist/io/arrow');
 
-const { VirtualMultiArray, Records, f32, f64, struct, utf8 } = vma;
+const { VirtualMultiArray, Records, f32, f64, i64, struct, utf8 } = vma;
 const keep = closing();
 const pathOf = temporaryFolder();
 const cards = [mainCard];
@@ -73,8 +73,8 @@ describe('columns and nulls', () => {
 
   test.each([
     [{}, 'UNSUPPORTED', /'stops'.*List/],
-    [{ columns: ['fare', 'id'] }, 'UNSUPPORTED', /'id' has nulls/],
-    [{ columns: ['pos'], nullAs: { pos: { x: 1 } } }, 'UNSUPPORTED', /'pos\.x' has nulls/],
+    [{ codec: struct({ id: i64 }) }, 'UNSUPPORTED', /'id' has nulls/],
+    [{ codec: struct({ pos: struct({ x: f32 }) }) }, 'UNSUPPORTED', /'pos\.x' has nulls/],
     [{ columns: ['id'], nullAs: 0.5 }, 'INVALID_ARG', /nullAs.*'id'/],
     [{ columns: ['fare'], nullAs: { fair: 0 } }, 'INVALID_ARG', /'fair'/],
     [{ columns: ['fair'] }, 'INVALID_ARG', /'fair'/],
@@ -185,12 +185,21 @@ describeSamples('arrow', (folder) => {
       },
     );
 
-    test.each([
-      ['1.0.0-bigendian_primitive', /big-endian/],
-      ['2.0.0-compression_lz4', /LZ4/],
-      ['2.0.0-compression_zstd', /ZSTD/],
-    ])('%s is refused by name', (name, cause) =>
-      expect(load(name)).rejects.toEqual(coded('UNSUPPORTED', cause)),
-    );
+    test.each(['2.0.0-compression_lz4', '2.0.0-compression_zstd'])('%s', async (name) => {
+      const truth = truthOf(name);
+      const { fields } = truth.schema;
+      const nullAs = Object.fromEntries(fields.flatMap((field) => nullAsFor(field)));
+      const rows = await rowsOf(load(name, { nullAs }));
+      for (const [position, field] of fields.entries()) {
+        expect(rows.map((row) => row[field.name])).toEqual(
+          truth.batches.flatMap(({ columns }) => valuesOf(truth, field, columns[position])),
+        );
+      }
+    });
+
+    test('big-endian data is refused by name', () =>
+      expect(load('1.0.0-bigendian_primitive')).rejects.toEqual(
+        coded('UNSUPPORTED', /big-endian/),
+      ));
   });
 });

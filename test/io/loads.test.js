@@ -88,19 +88,23 @@ test('a dictionary that is replaced gives each batch its own words', async () =>
   }
 });
 
-test.each([5, 500, 800])('a load that is aborted at read %d reads no more', async (last) => {
+test.each([5, 300, 600])('a load that is aborted at read %d reads no more', async (last) => {
   fs.writeFileSync(pathOf('long'), growingDictionary(arrow.RecordBatchStreamWriter, 50));
   const controller = new AbortController();
   const { readInto } = InputFile.prototype;
   let reads = 0;
+  let lateReads = 0;
   jest.spyOn(InputFile.prototype, 'readInto').mockImplementation(async function (...args) {
+    // Reads that were under way at the abort may still end.
+    const isLate = controller.signal.aborted;
     await readInto.apply(this, args);
+    if (isLate) lateReads++;
     if (++reads === last) controller.abort('stop');
   });
   await expect(loadArrow(pathOf('long'), { cards, signal: controller.signal })).rejects.toBe(
     'stop',
   );
-  expect(reads).toBe(last);
+  expect(lateReads).toBe(0);
 });
 
 test('fromArrow reads a lent view as it was at the call', async () => {

@@ -141,7 +141,7 @@ describe('a bad file is refused before any VRAM is taken', () => {
 
   test.each([
     ['an empty file', Buffer.alloc(0), /too short/],
-    ['another format', Buffer.from('id,name\n1,x\n'), /not a \.npy/],
+    ['another format', Buffer.from('\x7fELF\x02\x01\x01\0'), /not a \.npy/],
     ['short data', npyFile(DICT, Buffer.alloc(13)), /too short/],
     ['a huge shape', npyFile(DICT.replace("': (2,)", "': (99999999999,)")), /too short/],
     ['a header past 1 MiB', npyFile(DICT.padEnd(2 ** 20 + 1)), /1 MiB/],

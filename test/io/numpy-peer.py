@@ -6,6 +6,7 @@ read FILE...   prints each file's dtype, shape and rows as JSON
 
 import json
 import sys
+import zipfile
 
 import numpy as np
 
@@ -70,7 +71,14 @@ def write(folder):
             with open(f"{folder}/{name}-v{major}.npy", "wb") as file:
                 np.lib.format.write_array(file, array, version=(major, 0))
             rows[f"{name}-v{major}.npy"] = plain(np.atleast_1d(array))
-    np.savez(f"{folder}/archive.npz", a=np.ones(3))
+    archived = {name: array for name, array in samples() if name != "names"}
+    np.savez(f"{folder}/stored.npz", **archived)
+    np.savez_compressed(f"{folder}/deflated.npz", **archived)
+    np.savez(f"{folder}/lone.npz", np.array([1, 2, 3], "u1"))
+    np.savez_compressed(f"{folder}/lone-deflated.npz", np.arange(99))
+    zipfile.ZIP64_LIMIT = 0  # Small files now get the records of one past 4 GiB.
+    np.savez(f"{folder}/zip64.npz", **archived)
+    np.save(f"{folder}/zero-width.npy", np.ones((3, 0)))
     np.save(f"{folder}/pickled.npy", np.array([{}], object))
     return rows
 

@@ -1,9 +1,11 @@
 // Real NumPy opens what we save, and we open what it saves.
 const { execFileSync, spawnSync } = require('node:child_process');
+const fs = require('node:fs');
 const { join } = require('node:path');
 const { closing, coded, range, temporaryFolder } = require('../support/helpers');
 const { vma } = require('../support/rig');
-const { mainCard } = require('../support/setups');
+const { host, mainCard } = require('../support/setups');
+const { expectCodedOutcomes } = require('./formats/damage');
 const { KINDS, untyped } = require('./values');
 
 const { VirtualMultiArray, loadNpy, saveNpy, struct, arrayOf, bool, f32, f64, i16, u8, u32 } = vma;
@@ -72,10 +74,42 @@ function numpy(...args) {
     await expect(load(retyped)).rejects.toEqual(coded('FILE_FORMAT', /'d\.f' is u32/));
   });
 
+  test.each(['stored', 'deflated', 'zip64'])('the arrays of a %s .npz load', async (kind) => {
+    for (const name of ['swapped', 'fortran', 'unicode', 'empty', 'zero-d']) {
+      const array = keep(await loadNpy(pathOf(`${kind}.npz`), { cards, name }));
+      expect([name, untyped(array)]).toEqual([name, written[`${name}-v1.npy`]]);
+    }
+  });
+
+  test('a lone array of an .npz needs no name, and has its checksum checked', async () => {
+    expect([...keep(await loadNpy(pathOf('lone.npz'), { cards }))]).toEqual([1, 2, 3]);
+    const bytes = fs.readFileSync(pathOf('lone.npz'));
+    bytes[bytes.indexOf(Buffer.of(1, 2, 3))] = 9;
+    fs.writeFileSync(pathOf('changed.npz'), bytes);
+    const loading = loadNpy(pathOf('changed.npz'), { cards });
+    await expect(loading).rejects.toEqual(coded('FILE_FORMAT', /checksum/));
+  });
+
+  test('an .npz whose size lies is refused', async () => {
+    const bytes = fs.readFileSync(pathOf('lone-deflated.npz'));
+    const PLAIN_SIZE_AT = 24;
+    bytes.writeUInt32LE(2 ** 31, bytes.indexOf('PK\x01\x02') + PLAIN_SIZE_AT);
+    fs.writeFileSync(pathOf('lying.npz'), bytes);
+    const loading = loadNpy(pathOf('lying.npz'), { cards });
+    await expect(loading).rejects.toEqual(coded('FILE_FORMAT', /cannot hold the 2147483648/));
+  });
+
+  test.each(['lone.npz', 'lone-deflated.npz'])('a damaged %s loads or is refused', (name) => {
+    fs.copyFileSync(pathOf(name), pathOf('damaged.npz'));
+    const load = (path) => loadNpy(path, { cards: [host] });
+    return expectCodedOutcomes(pathOf('damaged.npz'), 100, load);
+  });
+
   test.each([
-    ['archive.npz', /\.npz/],
-    ['pickled.npy', /pickled/],
-  ])('%s is refused with its cause', async (name, cause) => {
-    await expect(loadNpy(pathOf(name), { cards })).rejects.toEqual(coded('FILE_FORMAT', cause));
+    ['stored.npz', 'INVALID_ARG', /set `name` to one of 'i1-little'/],
+    ['pickled.npy', 'FILE_FORMAT', /pickled/],
+    ['zero-width.npy', 'UNSUPPORTED', /\(3, 0\) are empty/],
+  ])('%s is refused with its cause', async (name, code, cause) => {
+    await expect(loadNpy(pathOf(name), { cards })).rejects.toEqual(coded(code, cause));
   });
 });
