@@ -33,7 +33,7 @@ typeOf(describeCodec(Sale)).is<string>();
 
 export async function queries(): Promise<void> {
   typeOf(await sales.sum({ field: 'price' })).is<number>();
-  typeOf(await sales.min({ field: 'price' })).is<Ranked<number> | undefined>();
+  typeOf(await sales.min({ field: 'price' })).is<Ranked<number>>();
   typeOf(await sales.topK(1, { field: 'price' })).is<Ranked<number>[]>();
   await sales.count({ price: { gt: 1, ne: null }, town: { in: ['Ulm', null] }, kind: 'buy' });
   // @ts-expect-error Null is no bound.

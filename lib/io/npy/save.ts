@@ -16,9 +16,8 @@ const CONVERTED_BYTES = 2 ** 20;
 
 /**
  * Saves the array, or a range of it, as a NumPy .npy file. The old file stays whole until the new
- * one is complete and synced, and saves to one file end in the order made. Under live writes the
- * file holds every earlier write and whole elements, but is not one instant. `sort`, `scan` and
- * `transform` wait for the save.
+ * one is complete and synced, and saves to one file end in the order made. The file holds the
+ * array as it was at one instant, with every earlier write, while later writes go on.
  *
  * @example
  * await saveNpy(points, 'points.npy', { signal: AbortSignal.timeout(60_000) });

@@ -236,7 +236,7 @@ function bindTable(types: CTypes, table: Operand, n: number): string {
 function loaderOf(types: CTypes, { name, layout }: Operand): { load: string; box: string } {
   if (layout.size <= MAX_CONVERTED_BYTES) return types.loaderOf(layout, name);
   const message =
-    `The elements of ${describe(name)} are packed or have f16 or bool, ` +
+    `The elements of ${describe(name)} are packed or have f16, bool or nullable, ` +
     `so transform takes them only up to ${MAX_CONVERTED_BYTES} bytes`;
   throw codedError('ERR_VMA_UNSUPPORTED', message);
 }
