@@ -120,22 +120,27 @@ test('an unknown compression and a file that is cut short are refused', async ()
 const testCap = process.platform === 'win32' ? test.skip : test;
 
 testCap('a page that claims 1.5 GiB is refused without taking them', async () => {
-  // A page's header begins with its type and then its plain size, as Thrift's numbers of 7 bits a
-  // byte. The page's end makes room for the longer number.
+  // A page's header has its type, its plain size and its compressed size: each is a tag and then
+  // 7 bits a byte. The page is cut to 32 bytes, which makes room for the longer number.
   const path = await withChangedChunk('id', (bytes, start) => {
-    const sizeAt = start + 3;
-    const sizeEnd = bytes.findIndex((byte, at) => at >= sizeAt && byte < 128) + 1;
-    bytes.copyWithin(sizeAt + 5, sizeEnd, sizeEnd + 100);
-    bytes.set([0x80, 0x80, 0x80, 0x80, 0x0c], sizeAt);
+    const endOfNumber = (tagAt) => bytes.findIndex((byte, at) => at > tagAt && byte < 128) + 1;
+    const sizesAt = endOfNumber(start);
+    const restAt = endOfNumber(endOfNumber(sizesAt));
+    const sizes = [0x15, 0x80, 0x80, 0x80, 0x80, 0x0c, 0x15, 0x40];
+    bytes.copyWithin(sizesAt + sizes.length, restAt, restAt + 100);
+    bytes.set(sizes, sizesAt);
   });
+  // On Linux, a process's peak begins at its parent's size.
   const script = `
+    const peak = () => 1024 * process.resourceUsage().maxRSS;
+    const before = peak();
     require('./dist/io/parquet').loadParquet(process.argv[1]).catch(({ code }) => {
-      console.log(JSON.stringify({ code, rss: 1024 * process.resourceUsage().maxRSS }));
+      console.log(JSON.stringify({ code, growth: peak() - before }));
     });`;
   const { stdout } = await runNode(['-e', script, path], { env: { VMA_DEVICE: 'host' } });
-  const { code, rss } = JSON.parse(stdout);
+  const { code, growth } = JSON.parse(stdout);
   expect(code).toBe('ERR_VMA_FILE_FORMAT');
-  expect(rss).toBeLessThan(2 ** 30);
+  expect(growth).toBeLessThan(2 ** 28);
 });
 
 test('a damaged file loads or gets a coded refusal', async () => {
