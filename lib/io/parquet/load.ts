@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Data, Field } from 'apache-arrow';
 import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { ahead } from '../ahead';
@@ -51,7 +52,7 @@ async function batchesOfParquet(
   signal: AbortSignal | undefined,
 ): Promise<Batches> {
   await checkEnds(file);
-  const thread = new Thread<ParquetReader>(require.resolve('./read-thread'), signal);
+  const thread = new Thread<ParquetReader>(join(__dirname, 'read-thread.js'), signal);
   try {
     const { fields, rows } = await blaming(PARQUET_DATA, async () => {
       const opened = await thread.call('open', { fd: file.fd, size: file.size });

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Range } from '../../array/options';
 import { checkChoice, checkOptions } from '../../checks';
 import { Records } from '../../codec/records';
@@ -45,7 +46,7 @@ export async function saveParquet<T>(
   checkProgress(given);
   // The library lists a dictionary's values as they first occur, so it must not claim an order.
   const schema = schemaFor(array.codec, { keepsOrder: false });
-  await using thread = new Thread<ParquetWriter>(require.resolve('./write-thread'), given.signal);
+  await using thread = new Thread<ParquetWriter>(join(__dirname, 'write-thread.js'), given.signal);
   let isStarted = false;
 
   async function add(records: Records<unknown>): Promise<ArrayBuffer> {

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { buf as crc32Of } from 'crc-32';
+import type * as Crc32 from 'crc-32';
 import { Input } from '../input-file';
 import { blaming, malformed } from '../refusals';
 
@@ -12,6 +12,8 @@ export class EntryInput extends Input implements Disposable {
   readonly #pieces: AsyncIterator<Uint8Array>;
   readonly #signal: AbortSignal | undefined;
   readonly #expectedCrc: number;
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- Few programs need it.
+  readonly #crc32: typeof Crc32 = require('crc-32');
   #crc = 0;
   #rest: Uint8Array = new Uint8Array(0);
   #position = 0;
@@ -57,7 +59,7 @@ export class EntryInput extends Input implements Disposable {
       }
       const taken = this.#rest.subarray(0, target.length - done);
       target.set(taken, done);
-      this.#crc = crc32Of(taken, this.#crc);
+      this.#crc = this.#crc32.buf(taken, this.#crc);
       this.#rest = this.#rest.subarray(taken.length);
       done += taken.length;
     }

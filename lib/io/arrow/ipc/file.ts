@@ -1,4 +1,5 @@
 // An IPC file or stream as batches. Its messages are read here, and decoded by apache-arrow.
+import { join } from 'node:path';
 import type { Field, RecordBatchReader } from 'apache-arrow';
 import { ahead } from '../../ahead';
 import type { InputFile } from '../../input-file';
@@ -32,7 +33,7 @@ export async function batchesOfFile(
   const { columns, places, rows, withNulls } = index;
   const schema = [wordOf(CONTINUATION), ...piecesOf(index.schema)];
   const { fields } = blamingData(() => openReader([...schema]).schema);
-  const thread = new Thread<Decompressor>(require.resolve('./decompress-thread'), signal);
+  const thread = new Thread<Decompressor>(join(__dirname, 'decompress-thread.js'), signal);
 
   async function* read(wanted: readonly Field[]): AsyncGenerator<Batch> {
     const selection = { columns, names: new Set(wanted.map(({ name }) => name)) };
