@@ -1,4 +1,5 @@
 // The entry `virtual-multi-array/parquet`.
+import '../../bundle-check';
 import '../../dispose-symbols';
 import './peers';
 

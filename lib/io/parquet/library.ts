@@ -5,5 +5,5 @@ import { requirePeer } from '../../peers';
 export type { Parquet };
 
 export function loadLibrary(): typeof Parquet {
-  return requirePeer<typeof Parquet>('parquet-wasm', 'parquet');
+  return requirePeer<typeof Parquet>('parquet-wasm', 'parquet', () => require('parquet-wasm'));
 }

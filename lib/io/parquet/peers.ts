@@ -1,4 +1,5 @@
 // Asks for apache-arrow in this entry's name, before the Arrow code does so in its own.
 import { requirePeer } from '../../peers';
 
-requirePeer('apache-arrow', 'parquet');
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- It is an optional peer.
+requirePeer('apache-arrow', 'parquet', () => require('apache-arrow'));
