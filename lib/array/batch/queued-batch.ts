@@ -23,6 +23,7 @@ export class QueuedBatch<T> extends Batch<T> {
   /** The call whose callback has made this batch, if any. Only that one's calls may join. */
   readonly #parent = runningTurn();
   readonly #call: Call;
+  #isFromEarlierTurn = false;
   #hasLeft = false;
   #hasGets = false;
   #hasSets = false;
@@ -44,7 +45,16 @@ export class QueuedBatch<T> extends Batch<T> {
     // A callback's batch may come before the previous one, and so must not wait for it.
     const earlier = this.#parent ? undefined : previous && previous.#end;
     const depart = (): void => this.#departure.finish();
-    setImmediate(() => (earlier ? earlier.whenOver(depart) : depart()));
+    setImmediate(() => {
+      this.#isFromEarlierTurn = true;
+      if (earlier && !this.#hasGets) earlier.whenOver(depart);
+      else depart();
+    });
+  }
+
+  /** A batch answers when its writes have landed, so a read keeps out of one that is held up. */
+  get isOpenToReads(): boolean {
+    return this.isOpen && !this.#isFromEarlierTurn;
   }
 
   get isOpen(): boolean {
@@ -58,7 +68,6 @@ export class QueuedBatch<T> extends Batch<T> {
     const step = this.slots.stepAt(count - 1);
     super.add(request);
     if (step === 'get') {
-      if (!this.#hasGets) setImmediate(() => this.#departure.finish());
       this.#hasGets = true;
     } else if (step !== 'set') {
       this.#hasUpdates = true;

@@ -153,13 +153,18 @@ export class SmallCalls<T> {
   }
 
   #batchToRead(elements: number | ElementSet): Batch<T> {
-    if (!this.#core.schedule.mayOvertake(elements)) return this.#queuedBatch();
+    if (!this.#core.schedule.mayOvertake(elements)) {
+      return this.#queued?.isOpenToReads ? this.#queued : this.#newQueuedBatch();
+    }
     if (!this.#overtaking?.isOpen) this.#overtaking = new OvertakingBatch(this.#core);
     return this.#overtaking;
   }
 
   #queuedBatch(): Batch<T> {
-    if (this.#queued?.isOpen) return this.#queued;
+    return this.#queued?.isOpen ? this.#queued : this.#newQueuedBatch();
+  }
+
+  #newQueuedBatch(): Batch<T> {
     return (this.#queued = new QueuedBatch(this.#core, this.#elements, this.#queued));
   }
 }
