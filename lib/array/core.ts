@@ -194,3 +194,8 @@ export function coreOf<T = unknown>(name: string, array: unknown): ArrayCore<T> 
   core.schedule.checkOpen();
   return core;
 }
+
+/** Makes a step of a load or a stream, which `maxPendingCalls` must not stop half way. */
+export function withoutCallLimit<R>(array: object, makeCall: () => R): R {
+  return coreOf('array', array).schedule.withoutLimit(makeCall);
+}

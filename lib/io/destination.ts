@@ -1,4 +1,5 @@
 // Where a load's elements go. Loaders see only a Sink, and never make an array themselves.
+import { withoutCallLimit } from '../array/core';
 import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
 import { checkInteger } from '../checks';
 import type { Codec } from '../codec/codec';
@@ -39,7 +40,7 @@ export async function fillArray<T>(
       async writeAsync(start, records) {
         const end = start + records.length;
         if (end > length) throw outOfRange('length', `at least ${end}, as the data has,`, length);
-        return array.writeAsync(start, records);
+        return withoutCallLimit(array, () => array.writeAsync(start, records));
       },
     }),
   );

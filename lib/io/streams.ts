@@ -1,6 +1,7 @@
 // An array's raw bytes as Node streams.
 import { AsyncResource } from 'node:async_hooks';
 import { Readable, Writable } from 'node:stream';
+import { withoutCallLimit } from '../array/core';
 import type { Range } from '../array/options';
 import type { VirtualMultiArray } from '../virtual-multi-array';
 import { checkOptions, checkRange, type Span } from '../checks';
@@ -27,7 +28,7 @@ export function createReadStream<T>(array: VirtualMultiArray<T>, range?: Range):
   async function nextChunk(): Promise<Buffer | null> {
     if (next === end) return null;
     const records = new Records(codec, Math.min(itemsIn(CHUNK_BYTES, codec.size), end - next));
-    await array.readAsync(next, records.length, records);
+    await withoutCallLimit(array, () => array.readAsync(next, records.length, records));
     next += records.length;
     return Buffer.from(records.bytes.buffer);
   }
@@ -73,7 +74,7 @@ export function createWriteStream<T>(array: VirtualMultiArray<T>, range?: Range)
     // Both writes are made now, so that none follows after the stream has been destroyed.
     const writes: Promise<void>[] = [];
     const write = (at: number, bytes: Uint8Array): void => {
-      writes.push(array.writeAsync(at, new Records(codec, bytes)));
+      writes.push(withoutCallLimit(array, () => array.writeAsync(at, new Records(codec, bytes))));
     };
     partial.set(chunk.subarray(0, head), held);
     if (held + head === size) write(index - 1, partial);

@@ -1,5 +1,7 @@
 // What a service sees of its arrays: the counters, the limit on pending calls, and the channels.
 const diagnostics = require('node:diagnostics_channel');
+const { buffer } = require('node:stream/consumers');
+const { pipeline } = require('node:stream/promises');
 const { closing, coded, range, temporaryFolder } = require('../support/helpers');
 const { vma } = require('../support/rig');
 const { host } = require('../support/setups');
@@ -68,6 +70,24 @@ describe('maxPendingCalls', () => {
       records.set(1, 1);
     }
     expect(await array.sum()).toBe(105);
+  });
+
+  test('never refuses a step of a Node stream', async () => {
+    const array = make({ maxPendingCalls: 1 });
+    const values = Uint32Array.from(range(array.length));
+    const bytes = Buffer.from(values.buffer);
+    await pipeline([bytes.subarray(0, 2), bytes.subarray(2)], vma.createWriteStream(array));
+    const reads = [0, 1].map(() => buffer(vma.createReadStream(array)));
+    expect(await Promise.all(reads)).toEqual([bytes, bytes]);
+  });
+
+  test('never refuses a step of a load', async () => {
+    const source = keep(new VirtualMultiArray(u32, 2 ** 24, { cards: [host] }));
+    await source.fill(3);
+    await vma.saveNpy(source, pathOf('large.npy'));
+    const options = { cards: [host], maxPendingCalls: 1 };
+    const loaded = keep(await vma.loadNpy(pathOf('large.npy'), options));
+    expect(await loaded.count(3)).toBe(source.length);
   });
 
   test('holds for each attachment', async () => {

@@ -162,7 +162,6 @@ export class Schedule {
     throw codedError('ERR_VMA_BUSY', message);
   }
 
-  /** For the steps of a load or a stream, which can't be refused half way. */
   withoutLimit<R>(makeCall: () => R): R {
     const limit = this.#maxPendingCalls;
     this.#maxPendingCalls = Infinity;
