@@ -110,7 +110,7 @@ onOneOpenClCard('a miscompiled program', ([real]) => {
     jest.replaceProperty(ProgramFamily, 'all', [counting.programs]);
     const log = jest.spyOn(console, 'log').mockImplementation(() => {});
     expect(await doctor.run(['--json'])).toBe(status !== 'failure');
-    const check = JSON.parse(log.mock.calls[0][0]).checks.at(-1);
+    const check = JSON.parse(log.mock.calls[0][0]).checks.at(-2);
     expect(check).toMatchObject({ name: 'Card 0', status });
     expect(`${check.message} ${check.advice}`).toMatch(text);
   });

@@ -65,9 +65,12 @@ test(
   'doctor tries every card',
   async () => {
     const { checks } = await json(['doctor'], ONE_POCL_DEVICE);
-    const [storage, kernels] = checks.filter(({ name }) => name === 'Card 0');
+    const [storage, kernels, lowLatency] = checks.filter(({ name }) => name === 'Card 0');
     expect(storage.message).toContain(mainCard.name);
-    if (mainCard.kind !== 'host') expect(kernels.message).toMatch(/^\d\d programs on .* right/);
+    if (mainCard.kind === 'host') return;
+    expect(kernels.message).toMatch(/^\d\d programs on .* right/);
+    const verdict = /NVIDIA/.test(mainCard.vendor) ? /works/ : /changes nothing/;
+    expect(lowLatency.message).toMatch(verdict);
   },
   COMPILING_MILLIS,
 );

@@ -48,8 +48,17 @@ async function* runChecks(): AsyncGenerator<Check> {
   for (const [index, card] of cards.entries()) {
     const check = checkCard(card, index);
     yield check;
-    if (check.status === 'ok' && card.kind !== 'host') yield await checkKernels(card, index);
+    if (check.status !== 'ok' || card.kind === 'host') continue;
+    yield await checkKernels(card, index);
+    yield checkLowLatency(card, index);
   }
+}
+
+function checkLowLatency(card: Card, index: number): Check {
+  const message = loadAddon().hasWaitingKernel(card.id)
+    ? 'lowLatency works'
+    : "lowLatency changes nothing here: it needs NVIDIA's driver";
+  return { name: `Card ${index}`, status: 'ok', message };
 }
 
 function checkGpus(cards: readonly Card[]): Check {
