@@ -41,6 +41,10 @@ bool askBorrowers(const Card& card) {
   });
 }
 
+Error outOfMemory(const std::string& purpose, const std::string& report) {
+  return {Code::OutOfMemory, purpose + " doesn't fit on its cards:" + report};
+}
+
 }  // namespace
 
 void Borrower::enrol(std::weak_ptr<Borrower> borrower) {
@@ -56,7 +60,7 @@ Admission::Admission(std::span<const Demand> demands, const std::string& purpose
   while (Card* crowded = tryToPromise(report)) {
     if (crowded->spares().releaseAll()) continue;
     if (priority == Priority::Essential && askBorrowers(*crowded)) continue;
-    throw Error(Code::OutOfMemory, purpose + " doesn't fit on its cards:" + report);
+    throw outOfMemory(purpose, report);
   }
 }
 
