@@ -3,11 +3,12 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export NODE_NO_WARNINGS=1 npm_config_audit=false npm_config_fund=false npm_config_loglevel=error
+export npm_config_audit=false npm_config_fund=false npm_config_loglevel=error
 
 # Enters a new project of that name, which has the README's first sample as readme.mjs.
 new_project() {
   mkdir "$work/$1" && cd "$work/$1" || exit
+  export NODE_NO_WARNINGS=1
   echo '{ "name": "project", "private": true }' >package.json
   cp "$root"/test/package/{same-classes.mjs,typed.ts} .
   node "$root/test/docs/samples.js" "$root/README.md" >readme.mjs
