@@ -145,11 +145,13 @@ onOneOpenClCard('while a kernel runs', ([real]) => {
       const array = keep(new VirtualMultiArray(u32, 1000, { cards: [card], shared }));
       await array.count(0);
       const query = watch(array.count(0));
-      const change = (value) => array.getAsync(7) && value + 1;
+      const reads = [];
+      const change = (value) => reads.push(array.getAsync(7)) && value + 1;
       const calls = [array.setAsync(10, 1), array.updateAsync(11, change)];
       for (let n = 0; n < 5; n++) await sleep(1);
       expect(query.isOver).toBe(false);
       expect(await Promise.all([query.end, ...calls])).toEqual([1000, undefined, 1]);
+      expect(await Promise.all(reads)).toEqual([0]);
     },
   );
 
