@@ -112,6 +112,8 @@ test('an element that is written again and again is kept once', async () => {
 
 test("a snapshot has a prefix of another thread's hits", async () => {
   const PAGES = 512;
+  // The writer jumps about, so that it comes now before the engine's walk and now behind it.
+  const order = range(PAGES, (n) => (n * 257) % PAGES);
   const array = keep(
     new VirtualMultiArray(u32, PAGES, { cards: [host], pageSize: 1, shared: true }),
   );
@@ -119,11 +121,12 @@ test("a snapshot has a prefix of another thread's hits", async () => {
     const { parentPort, workerData } = require('node:worker_threads');
     const { vma } = require(${JSON.stringify(require.resolve('../support/rig'))});
     const array = vma.VirtualMultiArray.attach(vma.u32, workerData);
+    const order = ${JSON.stringify(order)};
     parentPort.postMessage('writing');
     for (let round = 1; ; round++) {
       array.flush();
-      for (let index = 0; index < array.length; index++) array.get(index);
-      for (let index = 0; index < array.length; index++) array.set(index, round);
+      for (const index of order) array.get(index);
+      for (const index of order) array.set(index, round);
     }`;
   const worker = new Worker(script, { eval: true, workerData: array.share() });
   await once(worker, 'message');
@@ -132,7 +135,7 @@ test("a snapshot has a prefix of another thread's hits", async () => {
       const settings = { start: 0, count: PAGES, chunkSize: PAGES, spillPath: pathOf('spill') };
       await withSnapshot(array, settings, async (chunks) => {
         for await (const records of chunks) {
-          const values = [...records];
+          const values = order.map((index) => records.get(index));
           expect(values).toEqual(values.toSorted((a, b) => b - a));
         }
       });
