@@ -22,6 +22,14 @@ export function checkIndex(name: string, value: unknown, length: number): number
 }
 
 /** A run of `count` elements from `start` that lies within `length`. */
+/** The index that `Array.prototype.at` would read, if there is one. */
+export function resolveIndex(index: unknown, length: number): number | undefined {
+  if (typeof index !== 'number') throw invalidArgument('index', 'a number', index);
+  const whole = Math.trunc(index) || 0;
+  const resolved = whole < 0 ? length + whole : whole;
+  return resolved >= 0 && resolved < length ? resolved : undefined;
+}
+
 export function checkSpan(start: unknown, count: unknown, length: number): Span {
   const first = checkInteger('start', start, 0, length);
   return { start: first, count: checkInteger('count', count, 0, length - first) };

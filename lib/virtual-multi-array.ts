@@ -1,3 +1,4 @@
+import { inspect, type InspectOptions } from 'node:util';
 import { SmallCalls } from './array/batch/small-calls';
 import { Elements } from './array/cache/elements';
 import { ArrayCore, coreOf } from './array/core';
@@ -5,6 +6,7 @@ import { reportQuery } from './array/diagnostics';
 import type { ArrayOptions, Cancel, Range } from './array/options';
 import { attach, share, type SharedHandle } from './array/sharing';
 import { type Stats, statsOf } from './array/stats';
+import { summaryOf } from './array/summary';
 import { allocatePinned } from './array/transfer/allocate';
 import { checkChunks, type Chunk, type ChunkOptions, streamChunks } from './array/transfer/chunks';
 import type { Indices } from './array/transfer/indices';
@@ -12,11 +14,11 @@ import { map, mapAsync, mappingOf } from './array/transfer/mapping';
 import * as transfers from './array/transfer/transfers';
 import type { MapOptions } from './array/transfer/view';
 import type { Card } from './cards/card';
-import { checkFunction, checkIndex, checkRange } from './checks';
+import { checkFunction, checkIndex, checkRange, resolveIndex } from './checks';
 import { checkCodec, type Codec } from './codec/codec';
 import type { At, Field, Path } from './codec/path';
-import { Records } from './codec/records';
-import { packSource, type Source } from './codec/source';
+import type { Records } from './codec/records';
+import { collectSource, type Source } from './codec/source';
 import { markAsOurs } from './copies';
 import type { Ranked, Where } from './job/conditions/types';
 import type { Aggregate } from './job/query';
@@ -72,10 +74,14 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     }
   }
 
-  static from<T>(codec: Codec<T>, source: Source<T>, options?: ArrayOptions): VirtualMultiArray<T> {
-    const { bytes, length } = packSource('source', checkCodec('codec', codec), source);
-    const records = new Records(codec, bytes);
-    const array = new VirtualMultiArray(codec, length, options);
+  /** The values are encoded in RAM first. A typed array must be of the codec's own kind. */
+  static from<T>(
+    codec: Codec<T>,
+    source: Source<T> | Iterable<T>,
+    options?: ArrayOptions,
+  ): VirtualMultiArray<T> {
+    const records = collectSource('source', checkCodec('codec', codec), source);
+    const array = new VirtualMultiArray(codec, records.length, options);
     try {
       array.write(0, records);
       return array;
@@ -114,9 +120,21 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     return this.#core.pageSize;
   }
 
+  /** True from the call of `close` or `closeAsync` on. */
+  get closed(): boolean {
+    return !this.#core.schedule.isOpen;
+  }
+
   /** A copy of the element. */
   get(index: number): T {
     return this.#elements.cached.get(index);
+  }
+
+  /** As an Array's: a negative index counts from the end, and one out of range gives undefined. */
+  at(index: number): T | undefined {
+    this.#core.schedule.checkOpen();
+    const resolved = resolveIndex(index, this.length);
+    return resolved === undefined ? undefined : this.get(resolved);
   }
 
   set(index: number, value: T): void {
@@ -412,6 +430,11 @@ export class VirtualMultiArray<T> implements Iterable<T> {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.closeAsync();
+  }
+
+  /** @internal */
+  [inspect.custom](_depth: number, options: InspectOptions): string {
+    return summaryOf(this.#core, options);
   }
 }
 

@@ -1,5 +1,5 @@
 import { inspect, type InspectOptions } from 'node:util';
-import { checkIndex, checkInteger } from '../checks';
+import { checkIndex, checkInteger, resolveIndex } from '../checks';
 import { markAsOurs } from '../copies';
 import { codedError, invalidArgument, outOfRange } from '../errors';
 import { checkCodec, type Codec } from './codec';
@@ -87,6 +87,13 @@ export class Records<T> implements Iterable<T> {
     return this.#read(this.#view, this.#offsetOf(index));
   }
 
+  /** As an Array's: a negative index counts from the end, and one out of range gives undefined. */
+  at(index: number): T | undefined {
+    this.#checkLive();
+    const resolved = resolveIndex(index, this.#length);
+    return resolved === undefined ? undefined : this.get(resolved);
+  }
+
   set(index: number, value: T): void {
     this.#store(this.#view, this.#locate, index, value);
   }
@@ -132,6 +139,11 @@ export class Records<T> implements Iterable<T> {
     const part = new Records(this.#codec, bytes);
     part.#lease = this.#lease;
     return part;
+  }
+
+  /** A copy of each element. */
+  toArray(): T[] {
+    return [...this];
   }
 
   [Symbol.iterator](): IterableIterator<T> {
@@ -237,7 +249,7 @@ export function encodeAll<T>(name: string, codec: Codec<T>, values: ArrayLike<T>
 }
 
 /** Encodes each value as it comes, since a generator may hand out one object again and again. */
-function encodeEach<T>(name: string, codec: Codec<T>, values: Iterable<T>): Uint8Array {
+export function encodeEach<T>(name: string, codec: Codec<T>, values: Iterable<T>): Uint8Array {
   const { size } = codec;
   const write = writerOf(codec);
   let bytes = allocateBytes(size);

@@ -4,7 +4,7 @@ import type { Codec } from './codec';
 import { scalarNameOf, shapeOf } from './definition';
 import { allocateBytes, bytesOf, kindOf, lengthOf } from './memory';
 import { toHalf } from './half';
-import { checkRecords, encodeAll, isRecords, type Records } from './records';
+import { checkRecords, encodeAll, encodeEach, isRecords, Records } from './records';
 import { u8 } from './scalars';
 
 type NumberArray =
@@ -69,6 +69,22 @@ export function packSource<T>(name: string, codec: Codec<T>, source: unknown): P
   return scalarNameOf(scalar) === 'f16'
     ? packed(packHalves(source as Float32Array, numbers), false)
     : packed(bytes, true);
+}
+
+/** Also takes any other iterable object. A typed array of another kind is still refused. */
+export function collectSource<T>(name: string, codec: Codec<T>, source: unknown): Records<T> {
+  const isPackable = isRecords(source) || Array.isArray(source) || ArrayBuffer.isView(source);
+  const bytes =
+    isIterableObject<T>(source) && !isPackable
+      ? encodeEach(name, codec, source)
+      : packSource(name, codec, source).bytes;
+  return new Records(codec, bytes);
+}
+
+function isIterableObject<T>(value: unknown): value is Iterable<T> {
+  return (
+    typeof value === 'object' && typeof (value as Iterable<T>)?.[Symbol.iterator] === 'function'
+  );
 }
 
 /** The number type of a codec that is a number, or arrays of numbers at any depth. */

@@ -29,6 +29,15 @@ const words = VirtualMultiArray.from(u32, [1, 2]);
 
 export async function results(): Promise<void> {
   typeOf(users.get(0)).is<User>();
+  typeOf([users.at(-1), users.read(0, 1).at(-1)]).is<(User | undefined)[]>();
+  typeOf(users.read(0, 1).toArray()).is<User[]>();
+  typeOf(VirtualMultiArray.from(u32, new Set([1]))).is<VirtualMultiArray<number>>();
+  const vectors = VirtualMultiArray.from(arrayOf(f32, 4), new Float32Array(8));
+  typeOf(vectors.get(0)).is<User['scores']>();
+  const matrix = arrayOf(arrayOf(f32, 2), 2);
+  typeOf(VirtualMultiArray.from(matrix, new Float32Array(8)).get(0)).is<Infer<typeof matrix>>();
+  // @ts-expect-error The values must be of the codec's type.
+  VirtualMultiArray.from(u32, new Set(['1']));
   typeOf(users.field('pos.x').get(0)).is<number>();
   typeOf(await users.getManyAsync([0])).is<Records<User>>();
   typeOf(users.mappedReadWrite(0, 1, (view) => view.length)).is<number>();

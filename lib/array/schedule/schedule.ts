@@ -72,6 +72,11 @@ export class Schedule {
     this.#setLimits();
   }
 
+  /** False from the call of `close` or `closeAsync` on. */
+  get isOpen(): boolean {
+    return this.#state === 'open';
+  }
+
   get isClosed(): boolean {
     return this.#state === 'closed';
   }
