@@ -84,7 +84,8 @@ function judge(
 ): Measurement & Pick<RowResult, 'status' | 'ratio'> {
   const { value, reference } = measurement;
   if (!Number.isFinite(value)) throw new Error(`The row measured ${value}`);
-  const ratio = reference && 'value' in reference ? value / reference.value : undefined;
+  const isComparable = reference && 'value' in reference && reference.value > 0;
+  const ratio = isComparable ? value / reference.value : undefined;
   const figure = target?.relative ? ratio : value;
   if (target === undefined || figure === undefined) {
     return { ...measurement, ratio, status: 'measured' };

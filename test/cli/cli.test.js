@@ -1,5 +1,6 @@
 const { createHash, randomBytes } = require('node:crypto');
 const fs = require('node:fs');
+const { runSuite } = require('../../dist/bench/harness/suite');
 const { runNode, temporaryFolder } = require('../support/helpers');
 const { mainCard, onRig } = require('../support/setups');
 const { allowing, canSteerDrivers, testIf } = require('../support/system');
@@ -86,6 +87,14 @@ test.each([0, 3_000_001])('demo brings a file of %d bytes back whole', async (si
   const { ok, file, particles } = await json(['demo', pathOf('data')]);
   const digest = createHash('sha256').update(data).digest('hex');
   expect([ok, file.sha256Out, particles.wrong]).toEqual([true, digest, 0]);
+});
+
+// qemu reports an RSS of 0, and JSON has no NaN.
+test('bench gives no ratio to a reference of 0', async () => {
+  const measure = () => ({ value: 0, reference: { name: 'before', value: 0 } });
+  const rows = [{ id: 'rss', target: { atMost: 1, relative: true }, measure }];
+  const { value } = await runSuite({ id: 'memory', rows }, { run: measure }).next();
+  expect([value.status, value.ratio]).toEqual(['measured', undefined]);
 });
 
 test(
