@@ -5,7 +5,7 @@ const { nodeFileTrace } = require('@vercel/nft');
 const { buildSync } = require('esbuild');
 const { peerDependencies } = require('../../package.json');
 const { ROOT, runNode, temporaryFolder } = require('../support/helpers');
-const { hasFfi, isWine, testIf } = require('../support/system');
+const { hasFfi, isEmulated, testIf } = require('../support/system');
 const { ENTRIES } = require('./entries');
 
 const pathOf = temporaryFolder();
@@ -20,8 +20,8 @@ const programFor = (specifier) => `
   new VirtualMultiArray(u8, 1);`;
 
 describe.each(ENTRIES)('$specifier', ({ specifier, file }) => {
-  // esbuild doesn't start under Wine.
-  testIf(!isWine).each(['cjs', 'esm'])(
+  // esbuild doesn't start under an emulator.
+  testIf(!isEmulated).each(['cjs', 'esm'])(
     'in a bundle of format %s, says how to leave it out',
     async (format) => {
       const outfile = pathOf(format === 'cjs' ? 'bundle.cjs' : 'bundle.mjs');
