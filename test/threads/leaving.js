@@ -6,13 +6,16 @@ const { Worker, isMainThread, parentPort, workerData } = require('node:worker_th
 const { range } = require('../support/helpers');
 const { inspectCard, realCards, rig, vma } = require('../support/rig');
 const { mainCard } = require('../support/setups');
+const { isEmulated } = require('../support/system');
 
 const { VirtualMultiArray, u32 } = vma;
 const CALLS = 50;
 const LENGTH = 2 ** 16;
+/** So slow that the thread ends before many reads have had their turn. */
+const BYTES_PER_SECOND = isEmulated ? 2 ** 20 : 2 ** 23;
 
 function makeSlow(shared) {
-  const card = rig(realCards('host')[0], { bytesPerSecond: 2 ** 24 });
+  const card = rig(realCards('host')[0], { bytesPerSecond: BYTES_PER_SECOND });
   return { card, array: new VirtualMultiArray(u32, LENGTH, { cards: [card], shared }) };
 }
 
