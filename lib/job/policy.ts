@@ -2,6 +2,19 @@
 import { type Card, descriptionOf } from '../cards/card';
 import { memoized } from '../memoized';
 
+/** What goes beyond portable OpenCL 1.2. A program has a portable path beside each of these. */
+export interface FastPaths {
+  /**
+   * A group may wait for one that began before it, and then sees what that has written. OpenCL
+   * promises neither.
+   */
+  readonly looksBack: boolean;
+  /** Kernels may hold NVIDIA's inline PTX, and count on warps of 32 work-items. */
+  readonly hasPtx: boolean;
+}
+
+export const PORTABLE: FastPaths = { looksBack: false, hasPtx: false };
+
 export interface Policy {
   /** False for the host card. */
   readonly runsKernels: boolean;
@@ -38,6 +51,20 @@ const LOCAL_BYTES_PER_ITEM = 112;
 /** What a built-in kernel's other arguments take at most. */
 const PARAMETER_BYTES_BESIDE_SLABS = 256;
 const POINTER_BYTES = 8;
+
+const chosenFastPaths = new Map<Card, FastPaths>();
+
+/** Those that a card's programs try first. A program's own `fastPaths` says which it got. */
+export function fastPathsOf(card: Card): FastPaths {
+  const isNvidia = descriptionOf(card).extensions.includes('cl_nv_device_attribute_query');
+  const mayTry = isNvidia && process.env.VMA_PORTABLE !== '1';
+  return chosenFastPaths.get(card) ?? { looksBack: mayTry, hasPtx: mayTry };
+}
+
+/** Lets tests choose, before the card's first program is built. */
+export function chooseFastPaths(card: Card, fastPaths: FastPaths): void {
+  chosenFastPaths.set(card, fastPaths);
+}
 
 export const policyOf = memoized((card: Card): Policy => {
   const { extensions, computeUnits, ...limits } = descriptionOf(card);

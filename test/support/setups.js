@@ -1,6 +1,7 @@
 // The sets of cards that suites run on: the host card and PoCL, under `test:rig` the real GPUs, and
 // under `test:driver` that driver's device.
 const { realCards, rig } = require('./rig');
+const { chooseFastPaths, fastPathsOf, PORTABLE } = require('../../dist/job/policy');
 const { runPrograms } = require('../../dist/ops/sort/runs');
 
 const onRig = process.env.VMA_TEST_RIG === '1';
@@ -17,6 +18,24 @@ const cpus = realCards('cpu');
 const gpus = realCards('gpu');
 /** A driver's device may call itself a GPU, as Oclgrind's does. */
 const devices = onDriver ? [...gpus, ...cpus] : cpus;
+
+/** A new card in front of a real one, whose programs take just these fast paths. */
+function withFastPaths(card, fastPaths, rigging) {
+  const rigged = rig(card, rigging);
+  chooseFastPaths(rigged, fastPaths);
+  return rigged;
+}
+
+/**
+ * The first card on the path that it doesn't take by itself. PoCL gives each group that has begun a
+ * thread until it ends, so it can look back. Other drivers' CPU devices are not known to.
+ */
+function otherPathSetups() {
+  if (onRig) return [{ name: 'the portable path', cards: [withFastPaths(gpus[0], PORTABLE)] }];
+  if (onDriver || cpus.length === 0) return [];
+  const cards = [withFastPaths(cpus[0], { ...PORTABLE, looksBack: true })];
+  return [{ name: 'the look-back path', cards }];
+}
 
 function rigSetups() {
   const together = gpus.length > 1 ? gpus : [gpus[0], gpus[0]];
@@ -54,7 +73,9 @@ const smallSlabs = new Map();
 function withSlabs(cards, maxBufferBytes) {
   return cards.map((card) => {
     const key = `${card.id} ${maxBufferBytes}`;
-    if (!smallSlabs.has(key)) smallSlabs.set(key, rig(card, { maxBufferBytes }));
+    if (!smallSlabs.has(key)) {
+      smallSlabs.set(key, withFastPaths(card, fastPathsOf(card), { maxBufferBytes }));
+    }
     return smallSlabs.get(key);
   });
 }
@@ -74,5 +95,8 @@ module.exports = {
   onEverySetup: (title, suite) => describeOn(setups, title, suite),
   onOpenClSetups: (title, suite) => describeOn(openClSetups, title, suite),
   onOneOpenClCard: (title, suite) => describeOn(openClSetups.slice(0, 1), title, suite),
+  /** For what has fast paths: one OpenCL card as it is, and again on its other path. */
+  onBothPaths: (title, suite) =>
+    describeOn([...openClSetups.slice(0, 1), ...otherPathSetups()], title, suite),
   withSlabs,
 };

@@ -4,6 +4,7 @@
 //   Bits         an unsigned type that holds every scalar that the program reads
 //   GROUP        the work-items in a group: 64, 128 or 256
 //   HAS_DOUBLES  0 or 1
+//   LOOKS_BACK   0 or 1, as is HAS_PTX: the fast paths that job/policy.ts describes
 //   UNROLL       unrolls the next loop on a GPU
 
 #if HAS_DOUBLES
