@@ -274,7 +274,8 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     return reportQuery(this.#core, 'find', () => find(this.#core, where, options));
   }
 
-  count(where: Where<T>, options?: Range & Cancel): Promise<number> {
+  /** The number of matches, or without a condition, of all the elements in the range. */
+  count(where?: Where<T>, options?: Range & Cancel): Promise<number> {
     return reportQuery(this.#core, 'count', () => count(this.#core, where, options));
   }
 

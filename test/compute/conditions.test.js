@@ -35,6 +35,13 @@ onEverySetup('conditions', (cards) => {
     [{ active: true, 'pos.x': { gt: 10 } }, (user) => user.active && user.pos.x > 10],
     [{ pos: { x: { lt: 30 }, y: { lt: -20 } } }, ({ pos }) => pos.x < 30 && pos.y < -20],
     [{ $or: [] }, () => false],
+    [{ $and: [] }, () => true],
+    [{ $not: {} }, () => false],
+    [{ name: { nin: ['ann', ''] } }, ({ name }) => name !== 'ann' && name !== ''],
+    [
+      { $and: [{ name: { $not: 'ann' } }, { $not: { active: false, 'pos.x': { gt: 9 } } }] },
+      (user) => user.name !== 'ann' && (user.active || user.pos.x <= 9),
+    ],
     [
       { name: { ne: '' }, $or: [{ active: true }, { 'pos.y': { in: [-1, -2, -3] } }] },
       (user) => user.name !== '' && (user.active || [-1, -2, -3].includes(user.pos.y)),
@@ -42,6 +49,29 @@ onEverySetup('conditions', (cards) => {
   ])('%j', async (where, holds) => {
     const expected = range(USERS.length).filter((index) => holds(USERS[index]));
     expect(await from(User, USERS).find(where)).toEqual(expected);
+  });
+
+  test('count needs no condition', async () => {
+    const array = from(User, USERS);
+    expect([await array.count(), await array.count(undefined, { start: 9 })]).toEqual([60, 51]);
+  });
+
+  test('a null is in no list that lacks it, and fails every inequality', async () => {
+    const array = from(vma.nullable(f32), [1, null, NaN, 2]);
+    expect(await array.find({ nin: [1, NaN] })).toEqual([1, 2, 3]);
+    expect(await array.find({ nin: [1, null] })).toEqual([2, 3]);
+    expect(await array.find({ $not: { lt: 2 } })).toEqual([1, 2, 3]);
+  });
+
+  test.each([
+    ['i32', (n) => 7 * (n - 300)],
+    ['u64', (n) => BigInt(n) << 32n],
+    ['i64', (n) => BigInt(n - 300) * 3n ** 30n],
+  ])('a long list of %s, with repeats', async (name, valueAt) => {
+    const array = from(vma[name], range(900, valueAt));
+    const list = range(2000, (n) => valueAt(3 * (n % 1500) + 1));
+    expect(await array.find({ in: list })).toEqual(range(300, (n) => 3 * n + 1));
+    expect(await array.count({ nin: list })).toBe(600);
   });
 
   test('a bound that the field cannot hold compares as in JavaScript', async () => {
@@ -103,7 +133,11 @@ describe('refusals change nothing', () => {
     [(a) => a.count({ name: { lt: 'b' } }), 'INVALID_ARG', /'lt'/],
     [(a) => a.count({ active: 1 }), 'INVALID_ARG', /where\.active/],
     [(a) => a.count({ tags: 1 }), 'UNSUPPORTED', /where\.tags/],
-    [(a) => a.count(), 'INVALID_ARG', /where/],
+    [(a) => a.find(), 'INVALID_ARG', /where/],
+    [(a) => a.filter((user) => user.active), 'INVALID_ARG', /function.* as \{ 'name': \{ in: /],
+    [(a) => a.count({ pos: { x: isNaN } }), 'INVALID_ARG', /where\.pos\.x.* as \{ gte: 1/],
+    [(a) => a.count({ $and: {} }), 'INVALID_ARG', /where\.\$and/],
+    [(a) => a.count({ $not: { name: { nin: ['a', 1] } } }), 'INVALID_ARG', /\$not\.name\.nin\[1\]/],
     [(a) => a.count(cycle), 'OUT_OF_RANGE', /deep/],
     [(a) => a.find({}, { limit: -1 }), 'OUT_OF_RANGE', /limit/],
     [(a) => a.filter({}, { pageSize: 0 }), 'OUT_OF_RANGE', /pageSize/],

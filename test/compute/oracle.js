@@ -68,6 +68,7 @@ const OPERATORS = {
   gt: (value, bound) => value > bound,
   gte: (value, bound) => value >= bound,
   in: (value, list) => list.some((bound) => value == bound),
+  nin: (value, list) => list.every((bound) => value != bound),
 };
 
 const AWKWARD_BOUNDS = [2.5, 300, -300, 0.1, NaN, -0, Infinity, -Infinity, 2 ** 63, 1e300, 3n];
@@ -78,22 +79,24 @@ function randomCondition({ name, values }, random, depth = 0) {
       ? random.pick(AWKWARD_BOUNDS)
       : (random.pick(values) ?? randomScalar(name, random));
   if (random() < 0.15) return bound();
-  if (depth < 2 && random() < 0.2) {
-    return {
-      $or: range(random.below(4), () => randomCondition({ name, values }, random, depth + 1)),
-    };
+  if (depth < 2 && random() < 0.3) {
+    const part = () => randomCondition({ name, values }, random, depth + 1);
+    const key = random.pick(['$or', '$and', '$not']);
+    return { [key]: key === '$not' ? part() : range(random.below(4), part) };
   }
   const operators = range(1 + random.below(2), () => random.pick(Object.keys(OPERATORS)));
   return Object.fromEntries(
-    operators.map((key) => [key, key === 'in' ? range(random.below(6), bound) : bound()]),
+    operators.map((key) => [key, key.endsWith('in') ? range(random.below(6), bound) : bound()]),
   );
 }
 
 function holds(condition, value) {
   if (typeof condition !== 'object') return OPERATORS.eq(value, condition);
-  return Object.entries(condition).every(([key, operand]) =>
-    key === '$or' ? operand.some((part) => holds(part, value)) : OPERATORS[key](value, operand),
-  );
+  return Object.entries(condition).every(([key, operand]) => {
+    if (key === '$or') return operand.some((part) => holds(part, value));
+    if (key === '$and') return operand.every((part) => holds(part, value));
+    return key === '$not' ? !holds(operand, value) : OPERATORS[key](value, operand);
+  });
 }
 
 /** NaN comes last, and equal values keep their order under a stable sort. */

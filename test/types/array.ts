@@ -59,6 +59,10 @@ export async function results(): Promise<void> {
     $or: [{ id: 1n }, { pos: { x: 1 } }],
   });
   await words.count({ $or: [1, { gte: 5, lt: 9 }] });
+  await users.count({ $and: [{ name: { nin: ['a'] } }], $not: { active: true } });
+  await users.count();
+  // @ts-expect-error -- A condition under $not is checked like any other.
+  await users.count({ $not: { name: { nin: [1] } } });
   await words.transform('x = n;', {
     inputs: { users },
     tables: { records: new Records(User, 1) },

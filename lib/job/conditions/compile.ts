@@ -8,7 +8,7 @@ import { resolvePath } from '../../codec/path';
 import { scalarNamed } from '../../codec/scalars';
 import { codedError, describe, invalidArgument } from '../../errors';
 import { scalarAt, type ScalarField, type ScalarValue, validityAfter } from '../fields';
-import { allKeys, type Inequality, keyOf, type KeyRange, KEYS_OF_TRUE, keysWhere } from './keys';
+import { allKeys, type Inequality, type KeyRange, KEYS_OF_TRUE, keysOf, keysWhere } from './keys';
 import { ACCEPT, type Comparison, type Predicate, REJECT } from './predicate';
 
 /** The element or one of its fields. `name` is its place in the user's argument, for messages. */
@@ -27,7 +27,8 @@ interface Exits {
 const MAX_DEPTH = 64;
 /** Every element may run through all the tests, and a kernel must not run for long. */
 const MAX_PARTS = 4096;
-const EQUALITIES = ['eq', 'ne', 'in'];
+const EQUALITIES = ['eq', 'ne', 'in', 'nin'];
+const CONNECTIVES = ['$and', '$or', '$not'];
 const INEQUALITIES = ['lt', 'lte', 'gt', 'gte'];
 
 export function compileWhere(codec: Codec<unknown>, where: unknown): Predicate {
@@ -45,6 +46,7 @@ class Compiler {
   where(subject: Subject, where: unknown, exits: Exits): number {
     if (subject.depth > MAX_DEPTH) throw tooLarge(`nests at most ${MAX_DEPTH} deep`);
     this.#countPart();
+    if (typeof where === 'function') throw functionAsCondition(subject);
     const kind = shapeOf(subject.codec)?.kind;
     if (kind === 'array') {
       throw codedError(
@@ -72,28 +74,36 @@ class Compiler {
     const depth = subject.depth + 1;
     const shape = shapeOf(subject.codec);
     const isField = shape?.kind === 'struct' && shape.members.some((it) => it.name === key);
-    if (key === '$or' && !isField) {
-      return listOf(name, operand).reduceRight<number>(
-        (ifFalse, where, i) =>
-          this.where({ ...subject, name: `${name}[${i}]`, depth }, where, { ...exits, ifFalse }),
-        exits.ifFalse,
-      );
+    if (CONNECTIVES.includes(key) && !isField) {
+      return this.#connective({ ...subject, name, depth }, key, operand, exits);
     }
     if (shape?.kind === 'struct') {
       const { codec, offset } = resolvePath(subject.codec, key, subject.name);
       return this.where({ name, codec, offset: subject.offset + offset, depth }, operand, exits);
     }
     if (!EQUALITIES.includes(key)) {
-      const known = [...EQUALITIES, ...(isOrdered(subject) ? INEQUALITIES : []), '$or'];
+      const known = [...EQUALITIES, ...(isOrdered(subject) ? INEQUALITIES : []), ...CONNECTIVES];
       const message = `Unknown operator ${describe(key)} in ${subject.name}; there are ${known.join(', ')}`;
       throw codedError('ERR_VMA_INVALID_ARG', message);
     }
-    const values =
-      key === 'in'
-        ? listOf(name, operand).map((value, i) => checkOperand(subject, `${name}[${i}]`, value))
-        : [checkOperand(subject, name, operand)];
-    const negated = { ifTrue: exits.ifFalse, ifFalse: exits.ifTrue };
-    return this.#equalsAny(subject, values, key === 'ne' ? negated : exits);
+    const check = operandCheckOf(subject.codec);
+    const isList = key === 'in' || key === 'nin';
+    const values = isList ? listOf(name, operand) : [operand];
+    const misfit = values.findIndex((value) => !check.fits(value));
+    if (misfit >= 0) {
+      throw invalidArgument(isList ? `${name}[${misfit}]` : name, check.expected, values[misfit]);
+    }
+    return this.#equalsAny(subject, values, key === 'ne' || key === 'nin' ? swap(exits) : exits);
+  }
+
+  #connective(subject: Subject, key: string, operand: unknown, exits: Exits): number {
+    if (key === '$not') return this.where(subject, operand, swap(exits));
+    // The exit at which a part leaves the verdict to the next one.
+    const undecided = key === '$and' ? 'ifTrue' : 'ifFalse';
+    return listOf(subject.name, operand).reduceRight<number>((next, where, i) => {
+      const part = { ...subject, name: `${subject.name}[${i}]` };
+      return this.where(part, where, { ...exits, [undecided]: next });
+    }, exits[undecided]);
   }
 
   #between(subject: Subject, bounds: [string, unknown][], exits: Exits): number {
@@ -134,8 +144,7 @@ class Compiler {
         exits.ifFalse,
       );
     }
-    const held = values.flatMap((value) => keyOf(field, value as ScalarValue) ?? []);
-    const keys = BigUint64Array.from(held).sort();
+    const keys = keysOf(field, values as ScalarValue[]);
     if (keys.length === 0) return exits.ifFalse;
     if (keys.length === 1) return this.#inRange(field, { low: keys[0], high: keys[0] }, exits);
     return this.#add({ mode: 'keyInList', field, keys }, exits);
@@ -181,22 +190,59 @@ function isOrdered(subject: Subject): boolean {
   return scalarNameOf((valueOfNullable(subject) ?? subject).codec) !== undefined;
 }
 
+function swap({ ifTrue, ifFalse }: Exits): Exits {
+  return { ifTrue: ifFalse, ifFalse: ifTrue };
+}
+
 /** Numbers and bigints compare with each other, as they do in JavaScript. */
-function checkOperand(subject: Subject, name: string, value: unknown): unknown {
-  const inner = valueOfNullable(subject);
-  if (inner) return value === null ? null : checkOperand(inner, name, value);
-  const { codec } = subject;
+function operandCheckOf(codec: Codec<unknown>): {
+  expected: string;
+  fits(value: unknown): boolean;
+} {
   const shape = shapeOf(codec);
-  const expect = (expected: string, fits: boolean): unknown => {
-    if (!fits) throw invalidArgument(name, expected, value);
-    return value;
-  };
-  if (shape?.kind === 'utf8' || shape?.kind === 'enum') {
-    return expect('a string', typeof value === 'string');
+  if (shape?.kind === 'nullable') {
+    const { expected, fits } = operandCheckOf(shape.value);
+    return { expected, fits: (value) => value === null || fits(value) };
   }
-  if (shape?.kind === 'bytes') return expect('a Uint8Array', kindOf(value) === 'Uint8Array');
-  if (scalarNameOf(codec) === 'bool') return expect('true or false', typeof value === 'boolean');
-  return expect('a number', typeof value === 'number' || typeof value === 'bigint');
+  if (shape?.kind === 'utf8' || shape?.kind === 'enum') {
+    return { expected: 'a string', fits: (value) => typeof value === 'string' };
+  }
+  if (shape?.kind === 'bytes') {
+    return { expected: 'a Uint8Array', fits: (value) => kindOf(value) === 'Uint8Array' };
+  }
+  if (scalarNameOf(codec) === 'bool') {
+    return { expected: 'true or false', fits: (value) => typeof value === 'boolean' };
+  }
+  return {
+    expected: 'a number',
+    fits: (value) => typeof value === 'number' || typeof value === 'bigint',
+  };
+}
+
+function checkOperand({ codec }: Subject, name: string, value: unknown): unknown {
+  const { expected, fits } = operandCheckOf(codec);
+  if (!fits(value)) throw invalidArgument(name, expected, value);
+  return value;
+}
+
+function functionAsCondition({ name, codec }: Subject): Error {
+  const message =
+    `Expected a condition for ${name}, but got a function, which a card can't run. ` +
+    `A condition is data, such as ${exampleFor(codec)}. ` +
+    `Its operators are ${[...EQUALITIES, ...INEQUALITIES, ...CONNECTIVES].join(', ')}`;
+  return codedError('ERR_VMA_INVALID_ARG', message);
+}
+
+/** The text of a condition that suits the type. */
+function exampleFor(codec: Codec<unknown>): string {
+  const shape = shapeOf(codec);
+  if (shape?.kind === 'nullable') return '{ ne: null }';
+  if (shape?.kind === 'utf8' || shape?.kind === 'enum') return "{ in: ['a', 'b'] }";
+  if (shape?.kind === 'bytes') return '{ eq: bytes }';
+  const member =
+    shape?.kind === 'struct' && shape.members.find((it) => shapeOf(it.codec)?.kind !== 'array');
+  if (member) return `{ ${describe(member.name)}: ${exampleFor(member.codec)} }`;
+  return scalarNameOf(codec) === 'bool' ? '{ eq: true }' : '{ gte: 1, lt: 5 }';
 }
 
 function listOf(name: string, value: unknown): unknown[] {

@@ -44,6 +44,30 @@ export function keyOf(field: ScalarField, value: ScalarValue): bigint | undefine
   return key >= 0n && key < 2n * sign ? key : undefined;
 }
 
+/** The keys of those values that the field can hold, in the same order. */
+export function keysOf(field: ScalarField, values: readonly ScalarValue[]): BigUint64Array {
+  const keys = new BigUint64Array(values.length);
+  const halves = new Uint32Array(keys.buffer);
+  // A long list is mostly of ids. Their keys need none of the arithmetic on bigints, which is slow.
+  const isInteger = field.kind === 'signed' || field.kind === 'unsigned';
+  const bits = 8 * field.native.bytes;
+  const bias = field.kind === 'signed' ? 2 ** (bits - 1) : 0;
+  const [biasLow, biasHigh] = bits === 64 ? [0, bias / 2 ** 32] : [bias, 0];
+  const end = Math.min(2 ** bits - bias, Number.MAX_SAFE_INTEGER);
+  let count = 0;
+  for (const value of values) {
+    const number = Number(value);
+    if (isInteger && Number.isInteger(number) && number >= 0 && number < end) {
+      halves[2 * count] = number + biasLow;
+      halves[2 * count++ + 1] = Math.floor(number / 2 ** 32) + biasHigh;
+    } else {
+      const key = keyOf(field, value);
+      if (key !== undefined) keys[count++] = key;
+    }
+  }
+  return keys.subarray(0, count);
+}
+
 /** The keys that satisfy an inequality: a binary search with JavaScript's own operator. */
 export function keysWhere(field: ScalarField, operator: Inequality, bound: ScalarValue): KeyRange {
   const all = allKeys(field);

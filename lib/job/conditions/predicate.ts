@@ -5,6 +5,7 @@ import { u32, u64 } from '../../codec/scalars';
 import { roundUp } from '../../round-up';
 import { type NullableField, type ScalarField, valueAt } from '../fields';
 import { Field, fieldIn, kernelStruct } from '../kernel-types';
+import { packKeySet, SET_SEED } from './key-set';
 import { KEYS_OF_TRUE, valueOfKey } from './keys';
 
 export const REJECT = 0xfffffffe;
@@ -31,12 +32,13 @@ const MODES = ['keyInRange', 'keyInList', 'bytesEqual'];
 export const KernelTest = kernelStruct('Test', {
   /** For 'bytesEqual', only its offset counts. */
   field: Field,
+  /** For 'keyInList', the seed of its set. */
   low: u64,
   high: u64,
   mode: u32,
   if_true: u32,
   if_false: u32,
-  /** The ascending keys or the bytes to compare with, counted in bytes from the first test. */
+  /** The set of keys or the bytes to compare with, counted in bytes from the first test. */
   operand_offset: u64,
   operand_bytes: u32,
 });
@@ -76,7 +78,7 @@ export function packPredicate({ tests }: Predicate, elementBytes: number): Uint8
         test.mode === 'bytesEqual'
           ? { offset: test.offset, bytes: 1, kind: 0, aligned: 1 }
           : fieldIn(test.field, elementBytes),
-      low: test.mode === 'keyInRange' ? test.low : 0n,
+      low: test.mode === 'keyInRange' ? test.low : BigInt(SET_SEED),
       high: test.mode === 'keyInRange' ? test.high : 0n,
       mode: MODES.indexOf(test.mode),
       if_true: test.ifTrue,
@@ -92,7 +94,7 @@ export function packPredicate({ tests }: Predicate, elementBytes: number): Uint8
 
 function operandOf(test: Test): Uint8Array {
   if (test.mode === 'bytesEqual') return test.operand;
-  return test.mode === 'keyInList' ? new Uint8Array(test.keys.buffer) : allocateBytes(0);
+  return test.mode === 'keyInList' ? packKeySet(test.keys) : allocateBytes(0);
 }
 
 /** Whether the element at a byte offset passes. */

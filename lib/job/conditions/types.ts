@@ -5,6 +5,7 @@ interface Equality<V> {
   eq?: V;
   ne?: V;
   in?: readonly V[];
+  nin?: readonly V[];
 }
 
 interface Ordering<V> extends Equality<V> {
@@ -18,8 +19,10 @@ interface Ordering<V> extends Equality<V> {
 export type Condition<V> =
   V | ([V] extends [string | Uint8Array | null] ? Equality<V> : Ordering<V>);
 
-interface Alternatives<T> {
+interface Connectives<T> {
+  $and?: readonly Where<T>[];
   $or?: readonly Where<T>[];
+  $not?: Where<T>;
 }
 
 /**
@@ -29,10 +32,10 @@ interface Alternatives<T> {
 export type Where<T> = unknown extends T
   ? NonNullable<unknown>
   : [T] extends [number | bigint | boolean | string | Uint8Array | null]
-    ? Condition<T> | Alternatives<T>
+    ? Condition<T> | Connectives<T>
     : [Path<T>] extends [never]
       ? never
-      : { [P in Path<T>]?: Where<At<T, P>> } & Alternatives<T>;
+      : { [P in Path<T>]?: Where<At<T, P>> } & Connectives<T>;
 
 export interface Ranked<V> {
   index: number;

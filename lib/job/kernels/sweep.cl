@@ -58,6 +58,24 @@ INLINE Segment segment_of(WINDOW_PARAMETERS, const Selection selection, const Cu
 // The segment of the group that runs this.
 #define OWN_SEGMENT segment_of(SLAB_ARGUMENTS, window, selection, cut)
 
+INLINE uint stir_word(const uint word) {
+  const uint product = word * 0x9E3779B1U;
+  return product ^ (product >> 15);
+}
+
+// conditions/key-set.ts builds the set, and describes it. Half of its slots or more end the search.
+INLINE bool is_in_set(const ulong key, global const uchar* set, const uint slots, const uint seed) {
+  const uint hash = stir_word(stir_word(stir_word((uint)key ^ seed) ^ (uint)(key >> 32)));
+  uint slot = hash & (slots - 1);
+  if ((set[8 * slots + slot] >> (hash >> 29) & 1) == 0) return false;
+  global const ulong* keys = (global const ulong*)set;
+  const ulong empty = keys[slots + slots / 8];
+  while (keys[slot] != key && keys[slot] != empty) {
+    slot = (slot + 1) & (slots - 1);
+  }
+  return keys[slot] == key || key == empty;
+}
+
 INLINE bool passes(global const uchar* element, const Test test, global const uchar* operand) {
   if (test.mode == BYTES_EQUAL) {
     uint same = 0;
@@ -68,13 +86,7 @@ INLINE bool passes(global const uchar* element, const Test test, global const uc
   }
   const ulong key = key_of(load_bits(element, test.field), test.field);
   if (test.mode == KEY_IN_RANGE) return test.low <= key && key <= test.high;
-
-  global const ulong* keys = (global const ulong*)operand;
-  uint first = 0;
-  for (uint count = test.operand_bytes / 8; count > 1; count -= count / 2) {
-    if (keys[first + count / 2] <= key) first += count / 2;
-  }
-  return keys[first] == key;
+  return is_in_set(key, operand, test.operand_bytes / 9, test.low);
 }
 
 INLINE bool is_in_range(const Bits bits, const Selection selection) {

@@ -3,9 +3,9 @@ import type { ArrayCore } from '../../array/core';
 import type { Cancel, Range } from '../../array/options';
 import { checkOptions } from '../../checks';
 import { u32 } from '../../codec/scalars';
-import { compileWhere } from '../../job/conditions/compile';
+import { ACCEPT } from '../../job/conditions/predicate';
 import groupReduce from '../../job/kernels/group_reduce.cl';
-import { Query, QUERY_KEYS } from '../../job/query';
+import { predicateOf, Query, QUERY_KEYS } from '../../job/query';
 import kernels from './count.cl';
 
 export const COUNT_SOURCE = [groupReduce, kernels];
@@ -16,6 +16,8 @@ export const counting = new Query<void, number>({
   examples: [undefined],
 
   onCard(sweep) {
+    const { predicate, range } = sweep.selection;
+    if (predicate.first === ACCEPT) return () => range.count;
     const size = sweep.segments * u32.size;
     const counts = sweep.commands.scratch(size);
     sweep.launch('count_matches', counts);
@@ -23,7 +25,10 @@ export const counting = new Query<void, number>({
     return () => totalOf(new Uint32Array(bytes.buffer));
   },
 
-  onHost() {
+  onHost({ predicate, range }) {
+    if (predicate.first === ACCEPT) {
+      return { visit() {}, isSatisfied: () => true, answer: () => range.count };
+    }
     let count = 0;
     return { visit: () => count++, answer: () => count };
   },
@@ -35,7 +40,7 @@ export async function count<T>(
   given: (Range & Cancel) | undefined,
 ): Promise<number> {
   const options = checkOptions('options', given, QUERY_KEYS);
-  const predicate = compileWhere(core.codec, where);
+  const predicate = predicateOf(core, { where });
   return totalOf(await counting.ask(core, options, { predicate }));
 }
 
