@@ -56,6 +56,13 @@ export interface CountedSize {
   unitBytes: number;
 }
 
+/** native/job/relay.h says what `extent` holds. */
+export interface BufferMove {
+  source: DeviceBuffer;
+  target: DeviceBuffer;
+  extent: Uint8Array;
+}
+
 /** A sorted copy of consecutive elements of a shard, and the u32 position that each had among them. */
 export interface Run extends ShardName, Span {
   elements: DeviceBuffer;
@@ -67,12 +74,14 @@ interface SortOrder {
   descending: boolean;
 }
 
-/** native/job/commands.h says what each does. */
+/** native/job/commands.h and relay.h say what each does. */
 type BasicCommand =
   | Launch
   | { kind: 'upload'; source: Uint8Array; target: DeviceBuffer; offset: number }
   | { kind: 'download'; source: DeviceBuffer; offset: number; target: Uint8Array }
   | ({ kind: 'copy'; source: DeviceBuffer; target: DeviceBuffer; offset: number } & Span)
+  | { kind: 'copyExtents'; moves: readonly BufferMove[]; elementBytes: number }
+  | { kind: 'relay'; card: string; moves: readonly BufferMove[]; elementBytes: number }
   | { kind: 'zero'; target: DeviceBuffer; bytes: number }
   | { kind: 'wait' }
   | { kind: 'continueIf'; counter: Uint8Array; least: number; most: number }

@@ -10,6 +10,8 @@ import { policyOf } from './policy';
 /** Elements that lie densely on one card, in slabs of which all but the last are full. */
 export interface Shard {
   readonly card: Card;
+  /** A card that an array lists twice counts as two. This is 0 for the first of them. */
+  readonly listing: number;
   readonly elementBytes: number;
   /** The elements in a full slab. */
   readonly slabLength: number;
@@ -39,6 +41,7 @@ const BLOCK_BYTES = 16 * 2 ** 20;
 export class ArrayShard implements Shard {
   readonly name: ShardName;
   readonly card: Card;
+  readonly listing: number;
   readonly elementBytes: number;
   readonly slabLength: number;
   readonly pageSize: number;
@@ -49,6 +52,7 @@ export class ArrayShard implements Shard {
   constructor(core: ArrayCore<unknown>, number: number) {
     this.name = { array: core.handle, shard: number };
     this.card = core.cards[number];
+    this.listing = core.cards.slice(0, number).filter((card) => card === this.card).length;
     this.elementBytes = core.elementBytes;
     this.slabLength = core.slabLengths[number];
     this.pageSize = core.frameSize;
@@ -108,12 +112,17 @@ export function rangesOf<T>(core: ArrayCore<T>, span: Span): ShardRange<ArraySha
     .filter((range) => range.count > 0);
 }
 
+/** If not, nothing may pass between them but through the host. */
+export function areOnOneCard(a: Shard, b: Shard): boolean {
+  return a.card === b.card && a.listing === b.listing;
+}
+
 /** Whether two arrays' ranges of one length pair up, element by element, on the same cards. */
 export function lieAlongside(
   a: readonly ShardRange<ArrayShard>[],
   b: readonly ShardRange<ArrayShard>[],
 ): boolean {
-  if (a.length !== b.length || a.some(({ shard }, n) => shard.card !== b[n].shard.card))
+  if (a.length !== b.length || a.some(({ shard }, n) => !areOnOneCard(shard, b[n].shard)))
     return false;
   if (a.length <= 1) return true;
   const { pageSize, channelCount } = a[0].shard;
@@ -144,12 +153,25 @@ export function scratchRange(
   );
   const shard: Shard = {
     card,
+    listing: 0,
     elementBytes,
     slabLength,
     slab: (number) => slabs[number],
     arrayIndexOf: (local) => local,
   };
   return { shard, start: 0, count: length };
+}
+
+/** Scratch memory in one buffer, on the card of `site`. By default its elements are of that size. */
+export function scratchBeside(
+  job: Job,
+  site: Shard,
+  length: number,
+  elementBytes = site.elementBytes,
+): ShardRange {
+  const shape = { length, elementBytes, slabLength: Math.max(length, 1) };
+  const range = scratchRange(job, site.card, shape);
+  return { ...range, shard: { ...range.shard, listing: site.listing } };
 }
 
 /** The longest piece that begins `before` elements into the range. */

@@ -126,6 +126,16 @@ const std::map<std::string_view, JobReader::Reader>& JobReader::readers() {
          return job::copy(self.toBufferName(member(it, "source")), toRange(it),
                           self.toBufferName(member(it, "target")), countIn(it, "offset"));
        }},
+      {"copyExtents",
+       [](JobReader& self, Value it) {
+         return job::copyExtents(self.toMoves(member(it, "moves")), countIn(it, "elementBytes"));
+       }},
+      {"relay",
+       [](JobReader& self, Value it) {
+         cardIn(it).open();
+         return job::relay(cardIn(it), self.toMoves(member(it, "moves")),
+                           countIn(it, "elementBytes"));
+       }},
       {"zero",
        [](JobReader& self, Value it) {
          return job::zero(self.toBufferName(member(it, "target")), countIn(it, "bytes"));
@@ -220,6 +230,15 @@ job::ArrayRange JobReader::toArrayRange(Napi::Value range) const {
 job::BufferName JobReader::toBufferName(Napi::Value buffer) const {
   if (buffer.IsNumber()) return {nullptr, toCount(buffer)};
   return {&toShard(buffer), countIn(buffer, "slab")};
+}
+
+std::vector<job::Move> JobReader::toMoves(Napi::Value list) const {
+  std::vector<job::Move> moves;
+  for (const Napi::Value move : toList(list)) {
+    moves.push_back({toBufferName(member(move, "source")), toBufferName(member(move, "target")),
+                     bytesIn(move, "extent")});
+  }
+  return moves;
 }
 
 job::Launch JobReader::toLaunch(Napi::Value launch) const {

@@ -9,6 +9,7 @@
 #include "algorithms/add_many.h"
 #include "algorithms/sort.h"
 #include "job/commands.h"
+#include "job/relay.h"
 
 namespace vma::addon {
 
@@ -49,6 +50,7 @@ class JobReader : Immovable {
   Shard& toShard(Napi::Value shard) const;
   job::ArrayRange toArrayRange(Napi::Value range) const;
   job::BufferName toBufferName(Napi::Value buffer) const;
+  std::vector<job::Move> toMoves(Napi::Value list) const;
   job::Launch toLaunch(Napi::Value launch) const;
   algorithms::Run toRun(Napi::Value run) const;
 

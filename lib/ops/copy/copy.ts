@@ -1,14 +1,18 @@
 // Ranges that lie alongside each other never leave their cards. An overlap then takes a block of
-// scratch memory. Other ranges go through the host, a block at a time.
+// scratch memory. Other ranges go a block at a time to a hub, which distributes them.
 import { type ArrayCore, coreOf } from '../../array/core';
 import type { Range } from '../../array/options';
 import { overlap } from '../../array/schedule/span-index';
+import type { Routine } from '../../array/schedule/task';
 import { checkInteger, checkOptions, type Span } from '../../checks';
 import { sameLayout } from '../../codec/layout';
 import { mismatchOf } from '../../codec/describe/outline';
 import { allocateBytes } from '../../codec/memory';
 import { codedError, outOfRange } from '../../errors';
+import { type Block, Hub } from '../../job/exchange/hub';
+import { deliver, fetchRange, type Move } from '../../job/exchange/moves';
 import type { Job } from '../../job/job';
+import { policyOf } from '../../job/policy';
 import { rewrite } from '../../job/rewrite';
 import {
   blockLengthFor,
@@ -18,13 +22,14 @@ import {
   narrow,
   rangesOf,
   scratchRange,
+  type Shard,
   type ShardRange,
 } from '../../job/shards';
 
-interface Side<T> {
-  core: ArrayCore<T>;
-  span: Span;
-}
+/** So short a range is through the host sooner than a hub has launched its kernels. */
+const MAX_BYTES_THROUGH_HOST = 2 ** 16;
+/** A larger element crosses the link in several chunks, so a failure could tear it. */
+const MAX_RELAYED_ELEMENT_BYTES = 8 * 2 ** 20;
 
 export async function copyFrom<T>(
   core: ArrayCore<T>,
@@ -46,19 +51,19 @@ export async function copyFrom<T>(
     throw outOfRange('count', expected, source.count);
   }
   const span = core.spanOf({ start: to, count: source.count });
-  return rewrite({ name: 'an overlapping copy', core, span, alsoReads: [from] }, (job) => {
-    planCopy(job, { core: from as ArrayCore<T>, span: source }, { core, span });
-  });
+  return rewrite({ name: 'copyFrom', core, span, alsoReads: [from] }, (job) =>
+    planCopy(job, { core: from as ArrayCore<T>, span: source }, { core, span }),
+  );
 }
 
 /** The job must use the target already. The two may overlap. */
-export function planCopy<T>(job: Job, source: Side<T>, target: Side<T>): void {
+export function* planCopy<T>(job: Job, source: Block<T>, target: Block<T>): Routine<void> {
   job.use(source.core, source.span, 'read');
   const isOneArray = source.core.id === target.core.id;
   if (isOneArray && source.span.start === target.span.start) return;
   const sources = rangesOf(source.core, source.span);
   const targets = rangesOf(target.core, target.span);
-  if (!lieAlongside(sources, targets)) return copyThroughHost(job, source, target);
+  if (!lieAlongside(sources, targets)) return yield* copyBetweenCards(job, source, target);
 
   sources.forEach((from, n) => {
     const to = targets[n];
@@ -80,7 +85,49 @@ function copyThroughScratch(job: Job, source: ShardRange, target: ShardRange): v
   }
 }
 
-function copyThroughHost<T>(job: Job, source: Side<T>, target: Side<T>): void {
+function* copyBetweenCards<T>(job: Job, source: Block<T>, target: Block<T>): Routine<void> {
+  const { elementBytes } = target.core;
+  const [sources, targets] = [source, target].map(({ core, span }) => rangesOf(core, span));
+  const sites = [sources.length === 1 ? sources : [], targets, sources]
+    .map((ranges) => ranges.map(({ shard }) => shard))
+    .map((shards) => shards.filter(({ card }) => policyOf(card).runsKernels))
+    .find((shards) => shards.length > 0);
+  const isShort = source.span.count * elementBytes <= MAX_BYTES_THROUGH_HOST;
+  if (!sites || isShort || elementBytes > MAX_RELAYED_ELEMENT_BYTES) {
+    return copyThroughHost(job, source, target);
+  }
+  if (sources.length > 1 || targets.length > 1)
+    return yield* copyByHubs(job, sites, source, target);
+  fetchRange(job.on(targets[0].shard.card), sources[0], targets[0]);
+}
+
+/** In each round, every hub takes a block. All of those are read before any is written. */
+function* copyByHubs<T>(
+  job: Job,
+  sites: readonly Shard[],
+  source: Block<T>,
+  target: Block<T>,
+): Routine<void> {
+  const longest = sites.map((site) => Hub.longestBlockOn(site));
+  const share = Math.ceil(source.span.count / sites.length);
+  const length = Math.min(blockLengthFor(target.core.elementBytes), share, ...longest);
+  const hubs = sites.map((site) => new Hub(job, site, length));
+  const rooms = hubs.map((hub) => hub.newBlock());
+  const blocks = blocksOf(source.span, target.span, length);
+  for (let first = 0; first < blocks.length; first += hubs.length) {
+    const moves: Move[] = [];
+    for (const [n, block] of blocks.slice(first, first + hubs.length).entries()) {
+      const commands = job.on(sites[n].card);
+      const ordered = { ...rooms[n], count: block.count };
+      const [from, to] = [source, target].map((it) => ({ ...it, span: narrow(it.span, block) }));
+      yield* hubs[n].collect(commands, from, ordered);
+      moves.push(...(yield* hubs[n].distribute(commands, ordered, to)));
+    }
+    deliver(job, moves);
+  }
+}
+
+function copyThroughHost<T>(job: Job, source: Block<T>, target: Block<T>): void {
   const { elementBytes, cards, cycle } = target.core;
   const length = Math.min(blockLengthFor(elementBytes), source.span.count);
   const bytes = allocateBytes(length * elementBytes);

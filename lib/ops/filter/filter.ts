@@ -181,6 +181,6 @@ function* copyFirst<T>(call: Call, source: ArrayCore<T>, target: ArrayCore<T>): 
   const job = new Job('filter');
   const span = target.spanOf({});
   job.use(target, span, 'write');
-  planCopy(job, { core: source, span }, { core: target, span });
+  yield* planCopy(job, { core: source, span }, { core: target, span });
   yield* resultOf(call.submit(job.start));
 }
