@@ -114,7 +114,7 @@ export interface JobDescription {
   isSelfTest: boolean;
   uses: (ArrayRange & { access: Access })[];
   /** For 'addMany'. These alone are copied at once, so they may be a user's. */
-  additions?: { indices: NativeIndices; field: NativeField; deltas: Uint8Array };
+  additions?: { indices: NativeIndices; limit: number; field: NativeField; deltas: Uint8Array };
   /** A buffer of 0 bytes is left for an 'allocate'. */
   scratch: { card: string; bytes: number }[];
   stages: { card: string; commands: Command[] }[][];

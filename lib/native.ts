@@ -76,6 +76,7 @@ export type ArrayArguments = [
   shared: boolean,
   zeroed: boolean,
   lowLatency: boolean,
+  maxLength: number | undefined,
 ];
 
 export interface ArrayDescription {
@@ -166,6 +167,18 @@ export interface Addon {
   describeArray(array: ArrayHandle): ArrayDescription;
   closeArray(array: ArrayHandle): void;
 
+  /**
+   * Takes VRAM for a resizable array's first `length` elements, or throws if there is no room. Work
+   * on them may follow at once, even without `waits`. Returns how many elements have VRAM by now.
+   */
+  reserve(array: ArrayHandle, length: number, waits: boolean): number;
+  /** The reverse. The elements from `length` on must be zeros. */
+  trim(array: ArrayHandle, length: number, waits: boolean): number;
+  sharedLength(array: ArrayHandle): number;
+  /** One thread at a time runs `append`. Others see the length that it sets once it has ended. */
+  whileAppending(array: ArrayHandle, append: () => void): void;
+  setSharedLength(array: ArrayHandle, length: number): void;
+
   /** The caller chooses a snapshot's number. `ramBytes` and `path` are for its old values. */
   takeSnapshot(
     array: ArrayHandle,
@@ -197,10 +210,11 @@ export interface Addon {
 
   read: Transfer<[start: number, target: Uint8Array]>;
   write: Transfer<[start: number, source: Uint8Array]>;
-  gather: Transfer<[indices: NativeIndices, target: Uint8Array]>;
+  /** An index from `limit` on is ERR_VMA_OUT_OF_RANGE. */
+  gather: Transfer<[indices: NativeIndices, limit: number, target: Uint8Array]>;
   /** Wakes the threads that will run a gather, while it is still being put together. */
   expectGather(array: ArrayHandle): void;
-  scatter: Transfer<[indices: NativeIndices, source: Uint8Array]>;
+  scatter: Transfer<[indices: NativeIndices, limit: number, source: Uint8Array]>;
   /** If all elements are still `old`, sets `matched[0]` and stores `next`. No index repeats. */
   exchange: Transfer<
     [indices: NativeIndices, old: Uint8Array, next: Uint8Array, matched: Uint8Array]

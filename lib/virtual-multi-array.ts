@@ -1,8 +1,9 @@
 import { inspect, type InspectOptions } from 'node:util';
 import { SmallCalls } from './array/batch/small-calls';
 import { Elements } from './array/cache/elements';
-import { ArrayCore, coreOf } from './array/core';
+import { ArrayCore, coreOf, isArray } from './array/core';
 import { reportQuery } from './array/diagnostics';
+import { Growth } from './array/growth';
 import type { ArrayOptions, Cancel, Range } from './array/options';
 import { attach, share, type SharedHandle } from './array/sharing';
 import { type Stats, statsOf } from './array/stats';
@@ -24,6 +25,7 @@ import type { Ranked, Where } from './job/conditions/types';
 import type { Aggregate } from './job/query';
 import { addMany } from './ops/add-many/add-many';
 import { cellOffsets as findCellOffsets } from './ops/cell-offsets/cell-offsets';
+import { appendArray } from './ops/copy/append';
 import { copyFrom } from './ops/copy/copy';
 import { count } from './ops/count/count';
 import { extreme } from './ops/extreme/extreme';
@@ -52,6 +54,7 @@ export class VirtualMultiArray<T> implements Iterable<T> {
   readonly #core: ArrayCore<T>;
   readonly #elements: Elements<T>;
   readonly #smallCalls: SmallCalls<T>;
+  readonly #growth: Growth<T>;
 
   /** Zero-filled. Takes all its VRAM now, or throws ERR_VMA_OUT_OF_MEMORY and holds nothing. */
   constructor(codec: Codec<T>, length: number, options?: ArrayOptions);
@@ -65,11 +68,13 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     this.#core = core.belongTo(this);
     this.#elements = new Elements(core);
     this.#smallCalls = new SmallCalls(core, this.#elements);
+    this.#growth = new Growth(core);
 
     // A caller that finds this array's own hit path inlines it. The methods below serve all arrays.
-    for (const name of ['get', 'set'] as const) {
+    const hitPaths = { ...this.#elements.cached, push: this.#growth.push };
+    for (const name of ['get', 'set', 'push'] as const) {
       if (this[name] !== VirtualMultiArray.prototype[name]) continue;
-      const value = this.#elements.cached[name];
+      const value = hitPaths[name];
       Object.defineProperty(this, name, { value, writable: true, configurable: true });
     }
   }
@@ -102,6 +107,11 @@ export class VirtualMultiArray<T> implements Iterable<T> {
 
   get length(): number {
     return this.#core.length;
+  }
+
+  /** The option of that name. For an array that is not resizable, its length. */
+  get maxLength(): number {
+    return this.#core.maxLength;
   }
 
   get byteLength(): number {
@@ -139,6 +149,36 @@ export class VirtualMultiArray<T> implements Iterable<T> {
 
   set(index: number, value: T): void {
     this.#elements.cached.set(index, value);
+  }
+
+  /** For a resizable array, as are the next three. Returns the new length. */
+  push(value: T): number {
+    return this.#growth.push(value);
+  }
+
+  /**
+   * Returns the index of the first new element. Where VRAM or `maxLength` runs out, nothing changes.
+   *
+   * @example
+   * const log = new VirtualMultiArray(f64, 0, { maxLength: Infinity });
+   * log.append([0.5, 1.5]); // 0
+   */
+  append(source: Source<T>): number {
+    return this.#growth.append(source);
+  }
+
+  /** `length` counts the new elements from the call on. */
+  appendAsync(source: Source<T> | VirtualMultiArray<T>): Promise<number> {
+    if (isArray(source)) return appendArray(this.#core, this.#growth, source);
+    return this.#growth.appendAsync(source);
+  }
+
+  /**
+   * New elements are zero. Shrinking gives VRAM back, and is ERR_VMA_BUSY under a lent view. A shared
+   * array only grows.
+   */
+  resize(length: number): void {
+    this.#growth.resize(length);
   }
 
   /** Moves one element and not its page. It stays coherent with the cache. */

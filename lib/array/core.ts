@@ -14,12 +14,19 @@ import {
 import { BufferPool } from './transfer/buffer-pool';
 import { allocateCache, type CacheMemory, FrameTable } from './cache/frame-table';
 import { gaugesFor } from './cache/hit-counts';
-import { ARRAY_OPTION_KEYS, type ArrayOptions, type Range, resolveOptions } from './options';
+import {
+  ARRAY_OPTION_KEYS,
+  type ArrayOptions,
+  longestOf,
+  type Range,
+  resolveOptions,
+} from './options';
 import { Schedule } from './schedule/schedule';
 
 interface Origin {
   handle: ArrayHandle;
   memory: CacheMemory;
+  maxLength: number | undefined;
   pageSize: number;
   shared: boolean;
   maxPendingCalls: number;
@@ -34,7 +41,9 @@ export class ArrayCore<T> {
   readonly id: number;
   readonly codec: Codec<T>;
   readonly elementBytes: number;
-  readonly length: number;
+  /** As the user gave it. For a fixed array, its length. */
+  readonly maxLength: number;
+  readonly isResizable: boolean;
   readonly shared: boolean;
   readonly maxPendingCalls: number;
   /** The VirtualMultiArray, once there is one. */
@@ -64,14 +73,22 @@ export class ArrayCore<T> {
   readonly schedule: Schedule;
   readonly pool: BufferPool;
 
-  constructor(codec: Codec<T>, { handle, memory, pageSize, shared, maxPendingCalls }: Origin) {
+  /** The views that users' code has just now. */
+  lentViews = 0;
+  /** The snapshots that are being read, and what is to be done when the last has ended. */
+  snapshotCount = 0;
+  afterSnapshots: (() => void) | undefined;
+
+  constructor(codec: Codec<T>, origin: Origin) {
+    const { handle, memory, maxLength, pageSize, shared, maxPendingCalls } = origin;
     const { id, owner, length, shards, cycle, hasWaitingKernels, ...cache } =
       this.addon.describeArray(handle);
     this.handle = handle;
     this.id = id;
     this.codec = codec;
     this.elementBytes = codec.size;
-    this.length = length;
+    this.maxLength = maxLength ?? length;
+    this.isResizable = maxLength !== undefined;
     this.shared = shared;
     this.maxPendingCalls = maxPendingCalls;
 
@@ -101,6 +118,16 @@ export class ArrayCore<T> {
       this.pool.close();
       this.addon.closeArray(handle);
     });
+  }
+
+  /** Other threads may make a shared array longer at any time. */
+  get length(): number {
+    const { schedule } = this;
+    if (this.isResizable && this.shared && !schedule.isClosed) {
+      const length = this.addon.sharedLength(this.handle);
+      if (length > schedule.length) schedule.setLength(length);
+    }
+    return schedule.length;
   }
 
   static create<T>(codec: Codec<T>, length: unknown, options?: ArrayOptions): ArrayCore<T> {
@@ -177,14 +204,20 @@ function prepareArray<T>(
 ): { args: ArrayArguments; coreFor: (handle: ArrayHandle) => ArrayCore<T> } {
   const { size } = codec;
   const settings = resolveOptions(size, length, options);
-  const { frameSize, frameCount, channels, shared, lowLatency } = settings;
+  const { frameSize, frameCount, channels, shared, lowLatency, maxLength } = settings;
   const memory = allocateCache(frameCount, frameSize * size, size);
   const cardIds = settings.cards.map((card) => card.id);
   const geometry = [settings.length, size, frameSize] as const;
+  const longest = maxLength && Math.max(longestOf(maxLength, size), settings.length);
+  const flags = [shared, zeroed || maxLength !== undefined, lowLatency] as const;
   return {
-    args: [...geometry, cardIds, channels, memory.frames, memory.table, shared, zeroed, lowLatency],
+    args: [...geometry, cardIds, channels, memory.frames, memory.table, ...flags, longest],
     coreFor: (handle) => new ArrayCore(codec, { ...settings, handle, memory }),
   };
+}
+
+export function isArray(value: unknown): boolean {
+  return cores.has(value as object);
 }
 
 /** The state of an array that came as an argument, which must be open. */

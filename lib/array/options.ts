@@ -6,6 +6,11 @@ import { checkBoolean, checkInteger, checkOptions } from '../checks';
 import { codedError, invalidArgument, outOfRange } from '../errors';
 
 export interface ArrayOptions {
+  /**
+   * Makes it resizable, as `maxByteLength` does an ArrayBuffer. It may be Infinity: VRAM is taken as
+   * the array grows.
+   */
+  maxLength?: number;
   /** Default: `new GraphicsCardSupplyDepot().requestGpus()`. A card may be listed twice. */
   cards?: readonly Card[];
   /** Channels per card, which is also its share of the pages. 0 leaves a card out. Default: 'vram'. */
@@ -38,6 +43,8 @@ export interface Cancel {
 
 export interface Settings {
   length: number;
+  /** Only a resizable array has one. */
+  maxLength: number | undefined;
   cards: Card[];
   channels: number[];
   /** As the user sees it. */
@@ -51,6 +58,7 @@ export interface Settings {
 }
 
 export const ARRAY_OPTION_KEYS = [
+  'maxLength',
   'cards',
   'memMult',
   'pageSize',
@@ -63,6 +71,8 @@ export const ARRAY_OPTION_KEYS = [
 
 /** Up to here, dividing an index by a page size is exact in floating point. */
 const MAX_LENGTH = 2 ** 48;
+/** The engine counts bytes in 64 bits. */
+const MAX_BYTES = 2 ** 60;
 const MAX_PAGE_BYTES = 2 ** 30;
 /** With the spare element after the frames, every offset stays below 2^31. */
 const MAX_CACHE_BYTES = 2 ** 31 - 2 ** 27;
@@ -85,6 +95,8 @@ export function resolveOptions(
 ): Settings {
   const length = checkInteger('length', givenLength, 0, MAX_LENGTH);
   const options = checkOptions('options', given, ARRAY_OPTION_KEYS);
+  const maxLength = checkMaxLength(options.maxLength, length);
+  const longest = maxLength === undefined ? length : longestOf(maxLength, elementBytes);
   const shared = checkBoolean('shared', options.shared, false);
   const lowLatency = checkBoolean('lowLatency', options.lowLatency, false);
   const { maxPendingCalls = Infinity } = options;
@@ -97,7 +109,7 @@ export function resolveOptions(
 
   const pageSize =
     optionalCount('pageSize', options.pageSize) ?? defaultPageSize(elementBytes, cacheBytes);
-  const frameSize = Math.min(pageSize, Math.max(length, 1));
+  const frameSize = Math.min(pageSize, Math.max(longest, 1));
   const frameBytes = frameSize * elementBytes;
   if (frameBytes > MAX_PAGE_BYTES) {
     const most = Math.floor(MAX_PAGE_BYTES / elementBytes);
@@ -112,13 +124,14 @@ export function resolveOptions(
 
   const wanted =
     activePages === undefined ? framesIn(cacheBytes, frameBytes) : activePages * sum(channels);
-  const frameCount = Math.max(Math.min(wanted, Math.ceil(length / frameSize), MAX_FRAMES), 1);
+  const frameCount = Math.max(Math.min(wanted, Math.ceil(longest / frameSize), MAX_FRAMES), 1);
   if (frameCount * frameBytes > MAX_CACHE_BYTES) {
     const name = activePages === undefined ? 'cacheBytes' : 'activePages';
     throw outOfRange(name, 'a cache of at most 1,920 MiB', activePages ?? cacheBytes);
   }
   return {
     length,
+    maxLength,
     cards,
     channels,
     pageSize,
@@ -128,6 +141,16 @@ export function resolveOptions(
     lowLatency,
     maxPendingCalls,
   };
+}
+
+/** The most elements that a resizable array could have, on cards of any size. */
+export function longestOf(maxLength: number, elementBytes: number): number {
+  return Math.min(maxLength, MAX_LENGTH, Math.floor(MAX_BYTES / elementBytes));
+}
+
+function checkMaxLength(maxLength: unknown, length: number): number | undefined {
+  if (maxLength === undefined || maxLength === Infinity) return maxLength;
+  return checkInteger('maxLength', maxLength, length, Number.MAX_SAFE_INTEGER);
 }
 
 function optionalCount(name: string, value: unknown): number | undefined {

@@ -22,6 +22,7 @@ interface Contents {
   folder: string;
   id: number;
   layout: Outline;
+  maxLength: number | undefined;
   pageSize: number;
   maxPendingCalls: number;
   frames: Uint8Array;
@@ -36,12 +37,21 @@ export function share<T>(core: ArrayCore<T>): SharedHandle<T> {
   const { id, pageSize, maxPendingCalls, memory } = core;
   const { folder } = THIS_COPY;
   const layout = outlineOf(core.codec);
-  const contents: Contents = { folder, id, layout, pageSize, maxPendingCalls, ...memory };
+  const maxLength = core.isResizable ? core.maxLength : undefined;
+  const contents: Contents = {
+    folder,
+    id,
+    layout,
+    maxLength,
+    pageSize,
+    maxPendingCalls,
+    ...memory,
+  };
   return Object.freeze(contents) as unknown as SharedHandle<T>;
 }
 
 export function attach<T>(codec: Codec<T>, given: unknown): ArrayCore<T> {
-  const { id, layout, pageSize, maxPendingCalls, frames, table } = checkHandle(given);
+  const { id, layout, frames, table, ...settings } = checkHandle(given);
   if (layout.fingerprint !== fingerprint(codec)) {
     const difference = differenceOf(outlineOf(codec), layout);
     const message = `Expected the creator's layout for codec: ${difference}`;
@@ -49,7 +59,7 @@ export function attach<T>(codec: Codec<T>, given: unknown): ArrayCore<T> {
   }
   const handle = loadAddon().attachArray(id, codec.size, frames, table);
   const memory = { frames, table };
-  return new ArrayCore(codec, { handle, memory, pageSize, shared: true, maxPendingCalls });
+  return new ArrayCore(codec, { ...settings, handle, memory, shared: true });
 }
 
 function checkHandle(given: unknown): Contents {

@@ -1,5 +1,7 @@
 #include "addon/attachment.h"
 
+#include <utility>
+
 namespace vma::addon {
 
 Attachment& Attachment::from(Napi::Value handle) {
@@ -16,9 +18,14 @@ Attachment::Attachment(std::shared_ptr<PagedArray> array, bool isShared, Napi::V
       frames_(toBytes(frames)),
       array_(std::move(array)),
       isShared_(isShared) {
-  const Geometry& geometry = array_->storage().geometry();
-  pressure_.emplace(frames.Env(), geometry.length * geometry.elementBytes);
+  notePressure();
   environment_->add(*this);
+}
+
+void Attachment::notePressure() {
+  const u64 bytes = array_->extent().capacity() * array_->storage().geometry().elementBytes;
+  if (std::exchange(pressureBytes_, bytes) == bytes) return;
+  pressure_.emplace(framesReference_.Env(), bytes);
 }
 
 Effect Attachment::effectOf(Access access) const {

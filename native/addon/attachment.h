@@ -32,6 +32,9 @@ class Attachment : Immovable {
   Bytes spill() const { return frames_.last(array_->storage().geometry().elementBytes); }
   u64 spillOffset() const { return frames_.size() - spill().size(); }
 
+  /// Tells the garbage collector how much VRAM the array has now.
+  void notePressure();
+
   /// Counts an access that came to native code. It may be a hit that the hints failed to find.
   void countLookup(bool missed) { countLookups(missed ? 0 : 1, missed ? 1 : 0); }
   void countLookups(u64 hits, u64 misses) {
@@ -57,6 +60,7 @@ class Attachment : Immovable {
   Napi::Reference<Napi::Value> tableReference_;
   Bytes frames_;
   std::optional<MemoryPressure> pressure_;
+  u64 pressureBytes_ = 0;
   std::shared_ptr<PagedArray> array_;
   const bool isShared_;
   std::map<u64, std::shared_ptr<Snapshot>> snapshots_;

@@ -14,6 +14,7 @@ Napi::Object registerAll(Napi::Env env, Napi::Object exports) {
   registerLifetime(exports);
   registerElements(exports);
   registerTransfers(exports);
+  registerGrowth(exports);
   registerSnapshots(exports);
   registerJobs(exports);
   registerProfiler(exports);

@@ -10,6 +10,7 @@ void registerPinning(Napi::Object exports);
 void registerLifetime(Napi::Object exports);
 void registerElements(Napi::Object exports);
 void registerTransfers(Napi::Object exports);
+void registerGrowth(Napi::Object exports);
 void registerSnapshots(Napi::Object exports);
 void registerJobs(Napi::Object exports);
 void registerProfiler(Napi::Object exports);

@@ -90,7 +90,8 @@ void JobReader::readUse(Napi::Value use) {
 void JobReader::readAdditions(Napi::Value additions) {
   require(job_->uses.size() == 1, "one array to add to");
   Storage& storage = job_->uses[0].array->storage();
-  job_->indices = std::make_shared<IndexBatch>(storage, toIndices(member(additions, "indices")));
+  job_->indices = std::make_shared<IndexBatch>(storage, toIndices(member(additions, "indices")),
+                                               toCount(member(additions, "limit")));
   additions_ = std::make_shared<algorithms::Additions>(
       job_->indices, fieldIn(additions, storage.geometry().elementBytes),
       bytesIn(additions, "deltas"));
@@ -261,7 +262,7 @@ job::Launch JobReader::toLaunch(Napi::Value launch) const {
 
 algorithms::Run JobReader::toRun(Napi::Value run) const {
   const job::ShardRange range{&toStorage(member(run, "array")), &toShard(run), toRange(run)};
-  require(range.local.end <= range.shard->length(), "a run within its shard");
+  require(range.local.end <= range.shard->maxCapacity(), "a run within its shard");
   return {range, toBufferName(member(run, "elements")), toBufferName(member(run, "origins"))};
 }
 

@@ -1,6 +1,7 @@
 // The calls that make, share, describe and close arrays.
 #include <cstdlib>
 #include <map>
+#include <utility>
 
 #include "addon/attachment.h"
 #include "addon/exports.h"
@@ -61,9 +62,12 @@ void waitForOperationsAtExit() {
 }
 
 /// (length, elementBytes, pageSize, cardIds, channels, frames, table, shared, zeroed, lowLatency,
-/// callback?) → a handle, or with a callback a ticket
+/// maxLength?, callback?) → a handle, or with a callback a ticket
 Napi::Value createArray(const Call& call) {
-  const Geometry geometry{toCount(call[0]), toCount(call[1]), toCount(call[2])};
+  Geometry geometry{toCount(call[0]), toCount(call[1]), toCount(call[2])};
+  if (!call[10].IsUndefined()) {
+    geometry.firstLength = std::exchange(geometry.length, toCount(call[10]));
+  }
   std::vector<Card*> cards;
   for (const Napi::Value id : toList(call[3])) {
     cards.push_back(&CardRegistry::instance().find(toText(id)));
@@ -88,7 +92,7 @@ Napi::Value createArray(const Call& call) {
     return wrap(frames.Env(),
                 std::make_unique<Attachment>(std::move(*made), isShared, frames, table));
   };
-  if (call[10].IsUndefined()) {
+  if (call[11].IsUndefined()) {
     make();
     return attach(call[5], call[6]);
   }
@@ -99,7 +103,7 @@ Napi::Value createArray(const Call& call) {
   operation->addTask({lane.get(), [make, lane](Workbench& /*bench*/) { make(); }});
   const auto views = std::make_shared<std::array<Napi::Reference<Napi::Value>, 2>>(
       std::array{Napi::Persistent(call[5]), Napi::Persistent(call[6])});
-  return runOrStart(operation, Effect::OwnThread, call[10], {}, [attach, views](Napi::Env /*env*/) {
+  return runOrStart(operation, Effect::OwnThread, call[11], {}, [attach, views](Napi::Env /*env*/) {
     return attach((*views)[0].Value(), (*views)[1].Value());
   });
 }
@@ -132,7 +136,7 @@ Napi::Value describeArray(const Call& call) {
   auto description = Napi::Object::New(env);
   description.Set("id", fromCount(env, array.id()));
   description.Set("owner", Environment::of(env)->owner());
-  description.Set("length", fromCount(env, storage.geometry().length));
+  description.Set("length", fromCount(env, array.extent().length()));
   description.Set("pageSize", fromCount(env, storage.geometry().pageSize));
   description.Set("frameCount", array.table().frameCount());
   description.Set("hasWaitingKernels", storage.hasWaitingKernels());

@@ -21,14 +21,15 @@ Napi::Value moveRange(const Call& call) {
   return runOrStart(operation, attachment.effectOf(access), call[3], {call[2]});
 }
 
-/// (array, indices, bytes, callback?)
+/// (array, indices, limit, bytes, callback?)
 template <auto submit, Access access>
 Napi::Value moveBatch(const Call& call) {
   const Attachment& attachment = Attachment::from(call[0]);
   PagedArray& array = attachment.array();
-  const auto batch = std::make_shared<IndexBatch>(array.storage(), toIndices(call[1]));
-  const OperationPtr operation = (array.*submit)(batch, toBytes(call[2]));
-  return runOrStart(operation, attachment.effectOf(access), call[3], {call[2]});
+  const auto batch =
+      std::make_shared<IndexBatch>(array.storage(), toIndices(call[1]), toCount(call[2]));
+  const OperationPtr operation = (array.*submit)(batch, toBytes(call[3]));
+  return runOrStart(operation, attachment.effectOf(access), call[4], {call[3]});
 }
 
 /// (array, indices, expected, desired, matched, callback)

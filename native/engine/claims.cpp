@@ -5,6 +5,12 @@
 #include "engine/operation.h"
 
 namespace vma {
+namespace {
+
+/// No array has so many elements.
+constexpr u64 kExclusiveEnd = ~u64{0};
+
+}  // namespace
 
 bool ClaimQueue::Claim::conflictsWith(const Claim& other) const {
   if (operation == other.operation) return false;
@@ -16,11 +22,14 @@ void ClaimQueue::add(const std::shared_ptr<Operation>& operation, ElementSet ele
                      Access access) {
   const std::lock_guard lock(mutex_);
   operation->noteClaim(*this);
-  const auto claim =
-      claims_.insert(claims_.end(), {operation, std::move(elements), access, operation->role()});
+  const auto claim = claims_.insert(claims_.end(), {operation, std::move(elements), access,
+                                                    operation->role(), operation->hasTasks()});
   if (access == Access::Write) ++writeCount_;
-  claim->blocker = findBlocker(claim);
-  if (claim->blocker != nullptr) operation->holdBack();
+  if (!tryToGrant(claim)) operation->holdBack();
+}
+
+void ClaimQueue::addExclusive(const std::shared_ptr<Operation>& operation) {
+  add(operation, ElementSet(Range{0, kExclusiveEnd}), Access::Write);
 }
 
 void ClaimQueue::release(const Operation& operation) {
@@ -29,9 +38,7 @@ void ClaimQueue::release(const Operation& operation) {
     const std::lock_guard lock(mutex_);
     claims_.remove_if([&](const Claim& claim) { return claim.operation.get() == &operation; });
     for (auto claim = claims_.begin(); claim != claims_.end(); ++claim) {
-      if (claim->blocker != &operation) continue;
-      claim->blocker = findBlocker(claim);
-      if (claim->blocker == nullptr) granted.push_back(claim->operation);
+      if (claim->blocker == &operation && tryToGrant(claim)) granted.push_back(claim->operation);
     }
     if (claims_.empty() && isAwaited_) emptied_.notify_all();
   }
@@ -55,11 +62,21 @@ bool ClaimQueue::isFreeToRead(Range elements) {
   });
 }
 
-const Operation* ClaimQueue::findBlocker(Position claim) {
+bool ClaimQueue::tryToGrant(Position claim) {
   for (auto earlier = std::make_reverse_iterator(claim); earlier != claims_.rend(); ++earlier) {
-    if (earlier->conflictsWith(*claim)) return earlier->operation.get();
+    if (!earlier->conflictsWith(*claim)) continue;
+    claim->blocker = earlier->operation.get();
+    return false;
   }
-  return nullptr;
+  claim->blocker = nullptr;
+  const Range bounds = claim->elements.bounds();
+  const bool isPastLimit = !bounds.empty() && bounds.end > limit_ && bounds.end != kExclusiveEnd;
+  if (isPastLimit && claim->hasTasks) {
+    claim->operation->fail(Error(Code::Device, "The card failed while it took VRAM for elements " +
+                                                   std::to_string(limit_) +
+                                                   " and up. Resize the array to try again"));
+  }
+  return true;
 }
 
 }  // namespace vma

@@ -30,6 +30,11 @@ class ClaimQueue : Immovable {
   /// Holds `operation`, which has all its tasks, back until the claim is granted. The operation
   /// gives it up when it ends.
   void add(const std::shared_ptr<Operation>& operation, ElementSet elements, Access access);
+  /// A claim that conflicts with all others, for an operation that adds or removes VRAM.
+  void addExclusive(const std::shared_ptr<Operation>& operation);
+  /// The elements from `index` on have no VRAM. An operation that has tasks for any of them fails
+  /// when its claim is granted.
+  void setLimit(u64 index) { limit_ = index; }
   void release(const Operation& operation);
   void waitUntilEmpty();
 
@@ -44,6 +49,7 @@ class ClaimQueue : Immovable {
     ElementSet elements;
     Access access;
     StreamRole role;
+    bool hasTasks;
     /// The nearest earlier operation in its way, or null once granted.
     const Operation* blocker = nullptr;
 
@@ -51,12 +57,14 @@ class ClaimQueue : Immovable {
   };
   using Position = std::list<Claim>::iterator;
 
-  const Operation* findBlocker(Position claim);
+  /// Notes the nearest claim in its way, and says whether there is none.
+  bool tryToGrant(Position claim);
 
   BriefMutex mutex_;
   std::condition_variable_any emptied_;
   bool isAwaited_ = false;
   std::list<Claim> claims_;
+  std::atomic<u64> limit_ = ~u64{0};
   std::atomic<u64> writeCount_ = 0;
 };
 

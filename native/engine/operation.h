@@ -66,6 +66,7 @@ class Operation : public std::enable_shared_from_this<Operation>, Immovable {
   void noteClaim(ClaimQueue& queue);
   /// That of the queues through which it writes, which is the same on all its cards.
   StreamRole role() const { return tasks_.empty() ? StreamRole::Store : tasks_[0].lane->role(); }
+  bool hasTasks() const { return !tasks_.empty(); }
   /// Makes it take one more call of `start` to begin.
   void holdBack() { ++holds_; }
 

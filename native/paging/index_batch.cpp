@@ -85,12 +85,12 @@ void IndexBatch::copyChecked(std::span<const T> indices, u64 length) {
   if (bounds_.end > length) throw Error(Code::OutOfRange, "An index lies outside the array");
 }
 
-IndexBatch::IndexBatch(Storage& storage, const IndexList& indices)
+IndexBatch::IndexBatch(Storage& storage, const IndexList& indices, u64 limit)
     : placement_(storage.placement()),
       pageSize_(storage.geometry().pageSize),
       buckets_(storage.shards().size()) {
   const Geometry& geometry = storage.geometry();
-  std::visit([&](auto list) { copyChecked(list, geometry.length); }, indices);
+  std::visit([&](auto list) { copyChecked(list, std::min(limit, geometry.length)); }, indices);
   if (placement_.holdsAll(placement_.homeOf(0).shard)) return;
 
   for (u32 position = 0; position < size_; ++position) {

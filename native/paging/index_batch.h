@@ -25,8 +25,8 @@ class IndexBatch : Immovable {
     u64 positionOf(u64 i) const { return positions.empty() ? i : positions[i]; }
   };
 
-  /// Throws Code::OutOfRange unless every index is an integer within the array.
-  IndexBatch(Storage& storage, const IndexList& indices);
+  /// Throws Code::OutOfRange unless every index is an integer within the array, and below `limit`.
+  IndexBatch(Storage& storage, const IndexList& indices, u64 limit = ~u64{0});
 
   std::span<const u64> indices() const { return {indices_.get(), size_}; }
   /// From the lowest index to just past the highest.

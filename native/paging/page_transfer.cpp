@@ -74,7 +74,7 @@ bool suitsBatch(const Geometry& geometry, const Shard& shard, std::span<const Pa
   const auto isWhole = [&](const PageMove& move) {
     return geometry.elementsOf(move.page).size() == geometry.pageSize;
   };
-  const bool arePagesWhole = shard.slabs().elementsPerSlab % geometry.pageSize == 0 &&
+  const bool arePagesWhole = shard.slabLength() % geometry.pageSize == 0 &&
                              std::all_of(moves.begin(), moves.end(), isWhole);
   return copies >= kFewestBatchedCopies && arePagesWhole &&
          moves.size() * geometry.pageBytes() <= copies * kLongestBatchedCopy &&

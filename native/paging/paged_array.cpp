@@ -17,6 +17,7 @@ PagedArray::PagedArray(const Geometry& geometry, std::span<Card* const> cards,
     : id_(nextId++),
       storage_(geometry, cards, channels, content),
       geometry_(storage_.geometry()),
+      extent_(storage_, claims_, mutex_),
       snapshots_(claims_),
       cache_(storage_, memory, claims_, snapshots_, mutex_),
       readahead_(cache_.table().frameCount(), geometry.pageBytes(), geometry.pageCount()) {}
@@ -136,6 +137,7 @@ void PagedArray::claim(const OperationPtr& operation, std::span<const Frame> fra
 }
 
 void PagedArray::fetchAhead(Range pages) {
+  pages = pages.within(geometry_.pagesOf({0, extent_.capacity()}));
   std::vector<u64> list(pages.size());
   std::iota(list.begin(), list.end(), pages.begin);
   cache_.fetchAhead(list);

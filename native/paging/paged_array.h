@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/operation.h"
+#include "paging/extent.h"
 #include "paging/index_batch.h"
 #include "paging/page_cache.h"
 #include "paging/readahead.h"
@@ -57,6 +58,7 @@ class PagedArray : Immovable {
 
   u64 id() const { return id_; }
   Storage& storage() { return storage_; }
+  Extent& extent() { return extent_; }
   FrameTable& table() { return cache_.table(); }
   Counters counters();
   /// For lookups that went past the cache because their page was not there.
@@ -136,6 +138,7 @@ class PagedArray : Immovable {
   const Geometry& geometry_;
   BriefMutex mutex_;
   ClaimQueue claims_;
+  Extent extent_;
   Snapshots snapshots_;
   PageCache cache_;
   Readahead readahead_;

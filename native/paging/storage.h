@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "engine/budget.h"
@@ -11,9 +13,12 @@
 namespace vma {
 
 struct Geometry {
+  /// For a resizable array, the most that it may have.
   u64 length = 0;
   u64 elementBytes = 1;
   u64 pageSize = 1;
+  /// Makes it resizable. It takes VRAM for so many elements at first.
+  std::optional<u64> firstLength = std::nullopt;
 
   u64 pageBytes() const { return pageSize * elementBytes; }
   u64 pageCount() const { return divideUp(length, pageSize); }
@@ -38,14 +43,28 @@ class Shard : Immovable {
   /// A slab's size is rounded up to this, so that kernels may load whole vectors at its end.
   static constexpr u64 kSlabPadding = 256;
 
-  Shard(u32 number, Card& card, u64 length, const Geometry& geometry);
+  /// It has no VRAM yet.
+  Shard(u32 number, Card& card, u64 maxCapacity, const Geometry& geometry);
 
   u32 number() const { return number_; }
   Card& card() const { return card_; }
-  u64 length() const { return length_; }
+  /// The elements that it has VRAM for, and the most that it may need.
+  u64 capacity() const { return capacity_; }
+  u64 maxCapacity() const { return maxCapacity_; }
+  /// Only under a claim, since `resize` changes them.
   Slabs slabs() const { return {buffers_, elementsPerSlab_, elementBytes_}; }
   u64 slabLength() const { return elementsPerSlab_; }
-  u64 residentBytes() const { return length_ * elementBytes_; }
+  u64 residentBytes() const { return capacity_ * elementBytes_; }
+
+  /// The least capacity that holds so many elements: whole pages.
+  u64 capacityFor(u64 length) const;
+  /// One with room to grow: twice as much within the first slab, and whole slabs after that.
+  u64 roomyCapacityFor(u64 length) const;
+  /// The VRAM that `resize` takes before it frees any. The caller sees to its `Admission`.
+  u64 bytesToResize(u64 from, u64 to) const;
+  /// Keeps the elements that both capacities have, and copies at most one slab of them. If it
+  /// throws, nothing has changed. Nothing else may be using the shard's slabs.
+  void resize(Stream& stream, u64 capacity, Content content = Content::Zeros);
 
   /// Splits a range of local bytes at slab ends: `visit(slab, bytes in it, bytes before this)`.
   template <typename Visit>
@@ -72,18 +91,23 @@ class Shard : Immovable {
 
  private:
   friend class Storage;
-  u64 slabCount() const { return divideUp(length_, elementsPerSlab_); }
-  u64 paddedSize(u64 slab) const;
-  u64 neededBytes() const;
-  void allocate(Stream& stream, Content content);
+  u64 slabCount(u64 capacity) const { return divideUp(capacity, elementsPerSlab_); }
+  u64 bytesIn(u64 slab, u64 capacity) const;
+  u64 slabsKept(u64 from, u64 to) const;
+  std::unique_ptr<WaitingKernel> openWaitingKernel(std::span<Buffer* const> slabs) const;
 
   const u32 number_;
   Card& card_;
-  const u64 length_;
+  const u64 maxCapacity_;
+  const u64 pageSize_;
   const u64 elementBytes_;
   const u64 elementsPerSlab_;
+  std::atomic<u64> capacity_ = 0;
   std::vector<Card::Allocation> allocations_;
   std::vector<Buffer*> buffers_;
+  bool wantsWaitingKernel_ = false;
+  /// A read through the waiting kernel may have no claim, so this keeps it from `resize`.
+  std::mutex waitingMutex_;
   /// Last, so that it ends before the slabs do.
   std::unique_ptr<WaitingKernel> waitingKernel_;
 };
@@ -103,7 +127,7 @@ class Storage : Immovable {
   const Geometry& geometry() const { return geometry_; }
   const Placement& placement() const { return placement_; }
   std::span<Card* const> cardsInUse() const { return cardsInUse_; }
-  /// One for each card given, even where its length is 0.
+  /// One for each card given, even where it holds nothing.
   std::deque<Shard>& shards() { return shards_; }
 
   Range localElements(const Shard& shard, Range elements) const {
@@ -112,6 +136,8 @@ class Storage : Immovable {
   Range localBytes(const Shard& shard, Range elements) const {
     return localElements(shard, elements).times(geometry_.elementBytes);
   }
+  /// The array's index of the first element that a shard of this capacity would lack.
+  u64 firstIndexPast(const Shard& shard, u64 capacity) const;
   Shard& shardOfPage(u64 page) { return shards_[placement_.homeOf(page).shard]; }
 
  private:

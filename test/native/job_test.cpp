@@ -53,10 +53,10 @@ TEST_F(Jobs, SortsOnBothCardsThenMergesAndScans) {
   for (Shard& shard : all_.storage->shards()) {
     const u64 first = 3 * runs.size();
     for (const u64 bytesEach : {4, 4, 16}) {
-      job->scratch.plan(shard.card(), shard.length() * bytesEach);
+      job->scratch.plan(shard.card(), shard.capacity() * bytesEach);
     }
     runs.push_back(
-        {{all_.storage, &shard, {0, shard.length()}}, {nullptr, first}, {nullptr, first + 1}});
+        {{all_.storage, &shard, {0, shard.capacity()}}, {nullptr, first}, {nullptr, first + 1}});
     sorting.push_back({&shard.card(), {sortRunOnHost(runs.back(), ranking, {nullptr, first + 2})}});
   }
   job->stages = {sorting,

@@ -129,3 +129,34 @@ describe('handles', () => {
     expect(() => make(false).share()).toThrow(coded('UNSUPPORTED', /shared: true/));
   });
 });
+
+describe('workers that append at once', () => {
+  const options = { cards: [mainCard], shared: true, maxLength: Infinity, pageSize: 16 };
+
+  test('get ranges of their own, and see only what has landed', async () => {
+    const array = keep(new VirtualMultiArray(u32, 0, options));
+    const data = { handle: array.share(), rounds: 300 };
+    const results = await Promise.all(
+      range(3, async (n) => (await start('appender.js', { ...data, id: n + 1 })).result),
+    );
+    const expected = new Uint32Array(3 * 300 * 101);
+    results.forEach(({ starts }, n) => {
+      for (const [first, count] of starts) expected.fill(n + 1, first, first + count);
+    });
+    expect(results.map(({ zeros }) => zeros)).toEqual([0, 0, 0]);
+    expect(expected.includes(0)).toBe(false);
+    expect(array.read(0, array.length).as(Uint32Array)).toEqual(expected);
+  });
+
+  test('leave no lock behind when they are terminated', async () => {
+    const array = keep(new VirtualMultiArray(u32, 0, options));
+    for (let n = 0; n < (isLong ? 40 : 4); n++) {
+      const { worker } = await start('appender.js', { handle: array.share(), rounds: 1e9, id: 1 });
+      await worker.terminate();
+      expect(array.get(array.push(9) - 1)).toBe(9);
+    }
+    const { length } = array;
+    array.resize(length + 100);
+    expect(await array.count({ ne: 0 }, { start: length })).toBe(0);
+  });
+});

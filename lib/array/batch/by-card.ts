@@ -31,11 +31,13 @@ export function scatter<T>(trip: Trip<T>, group: number[]): Promise<unknown> {
 
 /** Without `part`, for all slots. */
 async function gatherPart<T>({ core, call, slots }: Trip<T>, part?: number[]): Promise<void> {
-  const { addon, handle, elementBytes } = core;
+  const { addon, handle, elementBytes, length } = core;
   try {
     const bytes = part ? allocateBytes(part.length * elementBytes) : slots.at(0, slots.count);
     const indices = part ? slots.indicesOf(part) : slots.indices;
-    await call.submit((done) => addon.gather(handle, indices, bytes, done), 'reads').toPromise();
+    await call
+      .submit((done) => addon.gather(handle, indices, length, bytes, done), 'reads')
+      .toPromise();
     if (part) slots.unpack(part, bytes);
   } catch (error) {
     slots.fail(part ?? slots.live(), error);
@@ -43,10 +45,12 @@ async function gatherPart<T>({ core, call, slots }: Trip<T>, part?: number[]): P
 }
 
 async function scatterPart<T>({ core, call, slots }: Trip<T>, part: number[]): Promise<void> {
-  const { addon, handle } = core;
+  const { addon, handle, length } = core;
   try {
     const [indices, bytes] = [slots.indicesOf(part), slots.pack(part)];
-    await call.submit((done) => addon.scatter(handle, indices, bytes, done), 'writes').toPromise();
+    await call
+      .submit((done) => addon.scatter(handle, indices, length, bytes, done), 'writes')
+      .toPromise();
   } catch (error) {
     slots.fail(part, error);
   }

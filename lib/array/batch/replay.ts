@@ -71,7 +71,7 @@ export class Replay<T> {
     try {
       const { indices } = slots;
       const gathering = call.submit(
-        (done) => addon.gather(handle, indices, this.#found, done),
+        (done) => addon.gather(handle, indices, core.length, this.#found, done),
         'reads',
       );
       yield* resultOf(gathering);

@@ -9,7 +9,7 @@ import { type Storer, storerOf, throughScratch, writerOf } from '../../codec/sto
 import type { ArrayCore } from '../core';
 import type { CopiedRange } from '../schedule/range-guards';
 import { RECORD } from './frame-table';
-import { type Cells, type HitParts, privateHitPath, sharedHitPath } from './hit-paths';
+import { type Cells, type HitParts, privateHitPath, pushHitPath, sharedHitPath } from './hit-paths';
 import { specialize } from './specialize';
 
 /** A longer read of a shared frame would too often be spoilt by a write, so it takes the lock. */
@@ -75,12 +75,12 @@ export class Elements<T> {
   }
 
   iterate(): IterableIterator<T> {
-    const { schedule, length } = this.#core;
+    const core = this.#core;
     const { get } = this.cached;
     let index = 0;
-    schedule.checkOpen();
+    core.schedule.checkOpen();
     return {
-      next: () => (index < length ? { done: false, value: get(index++) } : ITERATION_END),
+      next: () => (index < core.length ? { done: false, value: get(index++) } : ITERATION_END),
       [Symbol.iterator]() {
         return this;
       },
@@ -201,12 +201,12 @@ function hitParts<T, V>(core: ArrayCore<T>, { codec, offset }: Target<V>): HitPa
 
 /** Code of its own must be compiled and warmed up, so short arrays share their codec's. */
 function codeOwnerOf<T, V>(core: ArrayCore<T>, target: Target<V>): object {
-  return core.length >= MIN_LENGTH_FOR_OWN_CODE ? target : target.codec;
+  return core.maxLength >= MIN_LENGTH_FOR_OWN_CODE ? target : target.codec;
 }
 
-function pageShiftOf<T>({ frameSize, length }: ArrayCore<T>): number {
+function pageShiftOf<T>({ frameSize, length, maxLength }: ArrayCore<T>): number {
   const shift = Math.ceil(Math.log2(frameSize));
-  const isWhole = 2 ** shift === frameSize || length <= frameSize;
+  const isWhole = 2 ** shift === frameSize || maxLength <= frameSize;
   return isWhole && length <= 2 ** 31 ? shift : -1;
 }
 
@@ -224,6 +224,26 @@ function privateAccess<T, V>(core: ArrayCore<T>, target: Target<V>): Field<V> {
     },
     spillOffset,
     sendSpill: (index) => addon.store(handle, index, offset, spill, false),
+  });
+}
+
+/**
+ * `push` for a private array. `extend` makes the array one longer, unless `prepare`, which it calls
+ * with the new index, throws.
+ */
+export function pushAccess<T>(
+  core: ArrayCore<T>,
+  extend: (prepare: (index: number) => number) => number,
+): (value: T) => number {
+  const { addon, handle, memory, elementBytes } = core;
+  const target = { codec: core.codec, offset: 0 };
+  const spillOffset = memory.frames.length - elementBytes;
+  const bringPage = (index: number): number => addon.fault(handle, index, 0, elementBytes, true);
+  return specialize(pushHitPath<T>, codeOwnerOf(core, target), {
+    ...hitParts(core, target),
+    fault: () => extend(bringPage),
+    spillOffset,
+    sendSpill: (index) => addon.store(handle, index, 0, memory.frames.subarray(spillOffset), false),
   });
 }
 

@@ -84,6 +84,38 @@ export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
   };
 }
 
+/** For a resizable array of one thread. `fault` makes it one longer, and gives the new offset. */
+export function pushHitPath<V>(
+  parts: Omit<PrivateParts<V>, 'fault'> & { fault: () => number },
+): (value: V) => number {
+  /* eslint-disable no-var */
+  var { view, pageSize, elementBytes, limits, gauges, store } = parts;
+  var { fault, spillOffset, sendSpill } = parts;
+  var { tags, writeMarks, hints, hashShift } = parts.table;
+  var { SHIFT, USED, FIBONACCI } = parts.record;
+  var { imul } = Math;
+
+  var locateNext = (): number => {
+    const index = limits[2];
+    const page = Math.floor(index / pageSize);
+    const slot = imul(page, FIBONACCI) >>> hashShift;
+    const frame = hints[tags[hints[slot] << SHIFT] === page ? slot : slot ^ 1];
+    if (index >= limits[3] || tags[frame << SHIFT] !== page) return fault() | 0;
+
+    limits[0] = limits[1] = limits[2] = index + 1;
+    if (index < 2 ** 31 - 1) gauges[0] = gauges[1] = index + 1;
+    writeMarks[frame << SHIFT] = USED;
+    if ((gauges[2] = (gauges[2] + 1) | 0) === 0) gauges[3]++;
+    return imul(imul(frame - page, pageSize) + index, elementBytes);
+  };
+  /* eslint-enable no-var */
+
+  return (value) => {
+    if (store(view, locateNext, 0, value) === spillOffset) sendSpill(limits[2] - 1);
+    return limits[2];
+  };
+}
+
 /** A typed array over the frames whose items are as wide as the value, where one can be. */
 export type Cells = Uint8Array | Uint16Array | Uint32Array | BigUint64Array;
 

@@ -36,8 +36,11 @@ export function closedError(): Error {
 }
 
 export class Schedule {
-  /** The hit paths serve reads below index `limits[0]`, and writes below `limits[1]`. */
-  readonly limits = new Float64Array(new ArrayBuffer(16));
+  /**
+   * The hit paths serve reads below index `limits[0]`, and writes below `limits[1]`. The length is
+   * `limits[2]`, and `push` may raise all three by itself, up to `limits[3]`.
+   */
+  readonly limits = new Float64Array(new ArrayBuffer(32));
   readonly queue = new CallQueue(() => this.#setLimits());
   readonly guards = new RangeGuards(() => this.#setLimits());
   /** The queue's last turn waits for this while small calls can still join it. */
@@ -51,8 +54,8 @@ export class Schedule {
   readonly #submissions = new Map<Submission, Purpose>();
   readonly #isShared: boolean;
   readonly #gauges: Int32Array;
-  readonly #length: number;
   readonly #release: () => void;
+  #capacity = 0;
   #maxPendingCalls: number;
   #state: 'open' | 'closing' | 'closed' = 'open';
   #lastOriginAdmitted = Infinity;
@@ -67,8 +70,23 @@ export class Schedule {
     this.#maxPendingCalls = maxPendingCalls;
     this.#isShared = shared;
     this.#gauges = gauges;
-    this.#length = length;
+    this.limits[2] = length;
     this.#release = release;
+    this.#setLimits();
+  }
+
+  get length(): number {
+    return this.limits[2];
+  }
+
+  /** So many elements are known to have VRAM. */
+  get capacity(): number {
+    return this.#capacity;
+  }
+
+  setLength(length: number, capacity = this.#capacity): void {
+    this.limits[2] = length;
+    this.#capacity = capacity;
     this.#setLimits();
   }
 
@@ -250,8 +268,9 @@ export class Schedule {
   #setLimits(): void {
     const mayRead = this.#state === 'open' && this.isClear(false);
     const mayWrite = mayRead && this.isClear(true) && !this.#sendHeldReads;
-    this.limits[0] = mayRead ? this.#length : 0;
-    this.limits[1] = mayWrite ? Math.min(this.#length, this.guards.lowestIndex) : 0;
+    this.limits[0] = mayRead ? this.length : 0;
+    this.limits[1] = mayWrite ? Math.min(this.length, this.guards.lowestIndex) : 0;
+    this.limits[3] = mayWrite && this.guards.lowestIndex === Infinity ? this.#capacity : 0;
     this.#gauges[0] = Math.min(this.limits[0], 2 ** 31 - 1);
     this.#gauges[1] = Math.min(this.limits[1], 2 ** 31 - 1);
   }

@@ -11,14 +11,15 @@ const INDEX_TYPES = { Int32Array, Uint32Array, Float64Array, BigInt64Array, BigU
 /** A batch call's indices. The engine copies them and checks their range, on several cores. */
 export class IndexList {
   readonly length: number;
-  readonly #arrayLength: number;
+  /** The array's length at the call. */
+  readonly limit: number;
   #values: NativeIndices;
   #isBorrowed: boolean;
 
   constructor(indices: unknown, arrayLength: number) {
     this.#isBorrowed = !Array.isArray(indices);
     this.#values = Array.isArray(indices) ? packNumbers(indices) : viewOfTyped(indices);
-    this.#arrayLength = arrayLength;
+    this.limit = arrayLength;
     this.length = this.#values.length;
   }
 
@@ -47,7 +48,7 @@ export class IndexList {
     if (typeof values[0] === 'number') copy.set(values as Float64Array);
     else for (let i = 0; i < copy.length; i++) copy[i] = Number(values[i]);
 
-    const limit = this.#arrayLength;
+    const { limit } = this;
     for (let i = 0; i < copy.length; i++) {
       const index = copy[i];
       const isValid = index >= 0 && index < limit && Math.floor(index) === index;

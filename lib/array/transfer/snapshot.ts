@@ -31,6 +31,7 @@ export function withSnapshot<T, R>(
   const number = ++lastNumber;
 
   async function takeAndRead(call: Call): Promise<R> {
+    core.snapshotCount++;
     try {
       const { ramBytes } = undoLog;
       await call
@@ -41,6 +42,7 @@ export function withSnapshot<T, R>(
       return await read(chunksOf(core, call, number, settings));
     } finally {
       addon.endSnapshot(handle, number);
+      if (--core.snapshotCount === 0) core.afterSnapshots?.();
     }
   }
 

@@ -63,7 +63,9 @@ export function batchRead<T>(
     into: targetOf(core, into, indices.length),
     place: indices,
     send: (bytes, done) =>
-      indices.submit((values) => core.addon.gather(core.handle, values, bytes, done)),
+      indices.submit((values) =>
+        core.addon.gather(core.handle, values, indices.limit, bytes, done),
+      ),
   };
 }
 
@@ -96,7 +98,7 @@ export function batchWrite<T>(
   const send: Send = (bytes, done) =>
     indices.submit((values) => {
       core.schedule.guards.admitWrites(values);
-      return core.addon.scatter(core.handle, values, bytes, done);
+      return core.addon.scatter(core.handle, values, indices.limit, bytes, done);
     });
   return { place: indices, source, send };
 }
@@ -217,7 +219,7 @@ function detach(place: Place): void {
  * A source in memory that the engine may use after the call has returned. A user's shared memory is
  * theirs to leave alone until then. A lent view is copied like ordinary memory.
  */
-function steadyBytes<T>(core: ArrayCore<T>, source: PackedSource): Loan {
+export function steadyBytes<T>(core: ArrayCore<T>, source: PackedSource): Loan {
   const bytes = intactBytes(core, source);
   if (!source.borrowed || (isShared(bytes) && !SharedLoan.behind(bytes))) return plainLoan(bytes);
   const copy = core.pool.take(bytes.length);

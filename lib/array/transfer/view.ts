@@ -1,5 +1,5 @@
 // A private copy of a range, lent to a user's code: what `mappedReadWrite` and `chunks` hand out.
-import { checkChoice, type Span } from '../../checks';
+import { checkChoice, checkRange, type Span } from '../../checks';
 import { type Records, revocableRecords } from '../../codec/records';
 import type { Done, Ticket } from '../../native';
 import type { SharedLoan } from './buffer-pool';
@@ -47,6 +47,7 @@ export class View<T> {
   fetch(done?: Done): Ticket | undefined {
     const { addon, handle, schedule } = this.#core;
     this.#releaseRange();
+    this.#checkSpan();
     this.#range = schedule.guards.watch(this.span);
     return addon.read(handle, this.span.start, this.#bytes(), done);
   }
@@ -55,16 +56,18 @@ export class View<T> {
   open(): Records<T> {
     const { codec, schedule } = this.#core;
     this.#releaseRange();
+    this.#checkSpan();
     if (this.#mode !== 'read') this.#range = schedule.guards.guard(this.span);
     if (this.#mode === 'overwrite') this.#bytes().fill(0);
     const why = 'This view has ended: it lives only for its visit, or until the next chunk';
     const { records, revoke } = revocableRecords(codec, this.#bytes(), why);
     this.#revoke = revoke;
+    this.#core.lentViews++;
     return records;
   }
 
   writeBack(): void {
-    this.#revoke?.();
+    this.#takeBack();
     if (this.#mode === 'read') return;
     for (const call of this.#fillingCalls()) Task.start(call.untilDone()).finish();
     this.#core.schedule.admit(true);
@@ -72,7 +75,7 @@ export class View<T> {
   }
 
   async writeBackAsync(): Promise<void> {
-    this.#revoke?.();
+    this.#takeBack();
     if (this.#mode === 'read') return;
     const fillingCalls = this.#fillingCalls();
     const send = (done: Done): Ticket => this.#send(done) as Ticket;
@@ -85,10 +88,22 @@ export class View<T> {
 
   /** Call it when no transfer uses the view any more. */
   release(): void {
-    this.#revoke?.();
+    this.#takeBack();
     this.#releaseRange();
     this.#loan?.release();
     this.#loan = undefined;
+  }
+
+  /** The array may have shrunk since the view was asked for. */
+  #checkSpan(): void {
+    checkRange(this.span, this.#core.length);
+  }
+
+  #takeBack(): void {
+    if (!this.#revoke) return;
+    this.#revoke();
+    this.#revoke = undefined;
+    this.#core.lentViews--;
   }
 
   /** The async reads into the view that were not awaited. The write-back must have their bytes. */

@@ -45,7 +45,12 @@ export async function addMany<T>(
       schedule.guards.admitWrites(values);
       const job = new Job('addMany');
       job.use(core, whole, 'write');
-      job.description.additions = { indices: values, field: field.native, deltas };
+      job.description.additions = {
+        indices: values,
+        limit: whole.count,
+        field: field.native,
+        deltas,
+      };
       ranges.forEach((range, n) => {
         const launches = launchesOn(range, builds[n], field, values);
         job.on(range.shard.card).add({ kind: 'addMany', ...range.shard.name, launches });

@@ -37,11 +37,7 @@ export async function copyFrom<T>(
   given: (Range & { to?: number }) | undefined,
 ): Promise<void> {
   core.schedule.checkOpen();
-  const from = coreOf('source', array);
-  if (!sameLayout(from.codec, core.codec)) {
-    const mismatch = mismatchOf(from.codec, core.codec);
-    throw codedError('ERR_VMA_INVALID_ARG', `Expected the same codec for source: ${mismatch}`);
-  }
+  const from = sourceFor(core, array);
   const options = checkOptions('options', given, ['start', 'count', 'to']);
   const source = from.spanOf(options);
   const { to = 0 } = options;
@@ -56,14 +52,31 @@ export async function copyFrom<T>(
   );
 }
 
+export function sourceFor<T>(core: ArrayCore<T>, array: unknown): ArrayCore<unknown> {
+  const from = coreOf('source', array);
+  if (sameLayout(from.codec, core.codec)) return from;
+  const mismatch = mismatchOf(from.codec, core.codec);
+  throw codedError('ERR_VMA_INVALID_ARG', `Expected the same codec for source: ${mismatch}`);
+}
+
 /** The job must use the target already. The two may overlap. */
 export function* planCopy<T>(job: Job, source: Block<T>, target: Block<T>): Routine<void> {
+  if (!planAlongside(job, source, target)) yield* copyBetweenCards(job, source, target);
+}
+
+/** The same without waiting for a program, and so more slowly where the ranges are placed unlike. */
+export function planCopyAtOnce<T>(job: Job, source: Block<T>, target: Block<T>): void {
+  if (!planAlongside(job, source, target)) copyThroughHost(job, source, target);
+}
+
+/** Uses the source, and plans the copy if no element has to change its card. */
+function planAlongside<T>(job: Job, source: Block<T>, target: Block<T>): boolean {
   job.use(source.core, source.span, 'read');
   const isOneArray = source.core.id === target.core.id;
-  if (isOneArray && source.span.start === target.span.start) return;
+  if (isOneArray && source.span.start === target.span.start) return true;
   const sources = rangesOf(source.core, source.span);
   const targets = rangesOf(target.core, target.span);
-  if (!lieAlongside(sources, targets)) return yield* copyBetweenCards(job, source, target);
+  if (!lieAlongside(sources, targets)) return false;
 
   sources.forEach((from, n) => {
     const to = targets[n];
@@ -71,6 +84,7 @@ export function* planCopy<T>(job: Job, source: Block<T>, target: Block<T>): Rout
     if (isOneShard && overlap(from, to)) copyThroughScratch(job, from, to);
     else copyRange(job.on(from.shard.card), from, to);
   });
+  return true;
 }
 
 function copyThroughScratch(job: Job, source: ShardRange, target: ShardRange): void {

@@ -30,8 +30,8 @@ RangeCopy::RangeCopy(Storage& source, Range elements)
     cards.push_back(&shard.card());
     channels.push_back(static_cast<u32>(source.placement().channelsOf(shard.number()).size()));
   }
-  Geometry geometry = source.geometry();
-  geometry.length = elements.end - origin_;
+  const Geometry geometry{elements.end - origin_, source.geometry().elementBytes,
+                          source.geometry().pageSize};
   storage_ =
       std::make_unique<Storage>(geometry, cards, channels, Content::Undefined, Priority::Borrowing);
 
@@ -50,7 +50,7 @@ RangeCopy::RangeCopy(Storage& source, Range elements)
 
 bool RangeCopy::isOn(const Card& card) {
   return std::ranges::any_of(storage_->shards(), [&](const Shard& shard) {
-    return &shard.card() == &card && shard.length() > 0;
+    return &shard.card() == &card && shard.capacity() > 0;
   });
 }
 

@@ -1,0 +1,226 @@
+const { closing, coded, range, seededRandom, temporaryFolder } = require('../support/helpers');
+const { failCalls, inspectCard, mend, rig, vma } = require('../support/rig');
+const { SEED } = require('../support/seed');
+const { host, isLong, mainCard, onEverySetup, withSlabs } = require('../support/setups');
+
+const { VirtualMultiArray, loadNpy, saveNpy, struct, u32 } = vma;
+const keep = closing();
+const pathOf = temporaryFolder();
+const MiB = 2 ** 20;
+
+function growable(options = {}, codec = u32, length = 0) {
+  const settings = { cards: [mainCard], maxLength: Infinity, ...options };
+  return keep(new VirtualMultiArray(codec, length, settings));
+}
+
+/** Makes random calls without awaiting them, and checks each against a plain array. */
+async function play(array, random, shrinks) {
+  const model = [];
+  const checks = [];
+  const values = (most) => range(random.below(most), () => 1 + random.below(1e6));
+  const later = (promise, expected) => checks.push([promise.catch((error) => error), expected]);
+  async function checkAll() {
+    for (const [outcome, expected] of checks.splice(0)) expect(await outcome).toEqual(expected);
+  }
+  const onIndex = (step) => () => model.length > 0 && step(random.below(model.length));
+  const steps = [
+    () => values(40).forEach((value) => expect(array.push(value)).toBe(model.push(value))),
+    (added = values(300)) => expect(array.append(added)).toBe(model.push(...added) - added.length),
+    (added = values(300)) => later(array.appendAsync(added), model.push(...added) - added.length),
+    () => model.length < 400 && later(array.appendAsync(array), model.push(...model) / 2),
+    () => {
+      const length = shrinks ? random.below(model.length + 99) : model.length + random.below(99);
+      array.resize(length);
+      while (model.length < length) model.push(0);
+      model.length = length;
+    },
+    onIndex((index) => expect(array.get(index)).toBe(model[index])),
+    onIndex((index) => array.set(index, (model[index] = random.below(1e6)))),
+    onIndex((index) => later(array.getAsync(index), model[index])),
+    onIndex((index) => later(array.setAsync(index, (model[index] = random.below(1e6))))),
+    onIndex((index) =>
+      later(
+        array.updateAsync(index, (old) => old + 1),
+        ++model[index],
+      ),
+    ),
+    () => later(array.count({ gt: 0 }), model.filter(Boolean).length),
+    () => expect(() => array.getMany([model.length])).toThrow(coded('OUT_OF_RANGE')),
+    () => expect([...array]).toEqual(model),
+    checkAll,
+  ];
+  for (let n = 0; n < 80; n++) {
+    const step = random.pick(steps);
+    if (step === checkAll) await step();
+    else step();
+    expect(array.length).toBe(model.length);
+  }
+  await checkAll();
+  expect([...array.read(0, array.length)]).toEqual(model);
+}
+
+onEverySetup('a resizable array', (realCards) => {
+  test('acts like a plain one, in tiny slabs and with a tiny cache', async () => {
+    const random = seededRandom(SEED);
+    const cards = withSlabs(realCards, 1024);
+    for (let run = 0; run < (isLong ? 60 : 8); run++) {
+      const shared = run % 2 === 1;
+      const array = growable({
+        cards,
+        shared,
+        pageSize: random.pick([1, 7, 16, 300]),
+        activePages: random.pick([1, 8]),
+        memMult: cards.map((_, n) => random.below(3) + Number(n === 0)),
+        lowLatency: run % 4 > 1,
+      });
+      await play(array, random, !shared);
+      array.close();
+    }
+  });
+});
+
+describe('limits', () => {
+  test('a fixed array refuses to grow, and says how', async () => {
+    const array = growable({ maxLength: undefined }, u32, 3);
+    const refusal = coded('UNSUPPORTED', /maxLength/);
+    expect(array.maxLength).toBe(3);
+    for (const name of ['push', 'resize']) expect(() => array[name](1)).toThrow(refusal);
+    expect(() => array.append([1])).toThrow(refusal);
+    await expect(array.appendAsync([1])).rejects.toEqual(refusal);
+  });
+
+  test.each([false, true])('a refused call changes nothing (shared: %s)', async (shared) => {
+    const array = growable({ maxLength: 3, shared, maxPendingCalls: 1 }, struct({ a: u32 }), 1);
+    const row = { a: 5 };
+    expect(() => array.push({ a: 'x' })).toThrow(coded('INVALID_ARG'));
+    expect(() => array.append([row, row, row])).toThrow(coded('OUT_OF_RANGE', /maxLength/));
+    await expect(array.appendAsync([row, row, row])).rejects.toEqual(coded('OUT_OF_RANGE'));
+    await expect(array.appendAsync(growable())).rejects.toEqual(coded('INVALID_ARG', /codec/));
+    const first = array.appendAsync([row]);
+    await expect(array.appendAsync([row])).rejects.toEqual(coded('BUSY'));
+    expect([await first, array.push(row)]).toEqual([1, 3]);
+    expect(() => array.push(row)).toThrow(coded('OUT_OF_RANGE'));
+    expect(() => array.resize(4)).toThrow(coded('OUT_OF_RANGE'));
+    expect([...array]).toEqual([{ a: 0 }, row, row]);
+    array.close();
+    expect(() => array.push(row)).toThrow(coded('CLOSED'));
+  });
+
+  test.each([2, -1, 3.5, '9'])('maxLength %p is refused for 3 elements', (maxLength) => {
+    expect(() => growable({ maxLength }, u32, 3)).toThrow(/maxLength/);
+  });
+
+  test('an index is checked against the length at its call', async () => {
+    const array = growable({}, u32, 1);
+    array.updateAsync(0, (value) => value + 1);
+    const refused = [array.getManyAsync(range(600, () => 1)), array.addMany([1], 1)];
+    array.appendAsync([7]);
+    for (const call of refused) await expect(call).rejects.toEqual(coded('OUT_OF_RANGE'));
+  });
+
+  test('it fills its card, keeps its elements, and grows again after shrinking', async () => {
+    const card = rig(host, { memoryBytes: 64 * MiB });
+    const array = growable({ cards: [card] });
+    const block = new Uint32Array(10_000);
+    expect(() => {
+      for (;;) array.append(block.fill(array.length));
+    }).toThrow(coded('OUT_OF_MEMORY'));
+    const { length } = array;
+    // An eighth of the card is headroom.
+    expect(4 * length).toBeGreaterThan(54 * MiB);
+    await expect(array.appendAsync(block)).rejects.toEqual(coded('OUT_OF_MEMORY'));
+    expect(array.length).toBe(length);
+    const starts = range(length / block.length, (n) => n * block.length);
+    expect([...array.getMany(starts)]).toEqual(starts);
+
+    array.resize(20_000);
+    expect(inspectCard(card).allocatedBytes).toBeLessThanOrEqual(MiB);
+    array.resize(length);
+    expect([array.get(19_999), array.get(20_000), array.at(-1)]).toEqual([10_000, 0, 0]);
+  });
+
+  (isLong ? test : test.skip)('it grows past 2^32 elements', () => {
+    const array = growable({}, vma.u8);
+    for (const length of [2 ** 31 - 2, 2 ** 32 - 2]) {
+      array.resize(length);
+      for (const value of [1, 2, 3, 4]) expect(array.push(value)).toBe(length + value);
+      expect(range(5, (n) => array.get(length - 1 + n))).toEqual([0, 1, 2, 3, 4]);
+      expect([...array.read(length, 4)]).toEqual([1, 2, 3, 4]);
+    }
+  });
+});
+
+describe('a failing card', () => {
+  test.each([false, true])('spares the old elements at any call (shared: %s)', async (shared) => {
+    const card = rig(mainCard, { maxBufferBytes: 1024 });
+    const [old, added] = [range(100, (i) => i + 1), range(900, () => 7)];
+    let failures = 0;
+    for (let after = 0, hasFailed = true; hasFailed; after++) {
+      const array = VirtualMultiArray.from(u32, old, {
+        cards: [card],
+        maxLength: 1e4,
+        shared,
+        pageSize: 16,
+      });
+      failCalls(card, { after, atTheWait: after % 2 === 1 });
+      const appending = array.appendAsync(added);
+      const reading = array.readAsync(999, 1);
+      const [{ reason }, read] = await Promise.allSettled([appending, reading]);
+      mend(card);
+      hasFailed = reason !== undefined;
+      if (hasFailed) failures++;
+      if (hasFailed) expect(reason.message).toMatch(/^Elements 100 to 999 /);
+      if (read.value) expect(hasFailed ? [0, 7] : [7]).toContain(read.value.get(0));
+
+      array.resize(1000);
+      expect([...array.read(0, 100)]).toEqual(old);
+      expect([...array.read(100, 900)].filter((it) => it !== 7 && it !== 0)).toEqual([]);
+      array.close();
+    }
+    expect(failures).toBeGreaterThan(5);
+    expect(inspectCard(card).allocatedBytes).toBe(0);
+  });
+});
+
+describe('shrinking', () => {
+  test('is refused under a view, in a callback, and when shared', async () => {
+    const array = growable({}, u32, 9);
+    const shrink = () => array.resize(1);
+    const busy = coded('BUSY');
+    expect(() => array.mappedReadWrite(0, 1, shrink, { mode: 'read' })).toThrow(busy);
+    expect(() => array.update(5, shrink)).toThrow(busy);
+    await expect(array.mappedReadWriteAsync(0, 1, shrink)).rejects.toEqual(busy);
+    for await (const { start } of array.chunks()) expect(() => array.resize(start)).toThrow(busy);
+    expect(array.length).toBe(9);
+    expect(() => growable({ shared: true }, u32, 9).resize(1)).toThrow(coded('UNSUPPORTED'));
+  });
+
+  test('ends chunks that were asked for before it', async () => {
+    const array = growable({}, u32, 9);
+    const chunks = array.chunks({ mode: 'overwrite' })[Symbol.asyncIterator]();
+    array.resize(1);
+    await expect(chunks.next()).rejects.toEqual(coded('OUT_OF_RANGE'));
+  });
+
+  test('leaves a running save its instant, and then gives the VRAM back', async () => {
+    const values = new Uint32Array(MiB).map((_, i) => i);
+    const array = growable();
+    array.append(values);
+    const saving = saveNpy(array, pathOf('shrunk.npy'));
+    array.resize(5);
+    array.push(77);
+    await saving;
+    array.flush();
+    expect(array.stats().cards[0].residentBytes).toBeLessThan(MiB);
+    const loaded = keep(await loadNpy(pathOf('shrunk.npy'), { cards: [host] }));
+    expect(Buffer.compare(loaded.read(0, loaded.length).bytes, Buffer.from(values.buffer))).toBe(0);
+    expect([...array]).toEqual([0, 1, 2, 3, 4, 77]);
+  });
+});
+
+test('a filter can give a resizable array', async () => {
+  const array = keep(VirtualMultiArray.from(u32, [1, 2, 3], { cards: [mainCard] }));
+  const kept = keep(await array.filter({ gt: 1 }, { maxLength: 9 }));
+  kept.resize(4);
+  expect([...kept]).toEqual([2, 3, 0, 0]);
+});
