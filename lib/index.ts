@@ -35,3 +35,4 @@ export { profile } from './profiler/profile';
 export { tune } from './tuning/tune';
 export type { Aggregate } from './job/query';
 export type { Condition, Ranked, Where } from './job/conditions/types';
+export type { NearestOptions } from './ops/nearest/nearest';

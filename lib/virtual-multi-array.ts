@@ -31,7 +31,7 @@ import { count } from './ops/count/count';
 import { extreme } from './ops/extreme/extreme';
 import { filter, type FilterOptions } from './ops/filter/filter';
 import { find } from './ops/find/find';
-import { nearest, type NearestOptions } from './ops/nearest/nearest';
+import { nearest, nearestMany, type NearestOptions } from './ops/nearest/nearest';
 import { scan } from './ops/scan/scan';
 import { sort } from './ops/sort/sort';
 import { sum } from './ops/sum/sum';
@@ -354,15 +354,28 @@ export class VirtualMultiArray<T> implements Iterable<T> {
 
   /**
    * The `k` vectors nearest to `query`, exactly, best first. `value` is the distance or similarity.
+   * Calls that wait together, and differ only in `query` and `k`, share a pass over the array.
    *
    * @example
-   * await embeddings.nearest(query, { k: 10, metric: 'cosine' });
+   * await documents.nearest(query, { field: 'vector', metric: 'cosine', where: { tenant: 7 } });
    */
   nearest(
-    query: Float32Array | readonly number[],
+    query: Float32Array | Int8Array | Uint8Array | readonly number[],
     options?: NearestOptions<T>,
   ): Promise<Ranked<number>[]> {
     return reportQuery(this.#core, 'nearest', () => nearest(this.#core, query, options));
+  }
+
+  /** What `nearest` gives for each query, in one pass. A Float32Array holds them all in a row. */
+  nearestMany(
+    queries:
+      | Source<Float32Array>
+      | Source<Int8Array>
+      | Source<Uint8Array>
+      | readonly (readonly number[])[],
+    options?: NearestOptions<T>,
+  ): Promise<Ranked<number>[][]> {
+    return reportQuery(this.#core, 'nearestMany', () => nearestMany(this.#core, queries, options));
   }
 
   /** The matches, in order, as a new array, which may be empty. By default it is on the same cards. */

@@ -2,6 +2,7 @@ import type { Suite } from '../harness/suite';
 import { filterLengths, scanLengths } from './compute/crossover';
 import { kernels } from './compute/kernels';
 import { queries } from './compute/queries';
+import { search } from './compute/search';
 import { alternatives } from './elements/alternatives';
 import { cached } from './elements/cached';
 import { misses } from './elements/misses';
@@ -37,6 +38,7 @@ export const SUITES: readonly Suite[] = [
   beside,
   shared,
   queries,
+  search,
   kernels,
   alternatives,
   patterns,

@@ -1,15 +1,20 @@
-// The vectors of a search, its query, and what a score means.
+// The vectors of a search, and what a score means.
 import type { Codec } from '../../codec/codec';
+import { describeBriefly } from '../../codec/describe/describe';
 import { requireLayout } from '../../codec/layout';
-import { allocateItems, kindOf } from '../../codec/memory';
 import { resolvePath } from '../../codec/path';
-import { f16, f32 } from '../../codec/scalars';
-import { codedError, invalidArgument, outOfRange } from '../../errors';
+import { scalarNamed } from '../../codec/scalars';
+import { codedError } from '../../errors';
 
 export const METRICS = ['dot', 'cosine', 'euclidean'] as const;
+const ITEMS = ['f16', 'f32', 'i8', 'u8'] as const;
+
+/** Kernels go through a vector in steps of so many items. */
+export const STEP_ITEMS = 8;
+const WIDEST_LOAD = 16;
 
 interface VectorField {
-  item: 'f16' | 'f32';
+  item: (typeof ITEMS)[number];
   dimensions: number;
   offset: number;
   elementBytes: number;
@@ -24,52 +29,60 @@ export function chooseVectors(element: Codec<unknown>, path: unknown): VectorFie
   const { codec, offset } = resolvePath(element, path, 'field');
   const layout = requireLayout(codec);
   if (layout.kind === 'array' && layout.element.kind === 'scalar') {
-    const item = layout.element.name;
-    const dimensions = layout.length;
-    if (item === 'f16' || item === 'f32')
-      return { item, dimensions, offset, elementBytes: element.size };
+    const { name } = layout.element;
+    const item = ITEMS.find((it) => it === name);
+    if (item) return { item, dimensions: layout.length, offset, elementBytes: element.size };
   }
-  const message = 'Expected the element, or the field that `field` names, to be arrayOf f16 or f32';
+  const message =
+    'Expected the element, or the field that `field` names, to be arrayOf f16 or f32, or of i8 ' +
+    `or u8, but it is ${describeBriefly(codec)}`;
   throw codedError('ERR_VMA_INVALID_ARG', message);
 }
 
-/** A copy, which for 'cosine' has length 1. */
-export function checkQuery(given: unknown, { dimensions, metric }: Search): Float32Array {
-  if (!Array.isArray(given) && kindOf(given) !== 'Float32Array') {
-    throw invalidArgument('query', 'a Float32Array or an array of numbers', given);
-  }
-  const { length } = given as ArrayLike<unknown>;
-  if (length !== dimensions) throw outOfRange('query.length', String(dimensions), length);
-  const query = allocateItems(Float32Array, dimensions);
-  let squares = 0;
-  for (let i = 0; i < dimensions; i++) {
-    const value = (given as ArrayLike<unknown>)[i];
-    if (typeof value !== 'number') throw invalidArgument(`query[${i}]`, 'a number', value);
-    query[i] = value;
-    if (!Number.isFinite(query[i])) throw outOfRange(`query[${i}]`, 'a finite f32', value);
-    squares += query[i] ** 2;
-  }
-  if (metric !== 'cosine') return query;
-  if (squares === 0) throw outOfRange('query', "a vector that isn't zero, for 'cosine',", given);
-  for (let i = 0; i < dimensions; i++) query[i] /= Math.sqrt(squares);
-  return query;
+export function stepsOf({ dimensions }: Search): number {
+  return Math.ceil(dimensions / STEP_ITEMS);
 }
 
-/** Gives the score of the element at a byte offset, in f64 arithmetic. */
-export function scorerOf(
-  { metric, item, dimensions, offset }: Search,
-  query: Float32Array,
-): (view: DataView, element: number) => number {
-  const { decode, size } = item === 'f16' ? f16 : f32;
-  return (view, element) => {
-    let sum = 0;
-    let squares = 0;
-    for (let i = 0; i < dimensions; i++) {
-      const value = decode(view, element + offset + i * size);
-      sum += metric === 'euclidean' ? (value - query[i]) ** 2 : value * query[i];
-      squares += value ** 2;
-    }
-    if (metric === 'cosine') return Math.max(-1, Math.min(sum / Math.sqrt(squares), 1));
-    return metric === 'euclidean' ? Math.sqrt(sum) : sum;
+export function vectorBytesOf({ item, dimensions }: Search): number {
+  return dimensions * scalarNamed(item).size;
+}
+
+/** What items.cl needs. */
+export function vectorMacros(search: Search): Record<string, string | number> {
+  const { metric, item, dimensions, offset, elementBytes } = search;
+  const bits = offset | elementBytes | WIDEST_LOAD;
+  return {
+    METRIC: metric.toUpperCase(),
+    [`ITEM_IS_${item.toUpperCase()}`]: 1,
+    DIMENSIONS: dimensions,
+    ELEMENT_BYTES: elementBytes,
+    FIELD_OFFSET: offset,
+    ALIGNMENT: bits & -bits,
   };
+}
+
+/** Copies the vector of the element at a byte offset. */
+export function readVector(
+  { item, dimensions, offset }: Search,
+  view: DataView,
+  element: number,
+  vector: Float32Array,
+): void {
+  const { decode, size } = scalarNamed(item) as Codec<number>;
+  for (let i = 0; i < dimensions; i++) vector[i] = decode(view, element + offset + i * size);
+}
+
+/** In f64 arithmetic. For 'cosine', the query has length 1. */
+export function scoreOf({ metric }: Search, vector: Float32Array, query: Float32Array): number {
+  let sum = 0;
+  if (metric === 'euclidean') {
+    for (let i = 0; i < vector.length; i++) sum += (vector[i] - query[i]) ** 2;
+    return Math.sqrt(sum);
+  }
+  let squares = 0;
+  for (let i = 0; i < vector.length; i++) {
+    sum += vector[i] * query[i];
+    squares += vector[i] * vector[i];
+  }
+  return metric === 'dot' ? sum : Math.max(-1, Math.min(sum / Math.sqrt(squares), 1));
 }

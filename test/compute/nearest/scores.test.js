@@ -1,16 +1,10 @@
-const { closing, coded, range, seededRandom } = require('../support/helpers');
-const { vma } = require('../support/rig');
-const { host, isSmall, onEverySetup, withSlabs } = require('../support/setups');
+const { closing, coded, range, seededRandom } = require('../../support/helpers');
+const { vma } = require('../../support/rig');
+const { host, isSmall, onEverySetup, withSlabs } = require('../../support/setups');
+const { SCORES } = require('./vectors');
 
 const { VirtualMultiArray, arrayOf, f16, f32, struct, u8 } = vma;
 const keep = closing();
-
-const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
-const SCORES = {
-  dot,
-  cosine: (a, b) => dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b)),
-  euclidean: (a, b) => Math.hypot(...a.map((value, i) => value - b[i])),
-};
 
 onEverySetup('nearest', (cards) => {
   test.each([
@@ -103,10 +97,24 @@ test.each([
   ['12', {}, 'INVALID_ARG', /query/],
   [[0, 0], { metric: 'cosine' }, 'OUT_OF_RANGE', /zero/],
   [[1, 2], { metric: 'manhattan' }, 'INVALID_ARG', /metric/],
-  [[1, 2], { field: 'weight' }, 'INVALID_ARG', /arrayOf/],
+  [[1, 2], { field: 'weight' }, 'INVALID_ARG', /arrayOf.* but it is f32/],
+  [[1, 2], { where: { weigth: 1 } }, 'INVALID_ARG', /weigth/],
+  [[1, 2], { where: () => true }, 'INVALID_ARG', /where/],
 ])('nearest(%j, %j) is refused', (query, options, code, message) => {
   const codec = struct({ weight: f32, vector: arrayOf(f16, 2) });
   const array = keep(new VirtualMultiArray(codec, 3, { cards: [host] }));
   const refused = array.nearest(query, { field: 'vector', ...options });
   return expect(refused).rejects.toEqual(coded(code, message));
+});
+
+test.each([
+  [new Float32Array(3), {}, 'OUT_OF_RANGE', /multiple of 2 for queries\.length/],
+  [new Float64Array(2), {}, 'INVALID_ARG', /queries/],
+  [[1, 2], {}, 'INVALID_ARG', /queries\[0\]/],
+  [[[1, 2], [1]], {}, 'OUT_OF_RANGE', /queries\[1\]\.length/],
+  [Float32Array.of(1, 2, 3, Infinity), {}, 'OUT_OF_RANGE', /queries\[1\]\[1\]/],
+  [new Float32Array(2 * 4097), { k: 4096 }, 'OUT_OF_RANGE', /over 16777216 results/],
+])('nearestMany refuses bad queries (%#)', (queries, options, code, message) => {
+  const array = keep(new VirtualMultiArray(arrayOf(f16, 2), 5000, { cards: [host] }));
+  return expect(array.nearestMany(queries, options)).rejects.toEqual(coded(code, message));
 });
