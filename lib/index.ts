@@ -36,3 +36,4 @@ export { tune } from './tuning/tune';
 export type { Aggregate } from './job/query';
 export type { Condition, Ranked, Where } from './job/conditions/types';
 export type { NearestOptions } from './ops/nearest/nearest';
+export type { Page, SelectOptions } from './ops/select/select';

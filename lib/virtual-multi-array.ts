@@ -33,6 +33,7 @@ import { filter, type FilterOptions } from './ops/filter/filter';
 import { find } from './ops/find/find';
 import { nearest, nearestMany, type NearestOptions } from './ops/nearest/nearest';
 import { scan } from './ops/scan/scan';
+import { type Page, select, type SelectOptions } from './ops/select/select';
 import { sort } from './ops/sort/sort';
 import { sum } from './ops/sum/sum';
 import { topK } from './ops/top-k/top-k';
@@ -350,6 +351,16 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     options?: Aggregate<T, P> & { smallest?: boolean },
   ): Promise<Ranked<Exclude<At<T, P>, null>>[]> {
     return reportQuery(this.#core, 'topK', () => topK(this.#core, k, options));
+  }
+
+  /**
+   * A page of whole elements, all of one instant, in index order or stably by a number field.
+   *
+   * @example
+   * await trips.select({ where: { city: 'Oslo' }, orderBy: 'fare', descending: true, limit: 20 });
+   */
+  select(options?: SelectOptions<T>): Promise<Page<T>> {
+    return reportQuery(this.#core, 'select', () => select(this.#core, options));
   }
 
   /**
