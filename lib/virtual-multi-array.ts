@@ -32,6 +32,7 @@ import { extreme } from './ops/extreme/extreme';
 import { filter, type FilterOptions } from './ops/filter/filter';
 import { find } from './ops/find/find';
 import { nearest, nearestMany, type NearestOptions } from './ops/nearest/nearest';
+import { quantiles } from './ops/quantiles/quantiles';
 import { scan } from './ops/scan/scan';
 import { type Page, select, type SelectOptions } from './ops/select/select';
 import { sort } from './ops/sort/sort';
@@ -351,6 +352,16 @@ export class VirtualMultiArray<T> implements Iterable<T> {
     options?: Aggregate<T, P> & { smallest?: boolean },
   ): Promise<Ranked<Exclude<At<T, P>, null>>[]> {
     return reportQuery(this.#core, 'topK', () => topK(this.#core, k, options));
+  }
+
+  /**
+   * Exact, and interpolated as NumPy does by default, without NaN and null. With no values, NaN.
+   *
+   * @example
+   * const [median, p99] = await requests.quantiles([0.5, 0.99], { field: 'millis' });
+   */
+  quantiles(fractions: readonly number[], options?: Aggregate<T, Path<T>>): Promise<number[]> {
+    return reportQuery(this.#core, 'quantiles', () => quantiles(this.#core, fractions, options));
   }
 
   /**

@@ -2,6 +2,7 @@ import type { Suite } from '../harness/suite';
 import { filterLengths, scanLengths } from './compute/crossover';
 import { kernels } from './compute/kernels';
 import { queries } from './compute/queries';
+import { ranks } from './compute/ranks';
 import { search } from './compute/search';
 import { alternatives } from './elements/alternatives';
 import { cached } from './elements/cached';
@@ -38,6 +39,7 @@ export const SUITES: readonly Suite[] = [
   beside,
   shared,
   queries,
+  ranks,
   search,
   kernels,
   alternatives,

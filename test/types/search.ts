@@ -32,3 +32,16 @@ export async function mistakes(): Promise<void> {
   // @ts-expect-error: queries are f32
   await documents.nearestMany(new Float64Array(2));
 }
+
+export async function pagesAndQuantiles(): Promise<void> {
+  const page = await documents.select({ where: { tenant: 1 }, orderBy: 'tenant', offset: 5 });
+  typeOf(page).is<{ indices: number[]; records: Records<Infer<typeof Document>> }>();
+  await new VirtualMultiArray(u32, 1).select({ orderBy: true, descending: true, limit: 1 });
+  typeOf(await documents.quantiles([0.5] as const, { field: 'tenant' })).is<number[]>();
+  // @ts-expect-error: no such field
+  await documents.select({ orderBy: 'owner' });
+  // @ts-expect-error: no such field
+  await documents.quantiles([0.5], { field: 'owner' });
+  // @ts-expect-error: fractions come as a list
+  await documents.quantiles(0.5);
+}

@@ -10,6 +10,7 @@ import {
   u32,
   type VirtualMultiArray,
 } from 'virtual-multi-array';
+import { SCRAMBLE } from '../../data/scramble';
 import type { Bench } from '../../harness/bench';
 import { type Measurement, type Row, Skip, type Suite } from '../../harness/suite';
 import { timeCall } from '../../harness/timing';
@@ -32,13 +33,6 @@ const Tenanted = struct({ tenant: u32, vector: Vector });
 
 type Vectors = VirtualMultiArray<Infer<typeof Plain>>;
 type Options = NearestOptions<Infer<typeof Plain>>;
-
-const SCRAMBLE = `
-  uint scramble(ulong bits) {
-    bits *= 0x9E3779B97F4A7C15UL;
-    bits = (bits ^ (bits >> 31)) * 0xBF58476D1CE4E5B9UL;
-    return (bits ^ (bits >> 29)) * 0x94D049BB133111EBUL >> 32;
-  }`;
 
 async function randomVectors(bench: Bench, hasTenants: boolean): Promise<Vectors> {
   if (bench.card.kind === 'host') throw new Skip('the host has no kernels');
@@ -93,16 +87,16 @@ async function searchAll(bench: Bench, queries: number, isOneByOne = false): Pro
   const options: Options = { field: 'vector' };
   const oneByOne = (all: Float32Array[]): Promise<Ranked<number>[][]> =>
     Promise.all(all.map((query) => array.nearest(query, options)));
-  const targets = spreadOver(array.length, queries);
+  const targets = spreadOver(array.length, bench.count(queries));
   const value = await timeSearch(array, targets, options, isOneByOne ? oneByOne : undefined);
-  return { value, detail: describeRun(array, queries, value) };
+  return { value, detail: describeRun(array, targets.length, value) };
 }
 
 async function searchTenant(bench: Bench, queries: number): Promise<Measurement> {
   const array = await randomVectors(bench, true);
   const where = { tenant: TENANT } as Options['where'] & object;
   const own = await array.find(where);
-  const targets = spreadOver(own.length, queries).map((n) => own[n]);
+  const targets = spreadOver(own.length, bench.count(queries)).map((n) => own[n]);
   const all = await timeSearch(array, targets, { field: 'vector' });
   const value = await timeSearch(array, targets, { field: 'vector', where });
   return { value, reference: { name: 'without it', value: all } };

@@ -1,10 +1,12 @@
 // The query vectors of a search: checked, copied, and packed for a card.
-import { allocateBytes, allocateItems, bytesOf, kindOf, viewOf } from '../../codec/memory';
+import { allocateBytes, allocateUnfilled, bytesOf, kindOf, viewOf } from '../../codec/memory';
 import { isRecords } from '../../codec/records';
 import { f32 } from '../../codec/scalars';
 import { invalidArgument, outOfRange } from '../../errors';
 import type { CommandList } from '../../job/job';
 import { type Search, STEP_ITEMS, stepsOf } from './vectors';
+
+type TypedQuery = Float32Array | Int8Array | Uint8Array;
 
 export interface QueryVector {
   /** For 'cosine' they are scaled to a length of 1. */
@@ -32,7 +34,13 @@ const LEAST_NORMAL = 2 ** -126;
 const FACTS_BYTES = 3 * f32.size;
 const TYPED_QUERIES = ['Float32Array', 'Int8Array', 'Uint8Array'];
 
-export function checkQuery(name: string, given: unknown, search: Search): QueryVector {
+/** The copy goes to `items`. */
+export function checkQuery(
+  name: string,
+  given: unknown,
+  search: Search,
+  items: Float32Array = allocateUnfilled(Float32Array, search.dimensions),
+): QueryVector {
   if (!Array.isArray(given) && !isTypedQuery(given)) {
     throw invalidArgument(name, 'a Float32Array or an array of numbers', given);
   }
@@ -41,7 +49,6 @@ export function checkQuery(name: string, given: unknown, search: Search): QueryV
   if (values.length !== dimensions) {
     throw outOfRange(`${name}.length`, String(dimensions), values.length);
   }
-  const items = allocateItems(Float32Array, dimensions);
   if (Array.isArray(given)) copyNumbers(name, given, items);
   else items.set(values);
 
@@ -59,18 +66,24 @@ export function checkQuery(name: string, given: unknown, search: Search): QueryV
 
 /** Takes a list of vectors, Records of them, or one typed array with all in a row. */
 export function checkQueries(given: unknown, search: Search): QueryVector[] {
-  const check = (query: unknown, n: number): QueryVector =>
-    checkQuery(`queries[${n}]`, query, search);
-  if (Array.isArray(given) || isRecords(given)) return Array.from(given, check);
-  if (!isTypedQuery(given)) {
-    throw invalidArgument('queries', 'an array of vectors, Records or a Float32Array', given);
-  }
   const { dimensions } = search;
-  if (bytesOf('queries', given).length % (dimensions * given.BYTES_PER_ELEMENT) !== 0) {
-    throw outOfRange('queries.length', `a multiple of ${dimensions}`, given.length);
+  const list = Array.isArray(given) || isRecords(given) ? [...given] : rowsOf(given, dimensions);
+  // One allocation for each query would take longer than all the rest.
+  const copies = rowsOf(allocateUnfilled(Float32Array, list.length * dimensions), dimensions);
+  return list.map((query, n) =>
+    checkQuery(`queries[${n}]`, query, search, copies[n] as Float32Array),
+  );
+}
+
+function rowsOf(flat: unknown, dimensions: number): TypedQuery[] {
+  if (!isTypedQuery(flat)) {
+    throw invalidArgument('queries', 'an array of vectors, Records or a Float32Array', flat);
   }
-  return Array.from({ length: given.length / dimensions }, (_, n) =>
-    check(given.subarray(n * dimensions, (n + 1) * dimensions), n),
+  if (bytesOf('queries', flat).length % (dimensions * flat.BYTES_PER_ELEMENT) !== 0) {
+    throw outOfRange('queries.length', `a multiple of ${dimensions}`, flat.length);
+  }
+  return Array.from({ length: flat.length / dimensions }, (_, n) =>
+    flat.subarray(n * dimensions, (n + 1) * dimensions),
   );
 }
 
@@ -80,11 +93,12 @@ export function uploadQueries(
   queries: readonly QueryVector[],
 ): QueriesOnCard {
   const stride = stepsOf(search) * STEP_ITEMS;
-  const items = allocateItems(Float32Array, queries.length * stride);
+  const items = allocateUnfilled(Float32Array, queries.length * stride);
   const facts = allocateBytes(queries.length * FACTS_BYTES);
   const view = viewOf(facts);
   queries.forEach((query, n) => {
     items.set(query.items, n * stride);
+    items.fill(0, n * stride + search.dimensions, (n + 1) * stride);
     factsOf(search, query).forEach((fact, i) => {
       view.setFloat32(n * FACTS_BYTES + i * f32.size, fact, true);
     });
@@ -104,7 +118,7 @@ function factsOf({ metric }: Search, { length, least, greatest }: QueryVector): 
   return [length, leastSafe, hasTinyItem ? leastSafe : 0];
 }
 
-function isTypedQuery(value: unknown): value is Float32Array | Int8Array | Uint8Array {
+function isTypedQuery(value: unknown): value is TypedQuery {
   return TYPED_QUERIES.includes(kindOf(value) as string);
 }
 
