@@ -23,6 +23,7 @@ import { batches } from './transfers/batches';
 import { bulk } from './transfers/bulk';
 import { capacity } from './transfers/capacity';
 import { files } from './transfers/files';
+import { growth } from './transfers/growth';
 
 /** In the order in which they run. */
 export const SUITES: readonly Suite[] = [
@@ -31,6 +32,7 @@ export const SUITES: readonly Suite[] = [
   misses,
   batches,
   bulk,
+  growth,
   capacity,
   asyncCalls,
   batchSizes,
