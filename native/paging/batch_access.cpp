@@ -73,7 +73,7 @@ OperationPtr PagedArray::gather(const std::shared_ptr<IndexBatch>& batch, Bytes 
   std::vector<Frame> inTransit;
   for (const auto [position, frame] : matches) {
     if (!cache_.isNewerThanCard(frame)) {
-      if (cache_.find(cache_.pageOf(frame)).transfer) inTransit.push_back(frame);
+      if (cache_.isInTransit(frame)) inTransit.push_back(frame);
       continue;
     }
     const FrameTable::Guard guard = table().lock(frame);

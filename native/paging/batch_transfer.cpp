@@ -14,11 +14,12 @@ using Scratch = Workbench::Scratch;
 
 /// Small enough that the host and the link overlap within a batch of a million.
 constexpr u64 kMostIndicesInChunk = 256 * kKiB;
-/// Up to here a batch is one launch: the kernel finds its indices in mapped memory, and the host
-/// weeds out a scatter's equal ones.
+/// Up to here a batch is one launch: the host weeds out a scatter's equal indices.
 constexpr u64 kMostIndicesInShortBatch = 4096;
+/// A kernel reads so many from mapped memory sooner than a copy brings them.
+constexpr u64 kMostMappedIndices = 2048;
 /// The host copies so many bytes out of mapped memory sooner than the driver accepts a copy.
-constexpr u64 kMostMappedInPlaceOfDma = 32 * kKiB;
+constexpr u64 kMostMappedInPlaceOfDma = 64 * kKiB;
 
 /// Of equal indices, skips all but the last.
 void skipAllButLast(std::span<u64> indices) {
@@ -56,7 +57,7 @@ class Transfer {
         isShort_(bench.isForShortWork() &&
                  count_ <= std::min(chunkSize_, kMostIndicesInShortBatch)),
         usesCopies_(isShort_ && shard.card().contention().prefersCopies(count_)),
-        mappedIndices_(isShort_ && !goesSingly() ? bench.mapped(Scratch::Indices) : nullptr),
+        mappedIndices_(suitsMappedIndices() ? bench.mapped(Scratch::Indices) : nullptr),
         mappedValues_(suitsMappedValues() ? bench.mapped(Scratch::Values) : nullptr) {}
 
   void gather(std::byte* target) {
@@ -129,6 +130,10 @@ class Transfer {
 
   /// A kernel gains nothing for a lone element, or for elements too large to share a chunk.
   bool goesSingly() const { return std::min(count_, chunkSize_) < 2; }
+
+  bool suitsMappedIndices() const {
+    return isShort_ && !goesSingly() && (count_ <= kMostMappedIndices || !isDirect_);
+  }
 
   bool suitsMappedValues() const {
     const u64 most = isDirect_ ? kMostMappedInPlaceOfDma : Workbench::kMappedBytes;

@@ -44,6 +44,7 @@ class PageCache : Immovable {
 
   Offer find(u64 page) const;
   bool isResident(Frame frame) const { return entries_[frame].state == State::Resident; }
+  bool isInTransit(Frame frame) const { return entries_[frame].transfer != nullptr; }
   /// Makes a frame that `find` offered Resident.
   FrameTable::Guard publish(Frame frame);
 

@@ -5,6 +5,7 @@ add_executable(vma-native-tests
   declarations_check.cpp
   discovery_test.cpp
   job_test.cpp
+  page_index_test.cpp
   paged_array_test.cpp
   placement_test.cpp
   rigged_device.cpp
