@@ -9,6 +9,7 @@ import type {
   NativeIndices,
   ProgramHandle,
 } from './native-job';
+import type { TableCalls } from './native-table';
 
 /** Names a pending async call, to cancel or finish it. */
 export type Ticket = Handle<'ticket'>;
@@ -125,7 +126,7 @@ type ElementAccess = (
   cached: boolean,
 ) => void;
 
-export interface Addon {
+export interface Addon extends TableCalls {
   setErrorFactory(factory: (code: ErrorCode, message: string) => Error): void;
   /** Ends the work as soon as it can. The callback is still called. */
   cancel(ticket: Ticket): void;

@@ -21,7 +21,9 @@ import {
   type Range,
   resolveOptions,
 } from './options';
+import type { Call, CallRoutine } from './schedule/call';
 import { Schedule } from './schedule/schedule';
+import type { Routine } from './schedule/task';
 
 interface Origin {
   handle: ArrayHandle;
@@ -30,6 +32,18 @@ interface Origin {
   pageSize: number;
   shared: boolean;
   maxPendingCalls: number;
+}
+
+/** What queries need to know of an array that holds a table's rows: see table/rows-at-rest.ts. */
+export interface TableRows {
+  /** For each shard, the rows at its start. They are right inside `hold`. */
+  readonly lengths: readonly number[];
+  /** Keeps the rows as they are while the routine runs, which may be more than once. */
+  hold<R>(call: Call, routine: CallRoutine<R>): Routine<R | Promise<R>>;
+  /** For a call that has ended, and may have been stopped inside `hold`. */
+  release(call: Call): void;
+  /** Gives each result the `key` of the row at its index. */
+  addKeys(call: Call, results: { index: number }[]): Routine<void>;
 }
 
 const cores = new WeakMap<object, unknown>();
@@ -48,6 +62,7 @@ export class ArrayCore<T> {
   readonly maxPendingCalls: number;
   /** The VirtualMultiArray, once there is one. */
   front: object | undefined;
+  asTable: TableRows | undefined;
 
   readonly cards: readonly Card[];
   /** Whether kernels leave the processor free. */

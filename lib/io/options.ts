@@ -1,6 +1,7 @@
 // The arguments that the loaders and savers have in common.
 import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
 import { VirtualMultiArray } from '../virtual-multi-array';
+import { VirtualTable } from '../virtual-table';
 import { checkBoolean, checkFunction, checkInteger, checkOptions, checkSignal } from '../checks';
 import { checkCodec, type Codec } from '../codec/codec';
 import { requireLayout } from '../codec/layout';
@@ -37,6 +38,12 @@ const IMPORT_OPTIONS = [...ARRAY_OPTION_KEYS, 'codec', 'length', 'cast', 'defaul
 export function checkArray(array: unknown): void {
   if (!(array instanceof VirtualMultiArray)) {
     throw invalidArgument('array', 'a VirtualMultiArray', array);
+  }
+}
+
+export function checkSavable(array: unknown): void {
+  if (!(array instanceof VirtualMultiArray || array instanceof VirtualTable)) {
+    throw invalidArgument('array', 'a VirtualMultiArray or a VirtualTable', array);
   }
 }
 

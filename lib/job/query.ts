@@ -1,9 +1,9 @@
 // A query is an operation that changes nothing. It says how to answer for one shard, with kernels
 // and with a plain loop. Running it on all shards, and testing the one against the other, is here.
 import { isDeepStrictEqual } from 'node:util';
-import type { ArrayCore } from '../array/core';
+import type { ArrayCore, TableRows } from '../array/core';
 import type { Cancel, Range } from '../array/options';
-import { type Call, type CallRoutine, runCall } from '../array/schedule/call';
+import { Call, type CallRoutine } from '../array/schedule/call';
 import { AWAKE_MILLIS } from '../array/schedule/submission';
 import { type Outcome, resultOf, resultsOf, type Routine } from '../array/schedule/task';
 import type { Card } from '../cards/card';
@@ -37,6 +37,8 @@ export interface Aggregate<T, P> extends Range, Cancel {
 
 export type AnyAggregate = Range & Cancel & { field?: unknown; where?: unknown };
 
+type Indexed = { index: number };
+
 export const QUERY_KEYS = ['start', 'count', 'signal'] as const;
 export const AGGREGATE_KEYS = [...QUERY_KEYS, 'field', 'where'] as const;
 
@@ -56,6 +58,8 @@ export interface QueryDefinition<A, P> {
    */
   onCard(sweep: Sweep, args: A): () => P;
   onHost(selection: Selection, args: A): HostLoop<P>;
+  /** Its answer is a list of results with an `index`, for which a table then finds the key. */
+  ranks?: boolean;
   /** Arguments for the self-test, in which `onCard` must answer exactly as `onHost` does. */
   examples: readonly A[];
 }
@@ -102,7 +106,13 @@ export class Query<A, P> {
     args: A,
   ): Promise<P[]> {
     const subject = { core, span: core.spanOf(options), predicate, field };
-    return runQuery(core, checkSignal(options.signal), (call) => this.#start(call, subject, args));
+    const signal = checkSignal(options.signal);
+    if (core.asTable && this.#definition.ranks) {
+      const answer = (call: Call): Routine<Indexed[][]> =>
+        this.answer(call, subject, args) as Routine<Indexed[][]>;
+      return runRanking(core, signal, answer) as Promise<P[]>;
+    }
+    return runQuery(core, signal, (call) => this.#start(call, subject, args));
   }
 
   /** The same within a call, which keeps its place until the answers are there. */
@@ -126,7 +136,8 @@ export class Query<A, P> {
     const { core, span, predicate, field } = subject;
     const idleJobs = this.#idleJobs;
     const shape = shapeKeyOf(predicate, field);
-    const key = `${span.start} ${span.count} ${shape} ${args === undefined || JSON.stringify(args)}`;
+    const extent = core.asTable?.lengths ?? `${span.start} ${span.count}`;
+    const key = `${extent} ${shape} ${args === undefined || JSON.stringify(args)}`;
     const idle = idleJobs.take(core, key);
     idle?.sweeps.forEach((sweep) => sweep.changeBounds(predicate));
     const planned = idle ?? (yield* this.#plan(subject, args));
@@ -199,10 +210,30 @@ export function runQuery<T, R>(
 ): Promise<R> {
   const awakeMillis = core.isOnGpus ? AWAKE_MILLIS.job : undefined;
   core.expectJob();
-  return runCall(
-    { array: core.schedule, effect: 'reads', kind: 'query', signal, awakeMillis },
-    routine,
-  );
+  const { schedule: array, asTable } = core;
+  const call = new Call({ array, effect: 'reads', kind: 'query', signal, awakeMillis });
+  if (!asTable) return call.run(routine);
+  return call.run(() => asTable.hold(call, routine)).finally(() => asTable.release(call));
+}
+
+/** As `runQuery`, for a routine that may give lists of results. Those of a table get their keys. */
+export function runRanking<T, R extends Indexed[][] | undefined>(
+  core: ArrayCore<T>,
+  signal: AbortSignal | undefined,
+  routine: CallRoutine<R>,
+): Promise<R> {
+  const { asTable } = core;
+  return runQuery(core, signal, asTable ? (call) => withKeys(asTable, call, routine) : routine);
+}
+
+function* withKeys<R extends Indexed[][] | undefined>(
+  table: TableRows,
+  call: Call,
+  routine: CallRoutine<R>,
+): Routine<R | Promise<R>> {
+  const lists = yield* routine(call);
+  if (Array.isArray(lists)) yield* table.addKeys(call, lists.flat());
+  return lists;
 }
 
 export function predicateOf<T>(core: ArrayCore<T>, { where }: AnyAggregate): Predicate {

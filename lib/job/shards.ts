@@ -105,10 +105,11 @@ export function shardsOf<T>(core: ArrayCore<T>): readonly ArrayShard[] {
   return shardsByCore(core as ArrayCore<unknown>);
 }
 
-/** The parts of the elements that lie on each shard. None is empty. */
+/** The parts of the elements that lie on each shard, or of a table, all its rows. None is empty. */
 export function rangesOf<T>(core: ArrayCore<T>, span: Span): ShardRange<ArrayShard>[] {
+  const lengths = core.asTable?.lengths;
   return shardsOf(core)
-    .map((shard) => shard.rangeOf(span))
+    .map((shard, n) => (lengths ? { shard, start: 0, count: lengths[n] } : shard.rangeOf(span)))
     .filter((range) => range.count > 0);
 }
 

@@ -58,6 +58,7 @@ void Attachment::close() {
   if (!array_) return;
   endSnapshots();
   environment_->remove(*this);
+  table_.reset();
   array_.reset();
   pressure_.reset();
   framesReference_.Reset();

@@ -9,6 +9,10 @@
 #include "addon/environment.h"
 #include "paging/paged_array.h"
 
+namespace vma::table {
+class Table;
+}
+
 namespace vma::addon {
 
 /// One JavaScript object's share in an array. The array ends with its last attachment, and each
@@ -26,6 +30,13 @@ class Attachment : Immovable {
   ~Attachment() { close(); }
 
   PagedArray& array() const { return *array_; }
+  const std::shared_ptr<PagedArray>& sharedArray() const { return array_; }
+  /// The table whose rows the array holds. It ends with its last attachment, just before they do.
+  table::Table& table() const {
+    require(table_ != nullptr, "the rows of a table");
+    return *table_;
+  }
+  void setTable(std::shared_ptr<table::Table> table) { table_ = std::move(table); }
   bool isShared() const { return isShared_; }
   Effect effectOf(Access access) const;
   /// Room for one element after the frames, for an access that could get no frame.
@@ -62,6 +73,7 @@ class Attachment : Immovable {
   std::optional<MemoryPressure> pressure_;
   u64 pressureBytes_ = 0;
   std::shared_ptr<PagedArray> array_;
+  std::shared_ptr<table::Table> table_;
   const bool isShared_;
   std::map<u64, std::shared_ptr<Snapshot>> snapshots_;
   u64 hits_ = 0;

@@ -16,6 +16,7 @@ Napi::Object registerAll(Napi::Env env, Napi::Object exports) {
   registerTransfers(exports);
   registerGrowth(exports);
   registerSnapshots(exports);
+  registerTables(exports);
   registerJobs(exports);
   registerProfiler(exports);
   registerFiles(exports);

@@ -12,6 +12,7 @@ void registerElements(Napi::Object exports);
 void registerTransfers(Napi::Object exports);
 void registerGrowth(Napi::Object exports);
 void registerSnapshots(Napi::Object exports);
+void registerTables(Napi::Object exports);
 void registerJobs(Napi::Object exports);
 void registerProfiler(Napi::Object exports);
 void registerFiles(Napi::Object exports);

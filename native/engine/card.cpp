@@ -35,17 +35,16 @@ Card::Card(std::string id, std::shared_ptr<Device> device)
       compute_(*device_, StreamRole::Compute, policy_, "vma-compute"),
       compiler_(*device_, StreamRole::Compute, policy_, "vma-compiler") {}
 
-std::shared_ptr<Lane> Card::leaseBackgroundLane() {
-  const std::lock_guard lock(backgroundMutex_);
+std::shared_ptr<Lane> Card::lease(LanePool& pool) {
+  const std::lock_guard lock(pool.mutex);
   const auto holders = [](const std::shared_ptr<Lane>& lease) { return lease.use_count() - 1; };
-  const auto least = std::ranges::min_element(backgroundLeases_, {}, holders);
-  const bool isAnyFree = least != backgroundLeases_.end() && holders(*least) == 0;
-  if (isAnyFree || backgroundLeases_.size() == kMostBackgroundLanes) return *least;
+  const auto least = std::ranges::min_element(pool.leases, {}, holders);
+  const bool isAnyFree = least != pool.leases.end() && holders(*least) == 0;
+  if (isAnyFree || pool.leases.size() == kMostBackgroundLanes) return *least;
 
-  Lane& lane =
-      backgroundLanes_.emplace_back(*device_, StreamRole::Compute, policy_, "vma-background");
+  Lane& lane = pool.lanes.emplace_back(*device_, StreamRole::Compute, policy_, "vma-background");
   lane.open();
-  return backgroundLeases_.emplace_back(&lane, [](Lane* /*immortal*/) {});
+  return pool.leases.emplace_back(&lane, [](Lane* /*immortal*/) {});
 }
 
 void Card::open() {

@@ -50,7 +50,9 @@ class Card : Immovable {
   /// For tasks that only drive the four lanes for reads and writes, and wait for those. That may
   /// take long, so each holder gets a lane of its own, up to a number. It may be used before
   /// `open`.
-  std::shared_ptr<Lane> leaseBackgroundLane();
+  std::shared_ptr<Lane> leaseBackgroundLane() { return lease(background_); }
+  /// The same for a table's writes, which may also wait for the background lanes.
+  std::shared_ptr<Lane> leaseTableLane() { return lease(forTables_); }
   Contention& contention() { return contention_; }
 
   /// Comes before any use of the other lanes. The first call checks the kernels that every array
@@ -72,6 +74,15 @@ class Card : Immovable {
   Allocation allocate(u64 size);
 
  private:
+  struct LanePool {
+    std::mutex mutex;
+    std::deque<Lane> lanes;
+    /// Each one's use count tells how many hold its lane.
+    std::vector<std::shared_ptr<Lane>> leases;
+  };
+
+  std::shared_ptr<Lane> lease(LanePool& pool);
+
   const std::string id_;
   const std::shared_ptr<Device> device_;
   std::atomic<u64> allocated_ = 0;
@@ -88,10 +99,8 @@ class Card : Immovable {
   Lane upload_;
   Lane compute_;
   Lane compiler_;
-  std::mutex backgroundMutex_;
-  std::deque<Lane> backgroundLanes_;
-  /// Each one's use count tells how many hold its lane.
-  std::vector<std::shared_ptr<Lane>> backgroundLeases_;
+  LanePool background_;
+  LanePool forTables_;
 };
 
 }  // namespace vma

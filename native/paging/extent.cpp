@@ -116,11 +116,12 @@ OperationPtr Extent::resize(const Capacities& wanted, Priority priority) {
     if (shard.maxCapacity() == 0) continue;
     const u64 capacity = wanted[shard.number()];
     const u64 admitted = demands[shard.number()].bytes;
-    const auto run = [&shard, capacity, admitted, admission](Workbench& bench) {
+    const auto run = [this, &shard, capacity, admitted, admission](Workbench& bench) {
       // More is needed than was admitted if an earlier one has failed.
       const u64 needed = std::max(shard.bytesToResize(shard.capacity(), capacity), admitted);
       const Demand rest{&shard.card(), needed - admitted};
       const Admission more({&rest, 1}, kPurpose, Priority::Borrowing);
+      if (resizer_) return resizer_(shard, bench, capacity);
       shard.resize(bench.stream(), capacity);
     };
     operation->addTask({&shard.card().upload(), run});

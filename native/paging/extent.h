@@ -28,6 +28,11 @@ class Extent : Immovable {
   /// Begins to give back the VRAM past so many elements, which must all be zeros.
   OperationPtr trim(u64 length);
 
+  /// From now on `resizer` takes the place of `Shard::resize`, for an owner whose readers have no
+  /// claims. Nothing may be under way.
+  using Resizer = std::function<void(Shard&, Workbench&, u64 capacity)>;
+  void resizeThrough(Resizer resizer) { resizer_ = std::move(resizer); }
+
   /// A private array's own thread counts its elements, so this is then only the first length.
   u64 length() const { return length_; }
 
@@ -59,6 +64,7 @@ class Extent : Immovable {
   Storage& storage_;
   ClaimQueue& claims_;
   BriefMutex& arrayMutex_;
+  Resizer resizer_;
   /// The first element without VRAM: now, and once `latest_` has ended.
   std::atomic<u64> reach_;
   std::atomic<u64> plannedReach_;

@@ -70,6 +70,9 @@ class PagedArray : Immovable {
   static void submit(const OperationPtr& operation, std::span<const Use> uses);
   void submit(const OperationPtr& operation, Range elements, Access access);
   void submit(const OperationPtr& operation, const IndexBatch& batch, Access access);
+  /// For a write anywhere in an array that is never cached. The caller has had the snapshots
+  /// preserve what it changes, by submitting an empty write of those elements.
+  void submitPreserved(const OperationPtr& operation) { claims_.addExclusive(operation); }
 
   /// Each makes an operation and submits it. Elements whose page is dirty are taken from the cache
   /// or put there, now, so that a few of them cause no write-back.

@@ -19,6 +19,10 @@ export const undoLog = { ramBytes: 16 * 2 ** 20 };
 
 let lastNumber = 0;
 
+export function nextSnapshotNumber(): number {
+  return ++lastNumber;
+}
+
 /** The snapshot takes its place among the array's calls before this returns, and ends with `read`. */
 export function withSnapshot<T, R>(
   array: Iterable<T>,
@@ -28,7 +32,7 @@ export function withSnapshot<T, R>(
   const core = coreOf<T>('array', array);
   const { addon, handle, schedule } = core;
   const { start, count, spillPath, signal } = settings;
-  const number = ++lastNumber;
+  const number = nextSnapshotNumber();
 
   async function takeAndRead(call: Call): Promise<R> {
     core.snapshotCount++;
@@ -53,7 +57,7 @@ export function withSnapshot<T, R>(
 }
 
 /** The next chunk is fetched while the reader has one. A chunk lives until the next is asked for. */
-async function* chunksOf<T>(
+export async function* chunksOf<T>(
   { addon, handle, codec, elementBytes, pool }: ArrayCore<T>,
   call: Call,
   number: number,

@@ -233,7 +233,11 @@ export function intactBytes<T>(core: ArrayCore<T>, { bytes, length }: PackedSour
   return bytes;
 }
 
-function targetOf<T>(core: ArrayCore<T>, into: unknown, count: number): Records<T> | undefined {
+export function targetOf<T>(
+  core: ArrayCore<T>,
+  into: unknown,
+  count: number,
+): Records<T> | undefined {
   if (into === undefined) return undefined;
   const records = checkRecords('into', into, core.codec);
   if (records.length < count) throw outOfRange('into.length', `at least ${count}`, records.length);

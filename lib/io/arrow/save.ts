@@ -1,11 +1,13 @@
 import type { Table } from 'apache-arrow';
 import type { Range } from '../../array/options';
+import type { Path } from '../../codec/path';
 import type { VirtualMultiArray } from '../../virtual-multi-array';
+import type { VirtualTable } from '../../virtual-table';
 import { checkChoice, checkOptions } from '../../checks';
 import { joinBytes } from '../../codec/memory';
 import { isRecords, type Records } from '../../codec/records';
 import { invalidArgument } from '../../errors';
-import { checkArray, type Progress } from '../options';
+import { checkSavable, type Progress } from '../options';
 import { checkPath } from '../paths';
 import { save, SAVE_OPTIONS } from '../save';
 import { itemsIn, runsOf } from '../strided';
@@ -32,15 +34,15 @@ export function toArrow<T>(records: Records<T>): Table {
 }
 
 /**
- * Saves the array, or a range of it, in Arrow's IPC format: by default as a file, which can be read
+ * Saves an array, a range of it or a table in Arrow's IPC format: by default as a file, which can be read
  * at random. It makes the same promises as `saveNpy`.
  */
-export async function saveArrow<T>(
-  array: VirtualMultiArray<T>,
+export async function saveArrow<T, K extends Path<T> = Path<T>>(
+  array: VirtualMultiArray<T> | VirtualTable<T, K>,
   path: string | URL,
   options?: Range & Progress & { format?: 'file' | 'stream' },
 ): Promise<void> {
-  checkArray(array);
+  checkSavable(array);
   const given = { ...checkOptions('options', options, [...SAVE_OPTIONS, 'format']) };
   const format = checkChoice('format', given.format ?? 'file', ['file', 'stream']);
   const schema = schemaFor(array.codec);
@@ -57,7 +59,7 @@ export async function saveArrow<T>(
 
   return save(array, checkPath(path), given, () => ({
     chunkBytes: SAVED_BATCH_BYTES,
-    head: written(() => writer.reset(sink, schema)),
+    head: () => written(() => writer.reset(sink, schema)),
     body: (records) => written(() => writer.write(batchOf(schema, records))),
     tail: () => written(() => writer.finish()),
   }));

@@ -3,10 +3,12 @@ import type { Range } from '../../array/options';
 import { checkChoice, checkOptions } from '../../checks';
 import { Records } from '../../codec/records';
 import { codedError, isCodedError } from '../../errors';
+import type { Path } from '../../codec/path';
 import type { VirtualMultiArray } from '../../virtual-multi-array';
+import type { VirtualTable } from '../../virtual-table';
 import { allocating, batchOf, schemaFor } from '../arrow/encode';
 import { arrow } from '../arrow/library';
-import { checkArray, checkProgress, type Progress } from '../options';
+import { checkSavable, checkProgress, type Progress } from '../options';
 import { checkPath } from '../paths';
 import { save, SAVE_OPTIONS } from '../save';
 import { Thread } from '../thread';
@@ -28,18 +30,18 @@ export type ParquetCompression = 'snappy' | 'zstd' | 'gzip' | 'brotli' | 'lz4' |
 const BATCH_BYTES = 2 ** 20;
 
 /**
- * Saves the array, or a range of it, as a Parquet file, by default compressed with Snappy. It has
+ * Saves an array, a range of it or a table as a Parquet file, by default compressed with Snappy. It has
  * the columns of `saveArrow`, and makes the same promises as `saveNpy`.
  *
  * @example
  * await saveParquet(trips, 'trips.parquet', { compression: 'zstd' });
  */
-export async function saveParquet<T>(
-  array: VirtualMultiArray<T>,
+export async function saveParquet<T, K extends Path<T> = Path<T>>(
+  array: VirtualMultiArray<T> | VirtualTable<T, K>,
   path: string | URL,
   options?: Range & Progress & { compression?: ParquetCompression },
 ): Promise<void> {
-  checkArray(array);
+  checkSavable(array);
   const given = { ...checkOptions('options', options, [...SAVE_OPTIONS, 'compression']) };
   const choices = Object.keys(COMPRESSIONS) as ParquetCompression[];
   const compression = checkChoice('compression', given.compression ?? 'snappy', choices);
@@ -74,7 +76,7 @@ export async function saveParquet<T>(
 
   await save(array, checkPath(path), given, () => ({
     chunkBytes: BATCH_BYTES,
-    head: [],
+    head: () => [],
     body: async (records) => [new Uint8Array(await add(records).catch(refuse))],
     tail: () => end().catch(refuse),
   }));

@@ -5,6 +5,7 @@ import { type Call, runCall } from '../../array/schedule/call';
 import type { Outcome, Routine } from '../../array/schedule/task';
 import { IndexList } from '../../array/transfer/indices';
 import { checkOptions } from '../../checks';
+import type { Codec } from '../../codec/codec';
 import { bytesOf, copyOf, kindOf, lengthOf } from '../../codec/memory';
 import { codedError, invalidArgument, outOfRange } from '../../errors';
 import { chooseField, INTEGERS, type ScalarField } from '../../job/fields';
@@ -24,11 +25,7 @@ export async function addMany<T>(
   const { schedule } = core;
   const whole = core.spanOf({});
   const options = checkOptions('options', given, ['field']);
-  const field = chooseField(core.codec, 'field', options.field, INTEGERS);
-  if (field.codec.size < 4) {
-    const message = `addMany needs a field of 32 or 64 bits, not ${field.name}`;
-    throw codedError('ERR_VMA_INVALID_ARG', message);
-  }
+  const field = chooseCounter(core.codec, options.field);
   const indices = new IndexList(list, core.length);
   let deltas = checkDeltas(field, givenDeltas, indices.length);
 
@@ -88,8 +85,15 @@ function launchesOn(
   }
 }
 
+export function chooseCounter(codec: Codec<unknown>, path: unknown): ScalarField {
+  const field = chooseField(codec, 'field', path, INTEGERS);
+  if (field.codec.size >= 4) return field;
+  const message = `addMany needs a field of 32 or 64 bits, not ${field.name}`;
+  throw codedError('ERR_VMA_INVALID_ARG', message);
+}
+
 /** One delta for all, or one for each index. Sums wrap, so each may be signed or not. */
-function checkDeltas(field: ScalarField, deltas: unknown, count: number): Uint8Array {
+export function checkDeltas(field: ScalarField, deltas: unknown, count: number): Uint8Array {
   const bits = 8 * field.codec.size;
   if (typeof deltas === 'number' || typeof deltas === 'bigint') {
     const isWhole = typeof deltas === 'bigint' || Number.isSafeInteger(deltas);

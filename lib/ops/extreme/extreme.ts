@@ -26,6 +26,7 @@ import {
 /** Its answer has the best match, or is empty. */
 const searching = new Query<{ largest: boolean }, RankedScalar[]>({
   name: 'min and max',
+  ranks: true,
   source: BEST_MATCH_SOURCE,
   examples: [{ largest: false }, { largest: true }],
 

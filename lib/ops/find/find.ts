@@ -32,7 +32,7 @@ const Found = kernelStruct('Found', { total: u64, notes: u64 });
 const NOTES_OFFSET = Found.codec.offsetOf('notes');
 
 /** Its answer has ascending indices, or is undefined where it refuses. */
-const finding = new Query<Wanted, number[] | undefined>({
+export const finding = new Query<Wanted, number[] | undefined>({
   name: 'find',
   source: [Found.declaration, groupReduce, notesKernels, ...COMPACTION_SOURCE, kernels],
   examples: [{ limit: 2000, refusesMore: false }],

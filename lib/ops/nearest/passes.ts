@@ -8,7 +8,7 @@ import type { Call } from '../../array/schedule/call';
 import { Latch, type Outcome, resultOf, type Routine, Task } from '../../array/schedule/task';
 import type { Span } from '../../checks';
 import { packPredicate } from '../../job/conditions/predicate';
-import { runQuery } from '../../job/query';
+import { runRanking } from '../../job/query';
 import { memoized } from '../../memoized';
 import { onAbort } from '../../on-abort';
 import { MAX_QUERIES_AT_ONCE, type Question } from './on-card';
@@ -131,7 +131,7 @@ export function searchInPass<T>(
     stopListening?.();
     if (passes.get(kind) === own) passes.delete(kind);
   };
-  runQuery<T, Answers | undefined>(core, cancellation?.signal, joinOrRun).then(
+  runRanking<T, Answers | undefined>(core, cancellation?.signal, joinOrRun).then(
     (answers) => {
       end();
       own?.deliver(answers as Answers);

@@ -65,6 +65,7 @@ const Search = kernelStruct('Search', {
 /** Its answer has the best matches, in order. */
 export const ranking = new Query<Wanted, RankedScalar[]>({
   name: 'topK',
+  ranks: true,
   source: [
     ...BEST_MATCH_SOURCE,
     ...[Place, Digit, Search].map((it) => it.declaration),

@@ -1,0 +1,64 @@
+// Finds some matches at a time, and removes those rows by their keys. Another thread may write in
+// between, so a row is removed only if the fields that the condition tests are still the same.
+import { type Call, runCall } from '../array/schedule/call';
+import { resultOf, type Routine } from '../array/schedule/task';
+import { allocateBytes } from '../codec/memory';
+import { compileWhere } from '../job/conditions/compile';
+import type { Predicate } from '../job/conditions/predicate';
+import { finding } from '../ops/find/find';
+import type { TableCore } from './core';
+import { COMPARES, EXPECTS_ROW } from './exchange';
+
+/** What one round takes at most from each card. The first bounds its turn of the event loop. */
+export const rounds = { rows: 2 ** 19, bytes: 32 * 2 ** 20 };
+
+export async function deleteWhere<T>(core: TableCore<T>, where: unknown): Promise<number> {
+  const predicate = compileWhere(core.codec, where);
+  core.checkWritable();
+  return runCall({ array: core.schedule, effect: 'writes' }, (call) =>
+    removeMatches(core, call, predicate),
+  );
+}
+
+function* removeMatches<T>(core: TableCore<T>, call: Call, predicate: Predicate): Routine<number> {
+  const { addon, handle, atRest, codec } = core;
+  const limit = Math.min(rounds.rows, Math.ceil(rounds.bytes / codec.size));
+  const parts = partsTestedBy(predicate);
+  let mostRounds = Infinity;
+  let mayBeMore = true;
+
+  function* fetchMatches(): Routine<Uint8Array> {
+    // Other threads could go on adding matches for ever.
+    mostRounds = Math.min(mostRounds, Math.max(...atRest.lengths) / limit + 1);
+    const subject = { core: core.rows, span: { start: 0, count: core.rows.length }, predicate };
+    const lists = (yield* finding.answer(call, subject, {
+      limit,
+      refusesMore: false,
+    })) as number[][];
+    mayBeMore = lists.some((list) => list.length === limit);
+    return yield* atRest.gather(call, ([] as number[]).concat(...lists));
+  }
+
+  let removed = 0;
+  for (; mayBeMore && mostRounds > 0; mostRounds--) {
+    const rows = (yield* atRest.hold(call, fetchMatches)) as Uint8Array;
+    const count = rows.length / codec.size;
+    if (count === 0) break;
+    const steps = allocateBytes(count).fill(COMPARES | EXPECTS_ROW);
+    const taken = allocateBytes(count);
+    yield* resultOf(
+      call.submit((done) => addon.exchangeRows(handle, steps, rows, rows, parts, taken, done)),
+    );
+    for (let n = 0; n < count; n++) removed += taken[n];
+  }
+  return removed;
+}
+
+function partsTestedBy({ tests }: Predicate): [start: number, count: number][] {
+  const parts = tests.map((test): [number, number] =>
+    test.mode === 'bytesEqual'
+      ? [test.offset, test.operand.length]
+      : [test.field.native.offset, test.field.native.bytes],
+  );
+  return [...new Map(parts.map((part) => [String(part), part])).values()];
+}

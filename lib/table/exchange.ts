@@ -1,0 +1,6 @@
+// Writes that take effect only where a row is still as it was found.
+
+/** The bits of a key's step. `Exchange` in native/table/contents.h has the same. */
+export const SETS = 1;
+export const COMPARES = 2;
+export const EXPECTS_ROW = 4;

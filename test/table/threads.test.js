@@ -1,0 +1,121 @@
+const { once } = require('node:events');
+const { join } = require('node:path');
+const { Worker } = require('node:worker_threads');
+const { closing, coded, range } = require('../support/helpers');
+const { vma } = require('../support/rig');
+const { host, isLong, mainCard, onEverySetup } = require('../support/setups');
+const { rowsIn } = require('./model');
+const { keysFrom, Row, rowsFrom, versionsIn, versionsOf } = require('./tables');
+
+const { struct, u32, u64, VirtualMultiArray, VirtualTable } = vma;
+const keep = closing();
+const sharedOn = (cards) => keep(new VirtualTable(Row, { key: 'id', cards, shared: true }));
+
+/** Resolves when the worker has said that it runs. */
+async function start(table, job, data) {
+  const workerData = { handle: table.share(), job, ...data };
+  const worker = new Worker(join(__dirname, 'worker.js'), { workerData });
+  const ended = once(worker, 'exit');
+  await once(worker, 'message');
+  return { worker, ended };
+}
+
+onEverySetup('workers', (cards) => {
+  const isRun = isLong || cards.length > 1 || cards[0] === host;
+  (isRun ? test : test.skip)('write and grow at once, and lose no row and no update', async () => {
+    const table = sharedOn(cards);
+    table.setMany(rowsFrom(0, 2));
+    const [threads, rounds, batch] = isLong ? [4, 60, 3000] : [2, 10, 700];
+    const firsts = range(threads, (n) => 10 + n * rounds * batch);
+    const workers = await Promise.all(
+      firsts.map((first) => start(table, 'grow', { first, rounds, batch })),
+    );
+    await Promise.all(workers.map(({ ended }) => ended));
+
+    const calls = threads * rounds;
+    expect([table.get(0n).hits, table.get(1n).hits]).toEqual([2 * calls, calls]);
+    const versions = versionsOf(table, keysFrom(10, calls * batch));
+    expect(versions.findIndex((it, n) => it !== Math.floor(n / batch) % 2)).toBe(-1);
+    expect(table.size).toBe(2 + (calls * batch) / 2);
+  });
+});
+
+describe.each([...new Set([host, mainCard])])('on $name, beside a worker that writes', (card) => {
+  test('each call sees one instant, also when that worker is terminated', async () => {
+    const table = sharedOn([card]);
+    const [steady, batch] = [3000, isLong ? 50_000 : 2000];
+    const { worker } = await start(table, 'churn', { first: steady, batch });
+    // These land among the worker's rows, and are moved when those are removed.
+    for (let first = 0; first < steady; first += 100) table.setMany(rowsFrom(first, 100));
+    await table.addMany([1234n], 9, { field: 'hits' });
+
+    const sizes = new Set();
+    for (let round = 0; round < (isLong ? 100 : 8) || (sizes.size < 2 && round < 2000); round++) {
+      sizes.add(await table.count());
+      expect(await table.max({ field: 'hits' })).toEqual({ key: 1234n, value: 9 });
+      expect(new Set(versionsOf(table, keysFrom(steady, batch))).size).toBe(1);
+      expect(versionsOf(table, keysFrom(steady - 200, 200))).not.toContain(0);
+    }
+    expect(sizes).toEqual(new Set([steady, steady + batch]));
+    const versions = [];
+    for await (const rows of table.chunks({ chunkSize: 999 })) versions.push(...versionsIn(rows));
+    expect([sizes.has(versions.length), new Set(versions).size <= 2]).toEqual([true, true]);
+
+    await worker.terminate();
+    const [version, ...others] = new Set(versionsOf(table, keysFrom(steady, batch)));
+    expect([others, table.size]).toEqual([[], steady + (version > 0 ? batch : 0)]);
+    expect(await table.deleteWhere({ id: { gte: 1n } })).toBe(
+      steady + (version > 0 ? batch : 0) - 1,
+    );
+    expect(await rowsIn(table.chunks())).toEqual([{ ...rowsFrom(0, 1).get(0) }]);
+  });
+});
+
+test("a query whose thread is blocked holds up no other's write, and starts over", async () => {
+  const table = sharedOn([host]);
+  table.setMany(rowsFrom(0, 100));
+  await table.addMany([0n, 99n, 0n], 1, { field: 'hits' });
+  const gate = new Int32Array(new SharedArrayBuffer(8));
+  const { ended } = await start(table, 'remove', { first: 0, batch: 50, gate });
+
+  const query = table.max({ field: 'hits' });
+  Atomics.store(gate, 0, 1);
+  Atomics.notify(gate, 0);
+  expect(Atomics.wait(gate, 1, 0, 30_000)).not.toBe('timed-out');
+  expect(await query).toEqual({ key: 99n, value: 1 });
+  await ended;
+});
+
+test('deleteWhere leaves a row whose tested field is changed meanwhile, and no other', async () => {
+  const table = sharedOn([host]);
+  const other = keep(VirtualTable.attach(Row, table.share()));
+  table.setMany(rowsFrom(0, 3));
+  const addon = require('../../dist/native').loadAddon();
+  const { exchangeRows } = addon;
+  jest.spyOn(addon, 'exchangeRows').mockImplementationOnce((...args) => {
+    other.setMany([rowsFrom(0, 1, 2).get(0), { ...other.get(1n), hits: 5 }]);
+    return exchangeRows(...args);
+  });
+  expect(await table.deleteWhere({ version: 1 })).toBe(2);
+  expect(versionsOf(table, keysFrom(0, 3))).toEqual([2, 0, 0]);
+  jest.restoreAllMocks();
+});
+
+test('a handle opens only its own table, and only while some thread has that open', () => {
+  const table = sharedOn([host]);
+  const handle = structuredClone(table.share());
+  const other = keep(VirtualTable.attach(Row, handle));
+  table.setMany(rowsFrom(0, 3));
+  table.close();
+  expect([other.key, other.size, other.has(2n)]).toEqual(['id', 3, true]);
+
+  const array = keep(new VirtualMultiArray(Row, 1, { cards: [host], shared: true }));
+  const Other = struct({ id: u64, version: u32 });
+  expect(() => VirtualTable.attach(Other, handle)).toThrow(coded('INVALID_ARG', /layout/));
+  expect(() => VirtualTable.attach(Row, array.share())).toThrow(coded('INVALID_ARG', /handle/));
+  expect(() => VirtualMultiArray.attach(Row, handle)).toThrow(coded('INVALID_ARG', /handle/));
+  other.close();
+  expect(() => VirtualTable.attach(Row, handle)).toThrow(coded('CLOSED'));
+  const own = keep(new VirtualTable(Row, { key: 'id', cards: [host] }));
+  expect(() => own.share()).toThrow(coded('UNSUPPORTED', /shared: true/));
+});
