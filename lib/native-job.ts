@@ -83,6 +83,7 @@ type BasicCommand =
   | { kind: 'copyExtents'; moves: readonly BufferMove[]; elementBytes: number }
   | { kind: 'relay'; card: string; moves: readonly BufferMove[]; elementBytes: number }
   | { kind: 'zero'; target: DeviceBuffer; bytes: number }
+  | { kind: 'beginReport'; target: number; bytes: number }
   | { kind: 'wait' }
   | { kind: 'continueIf'; counter: Uint8Array; least: number; most: number }
   | { kind: 'allocate'; target: number; size: CountedSize }

@@ -1,6 +1,7 @@
 // The host's side of kernels/compact.cl.
 import type { Span } from '../checks';
 import { u32, u64 } from '../codec/scalars';
+import type { DeviceBuffer } from '../native-job';
 import { uint } from './kernel-types';
 import compactKernels from './kernels/compact.cl';
 import groupScan from './kernels/group_scan.cl';
@@ -24,10 +25,17 @@ export class Numbering {
     this.starts = sweep.commands.scratch(this.startsBytes);
   }
 
-  /** Segments are added up in order. The number of all matches so far goes to the start of `total`. */
-  addUp({ start, count }: Span, total: number): void {
-    const { commands, program } = this.#sweep;
-    const args = [this.counts, this.starts, uint(start), uint(start + count), total];
-    commands.launch(program, 'add_up_counts', 1, args);
+  addUp(segments: Span, total: number): void {
+    addUpCounts(this.#sweep, { counts: this.counts, starts: this.starts, total }, segments);
   }
+}
+
+/** Segments are added up in order. The number of all matches so far goes to the start of `total`. */
+export function addUpCounts(
+  { commands, program }: Sweep,
+  { counts, starts, total }: Record<'counts' | 'starts' | 'total', DeviceBuffer>,
+  { start, count }: Span,
+): void {
+  const args = [counts, starts, uint(start), uint(start + count), total];
+  commands.launch(program, 'add_up_counts', 1, args);
 }

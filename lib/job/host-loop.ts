@@ -1,4 +1,4 @@
-// Runs a query on the host: for the host card, and for what a card's kernels can't do.
+// Runs a query on the host card, with a plain loop.
 import type { ArrayCore } from '../array/core';
 import type { Call } from '../array/schedule/call';
 import { resultOf, type Routine } from '../array/schedule/task';

@@ -43,6 +43,7 @@ const NO_BYTES = allocateBytes(0);
 export class Job {
   readonly description: JobDescription;
   readonly #outputs: Output[] = [];
+  readonly #checks: (() => Error | undefined)[] = [];
   #hasRun = false;
   #prepared: JobHandle | undefined;
 
@@ -75,6 +76,11 @@ export class Job {
     return this.description.scratch.push({ card: card.id, bytes }) - 1;
   }
 
+  /** `check` looks at what a run has downloaded. If it returns an error, the run fails with that. */
+  checkAtEnd(check: () => Error | undefined): void {
+    this.#checks.push(check);
+  }
+
   addOutput(): Output {
     const output = { number: this.#outputs.length, bytes: NO_BYTES };
     this.#outputs.push(output);
@@ -90,14 +96,14 @@ export class Job {
     if (this.#hasRun) this.#prepared ??= addon.prepareJob(this.description);
     this.#hasRun = true;
     return addon.runJob(this.description, this.#prepared, (error, results) => {
-      if (!error) this.#takeOutputs(results);
-      done(error);
+      done(error ?? this.#end(results));
     });
   };
 
   /** Blocks until the job has ended. */
   runSync(): void {
-    this.#takeOutputs(loadAddon().runJob(this.description));
+    const error = this.#end(loadAddon().runJob(this.description));
+    if (error) throw error;
   }
 
   /** For a job that is kept to be run again. */
@@ -105,8 +111,9 @@ export class Job {
     for (const output of this.#outputs) output.bytes = NO_BYTES;
   }
 
-  #takeOutputs(results: Uint8Array[]): void {
+  #end(results: Uint8Array[]): Error | undefined {
     for (const output of this.#outputs) output.bytes = results[output.number];
+    return this.#checks.reduce<Error | undefined>((error, check) => error ?? check(), undefined);
   }
 }
 
@@ -163,6 +170,17 @@ export class CommandList {
     const target = allocateBytes(bytes);
     this.add({ kind: 'download', source, offset, target });
     return target;
+  }
+
+  /**
+   * Like `download`, for a few bytes that the kernels of `write` store once and never read. Where it
+   * can, the card stores them straight into host memory, which spares the copy's microseconds.
+   */
+  report(bytes: number, write: (buffer: number) => void): Uint8Array {
+    const target = this.scratch(bytes);
+    this.add({ kind: 'beginReport', target, bytes });
+    write(target);
+    return this.download(target, bytes);
   }
 
   downloadCounted(source: DeviceBuffer, size: CountedSize): Output {

@@ -6,6 +6,7 @@ import { type Card, driverOf, warnOfMiscompilation } from '../cards/card';
 import { type CodedError, codedError } from '../errors';
 import { type CommandList, Job, type Kernels } from './job';
 import { Field, Ranking } from './kernel-types';
+import doubleKernels from './kernels/doubles.cl';
 import fieldKernels from './kernels/field.cl';
 import { type FastPaths, fastPathsOf, policyOf, PORTABLE } from './policy';
 import { compile, ProgramCache } from './program-cache';
@@ -159,6 +160,7 @@ export class ProgramFamily<V> {
       ...Object.entries(macros).map(([name, text]) => `#define ${name} ${text}`),
       Field.declaration,
       Ranking.declaration,
+      doubleKernels,
       fieldKernels,
       ...this.definition.source(variant),
     ].join('\n');

@@ -6,7 +6,6 @@ import type { Cancel, Range } from '../array/options';
 import { Call, type CallRoutine } from '../array/schedule/call';
 import { AWAKE_MILLIS } from '../array/schedule/submission';
 import { type Outcome, resultOf, resultsOf, type Routine } from '../array/schedule/task';
-import type { Card } from '../cards/card';
 import { checkSignal, type Span } from '../checks';
 import { viewOf } from '../codec/memory';
 import { compileWhere } from './conditions/compile';
@@ -50,8 +49,8 @@ export interface QueryDefinition<A, P> {
   name: string;
   /** OpenCL C, in parts that follow kernels/sweep.cl. */
   source: readonly string[];
-  /** Whether the kernels use doubles for this field. A card without them then gets the loop. */
-  needsDoubles?(field: ScalarField): boolean;
+  /** Whether the source has code for the card's fast paths, as kernels/group_scan.cl does. */
+  hasFastPaths?: boolean;
   /**
    * Plans the work on a card. The returned function reads the answer once the job has ended. The job
    * may be run and read again, with other bounds in its condition.
@@ -91,6 +90,7 @@ export class Query<A, P> {
     this.#definition = definition;
     this.programs = new ProgramFamily({
       name: definition.name,
+      hasFastPaths: () => definition.hasFastPaths ?? false,
       macros: sweepMacros,
       source: (variant) => [...sweepSource(variant), ...definition.source],
       selfTest: (program, newList) => this.#selfTest(program, newList),
@@ -160,7 +160,7 @@ export class Query<A, P> {
 
   *#plan<T>({ core, span, predicate, field }: Subject<T>, args: A): Routine<PlannedJob<P>> {
     const ranges = rangesOf(core, span);
-    const others = ranges.filter(({ shard }) => !this.#runsOn(shard.card, field));
+    const others = ranges.filter(({ shard }) => !policyOf(shard.card).runsKernels);
     const selections = ranges
       .filter((range) => !others.includes(range))
       .map((range) => ({ range, predicate, field }));
@@ -177,19 +177,12 @@ export class Query<A, P> {
     return { job, sweeps, readers, others };
   }
 
-  #runsOn(card: Card, field: ScalarField | undefined): boolean {
-    const { runsKernels, hasDoubles } = policyOf(card);
-    return runsKernels && (hasDoubles || !field || !this.#definition.needsDoubles?.(field));
-  }
-
   #selfTest(program: Program<SweepVariant>, newList: () => CommandList): Verdict[] {
     const { examples, onCard, onHost } = this.#definition;
     const verdicts: Verdict[] = [];
-    for (const { sample, field, sweepOn } of sweepTrials(program)) {
+    for (const { sample, sweepOn } of sweepTrials(program)) {
       for (const args of examples) {
-        const commands = newList();
-        if (!this.#runsOn(commands.card, field)) continue;
-        const sweep = sweepOn(commands);
+        const sweep = sweepOn(newList());
         const { range, predicate } = sweep.selection;
         const loop = onHost(sweep.selection, args);
         const view = viewOf(sample.bytes.subarray(range.start * sample.elementBytes));

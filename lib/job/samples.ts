@@ -101,14 +101,14 @@ export interface SweepTrial {
   sweepOn(commands: CommandList): Sweep;
 }
 
-/** Selections that the program was built for. The first takes more than a segment. */
-export function sweepTrials(program: Program<SweepVariant>): SweepTrial[] {
+/** Selections that the program was built for. The first has more than `tiles` tiles. */
+export function sweepTrials(program: Program<SweepVariant>, tiles = 2): SweepTrial[] {
   const { shape: ownShape, slabs } = program.variant;
   const tile = tileLengthOf(program);
   return (ownShape ? [ownShape] : GENERAL_SHAPES).map((shape, n) => {
     const field = fieldOfKey(shape.value);
     const tested = String(shape.tested) === String(shape.value) ? field : fieldOfKey(shape.tested);
-    const length = n === 0 ? 2 * tile + SHORT_SAMPLE_LENGTH : SHORT_SAMPLE_LENGTH;
+    const length = n === 0 ? tiles * tile + SHORT_SAMPLE_LENGTH : SHORT_SAMPLE_LENGTH;
     const sample = new Sample(length, shape.elementBytes, [tested, field]);
     const predicate = predicateFor(sample, tested, shape.filter);
     function sweepOn(commands: CommandList): Sweep {

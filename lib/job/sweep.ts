@@ -49,7 +49,7 @@ export interface SweepVariant {
 export const LONG_RANGE = 2 ** 22;
 
 /** The loads that a work-item has under way at once. */
-const ROUNDS = 4;
+export const ROUNDS = 4;
 const VECTOR_BYTES = 16;
 /** A long range has more segments, since the card idles while the last of them are being read. */
 const MAX_SEGMENT_BYTES = 2 * 2 ** 20;
@@ -149,6 +149,7 @@ export class Sweep {
     program: Program<SweepVariant>,
     selection: Selection,
     segmentLength = segmentLengthFor(program, selection.range),
+    tests = uploadTests(commands, selection),
   ) {
     const { range } = selection;
     this.commands = commands;
@@ -159,10 +160,13 @@ export class Sweep {
     this.segments = this.#segmentsIn(range).count;
     this.#windows = windowsOf(range, program.variant.slabs);
     this.#packedSelection = packSelection(selection);
-    this.#tests =
-      partsOf(selection).filter === 'listOfTests'
-        ? commands.scratchWith(packPredicate(selection.predicate, range.shard.elementBytes))
-        : null;
+    this.#tests = tests;
+  }
+
+  /** The same sweep of another range of the shard, in a list of a later stage. */
+  over(range: ShardRange, commands: CommandList): Sweep {
+    const selection = { ...this.selection, range };
+    return new Sweep(commands, this.program, selection, this.segmentLength, this.#tests);
   }
 
   /** Changes the launches planned so far, for a predicate with the same `shapeKeyOf`. */
@@ -224,10 +228,16 @@ export class Sweep {
 }
 
 /** Where the elements are bare scalars, a load takes several. */
-function lanesOf({ shape }: SweepVariant): number {
+export function lanesOf({ shape }: SweepVariant): number {
   if (!shape || shape.filter === 'listOfTests') return 1;
   const isWhole = (key: FieldKey): boolean => fieldOfKey(key).native.bytes === shape.elementBytes;
   return isWhole(shape.value) && isWhole(shape.tested) ? VECTOR_BYTES / shape.elementBytes : 1;
+}
+
+function uploadTests(commands: CommandList, selection: Selection): number | null {
+  if (partsOf(selection).filter !== 'listOfTests') return null;
+  const { predicate, range } = selection;
+  return commands.scratchWith(packPredicate(predicate, range.shard.elementBytes));
 }
 
 function segmentLengthFor(program: Program<SweepVariant>, { shard, count }: ShardRange): number {

@@ -2,6 +2,7 @@
 
 #include "addon/attachment.h"
 #include "algorithms/cell_offsets.h"
+#include "algorithms/ranked.h"
 #include "algorithms/scan.h"
 #include "engine/card_registry.h"
 
@@ -140,6 +141,10 @@ const std::map<std::string_view, JobReader::Reader>& JobReader::readers() {
       {"zero",
        [](JobReader& self, Value it) {
          return job::zero(self.toBufferName(member(it, "target")), countIn(it, "bytes"));
+       }},
+      {"beginReport",
+       [](JobReader& /*self*/, Value it) {
+         return job::beginReport(countIn(it, "target"), countIn(it, "bytes"));
        }},
       {"wait", [](JobReader& /*self*/, Value /*it*/) { return job::wait(); }},
       {"continueIf",

@@ -132,10 +132,4 @@ job::Command mergeRuns(std::vector<Run> runs, Ranking ranking, job::ArrayRange t
   };
 }
 
-job::Command sortRanked(job::Output records, u64 recordBytes) {
-  using Ranked = std::array<u64, 3>;
-  require(recordBytes == sizeof(Ranked), "records of three 64-bit words");
-  return [=](job::Context& /*context*/) { std::ranges::sort(viewAs<Ranked>(*records)); };
-}
-
 }  // namespace vma::algorithms

@@ -20,7 +20,4 @@ job::Command sortRunOnHost(Run run, Ranking ranking, job::BufferName workspace);
 /// Writes the runs' elements over `target` in order, by way of host memory. It is stable.
 job::Command mergeRuns(std::vector<Run> runs, Ranking ranking, job::ArrayRange target);
 
-/// Sorts a job's output, whose records of `recordBytes` each begin with a rank and an index.
-job::Command sortRanked(job::Output records, u64 recordBytes);
-
 }  // namespace vma::algorithms

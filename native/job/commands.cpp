@@ -1,5 +1,6 @@
 #include "job/commands.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -33,6 +34,11 @@ void writeBuffer(Workbench& bench, ConstBytes source, Buffer& target, u64 offset
 
 void readBuffer(Workbench& bench, const Buffer& source, u64 offset, Bytes target) {
   if (target.empty()) return;
+  if (!source.mappedBytes().empty()) {
+    bench.finish();
+    std::ranges::copy(source.mappedBytes().subspan(offset, target.size()), target.begin());
+    return;
+  }
   if (!source.hostBytes().empty()) {
     bench.stream().read(source, offset, target.data(), {target.size()});
     bench.finish();
@@ -101,6 +107,7 @@ Command upload(ConstBytes source, BufferName target, u64 offset) {
 Command download(BufferName source, u64 offset, Bytes target) {
   return [=](Context& context) {
     const Buffer& buffer = context.buffer(source, rangeAt(offset, target.size()));
+    context.report = {};
     readBuffer(context.bench, buffer, offset, target);
   };
 }
@@ -115,6 +122,13 @@ Command copy(BufferName source, Range bytes, BufferName target, u64 offset) {
 Command zero(BufferName target, u64 size) {
   require(size > 0 && size % 16 == 0, "a multiple of 16 bytes");
   return [=](Context& context) { context.stream().zero(context.buffer(target, {0, size}), size); };
+}
+
+Command beginReport(u64 scratchNumber, u64 size) {
+  return [=](Context& context) {
+    if (size > Workbench::kMappedBytes) return;
+    context.report = {scratchNumber, context.bench.mapped(Workbench::Scratch::Values)};
+  };
 }
 
 Command wait() {

@@ -53,6 +53,11 @@ Command copy(BufferName source, Range bytes, BufferName target, u64 offset);
 /// `size` is a multiple of 16.
 Command zero(BufferName target, u64 size);
 
+/// Comes before kernels that only write this scratch buffer, for the list's next download. Where
+/// the card can, host memory then stands in for the buffer until that download, which needs no
+/// copy.
+Command beginReport(u64 scratchNumber, u64 size);
+
 /// Waits for the commands before it. A cancelled job can stop only at a command not yet issued.
 Command wait();
 /// Skips the rest of the list unless the counter lies within `values`.

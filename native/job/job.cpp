@@ -22,6 +22,8 @@ Buffer& Context::bufferOn(const Card& owner, BufferName name, Range bytes) const
   Buffer* found = nullptr;
   if (name.shard == nullptr) {
     found = scratch.find(owner, name.number);
+    const bool isReport = report.memory != nullptr && report.scratchNumber == name.number;
+    if (found != nullptr && isReport) found = report.memory;
   } else if (&name.shard->card() == &owner && name.number < name.shard->slabs().buffers.size()) {
     found = name.shard->slabs().buffers[name.number];
   }

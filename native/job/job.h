@@ -28,6 +28,11 @@ struct Context {
   /// A command sets this to skip the rest of its list.
   bool isDone = false;
   bool hasLaunched = false;
+  /// Host memory that stands in for a scratch buffer: see `beginReport`.
+  struct {
+    u64 scratchNumber = 0;
+    Buffer* memory = nullptr;
+  } report{};
 
   Stream& stream() const { return bench.stream(); }
   /// Throws unless the buffer is on `owner` and includes `bytes`.

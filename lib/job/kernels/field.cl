@@ -1,15 +1,11 @@
 // Scalars in memory, and the unsigned keys that order them. native/algorithms/field.h does the same.
 //
-// Every built-in program begins with this file. Before it come the structs Field and Ranking, and:
+// Every built-in program has this file. Before it come doubles.cl, the structs Field and Ranking, and:
 //   Bits         an unsigned type that holds every scalar that the program reads
 //   GROUP        the work-items in a group: 64, 128 or 256
 //   HAS_DOUBLES  0 or 1
 //   LOOKS_BACK   0 or 1, as is HAS_PTX: the fast paths that job/policy.ts describes
 //   UNROLL       unrolls the next loop on a GPU
-
-#if HAS_DOUBLES
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
 
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
@@ -72,23 +68,13 @@ INLINE Bits rank_of(const Bits bits, const Field field, const Ranking ranking) {
 
 // The term that a scalar adds to a sum: an integer in two's complement, or a double's bits.
 INLINE ulong term_of(const Bits bits, const Field field) {
-#if HAS_DOUBLES
-  if (field.kind == FLOAT) {
-    const ushort narrow = bits;
-    if (field.bytes == 2) return as_ulong((double)vload_half(0, (const half*)&narrow));
-    return field.bytes == 4 ? as_ulong((double)as_float((uint)bits)) : bits;
-  }
-#endif
+  if (field.kind == FLOAT) return field.bytes == 8 ? bits : widen_float(bits, field.bytes);
   const ulong key = key_of(bits, field);
   return field.kind == SIGNED ? key - sign_of(field) : key;
 }
 
-// Without doubles, the host sends no floats here.
 INLINE ulong add_terms(const ulong a, const ulong b, const bool floats) {
-#if HAS_DOUBLES
-  if (floats) return as_ulong(as_double(a) + as_double(b));
-#endif
-  return a + b;
+  return floats ? add_doubles(a, b) : a + b;
 }
 
 // Adds with 32-bit atomics. Sums commute, so the two halves need not change together.

@@ -19,10 +19,9 @@ export const counting = new Query<void, number>({
     const { predicate, range } = sweep.selection;
     if (predicate.first === ACCEPT) return () => range.count;
     const size = sweep.segments * u32.size;
-    const counts = sweep.commands.scratch(size);
-    sweep.launch('count_matches', counts);
-    const bytes = sweep.commands.download(counts, size);
-    return () => totalOf(new Uint32Array(bytes.buffer));
+    const bytes = sweep.commands.report(size, (counts) => sweep.launch('count_matches', counts));
+    const counts = new Uint32Array(bytes.buffer);
+    return () => totalOf(counts);
   },
 
   onHost({ predicate, range }) {

@@ -33,9 +33,9 @@ const searching = new Query<{ largest: boolean }, RankedScalar[]>({
   onCard(sweep, { largest }) {
     const { commands, selection, segments } = sweep;
     const ranking = rankingOf(selection.field as ScalarField, largest, 'first');
-    const bests = commands.scratch(segments * RANKED_BYTES);
-    sweep.launch('best_match', Ranking.pack(ranking), bests);
-    const view = viewOf(commands.download(bests, segments * RANKED_BYTES));
+    const order = Ranking.pack(ranking);
+    const size = segments * RANKED_BYTES;
+    const view = viewOf(commands.report(size, (bests) => sweep.launch('best_match', order, bests)));
     return () => {
       const offset = offsetOfBest(view);
       return offset === undefined ? [] : [rankedAt(selection, view, offset)];

@@ -5,7 +5,7 @@
 import type { ArrayCore } from '../../array/core';
 import { ARRAY_OPTION_KEYS, type ArrayOptions, type Cancel, type Range } from '../../array/options';
 import type { Call } from '../../array/schedule/call';
-import { resultOf, type Routine } from '../../array/schedule/task';
+import { type Outcome, resultOf, type Routine } from '../../array/schedule/task';
 import { checkOptions, checkSignal, type Span } from '../../checks';
 import { viewOf } from '../../codec/memory';
 import { u64 } from '../../codec/scalars';
@@ -16,10 +16,11 @@ import { NewArrays } from '../../job/new-arrays';
 import { policyOf } from '../../job/policy';
 import type { Program } from '../../job/program';
 import { QUERY_KEYS, runQuery, type Subject } from '../../job/query';
-import { piecesOf, rangesOf } from '../../job/shards';
+import { areOnOneCard, piecesOf, rangesOf } from '../../job/shards';
 import { type Selection, Sweep, type SweepVariant, variantFor } from '../../job/sweep';
 import { planCopy } from '../copy/copy';
 import { counting, totalOf } from '../count/count';
+import { canCopyAcrossCards, planCopyAcrossCards } from './across-cards';
 import { gathering, interleave, numberMatches } from './gather';
 
 export type FilterOptions = Range & Cancel & ArrayOptions;
@@ -54,10 +55,7 @@ export async function filter<T, A>(
     const counted = tally ? totalIn(tally) : yield* countAnywhere(call, subject);
     let target = yield* arrays.make(call, counted);
     while (target.length > 0) {
-      const staysOnCard = tally && liesOnCardOf(tally.selection, target);
-      const copying = staysOnCard
-        ? startCopyOnCard(call, subject, tally, target)
-        : copyThroughHost(call, subject, target);
+      const copying = yield* startCopy(call, subject, tally, target);
       const result = present(target);
       const found = yield* copying;
       if (found === target.length) return [target, result];
@@ -107,21 +105,44 @@ function totalIn({ starts }: Tally): number {
 
 function liesOnCardOf<T>({ range }: Selection, target: ArrayCore<T>): boolean {
   const ranges = rangesOf(target, target.spanOf({}));
-  return ranges.length === 1 && ranges[0].shard.card === range.shard.card;
+  return ranges.length === 1 && areOnOneCard(ranges[0].shard, range.shard);
 }
 
-// The next two give the number of matches. If those don't fit, the target's content is unspecified.
-
-/** Submits the job at once. The routine only waits for it. */
-function startCopyOnCard<T>(
+/**
+ * The returned routine ends the copy, and gives the number of matches. If those don't fit, the
+ * target's content is unspecified.
+ */
+function* startCopy<T>(
   call: Call,
-  { core, span }: Subject<T>,
+  subject: Subject<T>,
+  tally: Tally | undefined,
+  target: ArrayCore<T>,
+): Routine<Routine<number>> {
+  const staysOnCard = tally && liesOnCardOf(tally.selection, target);
+  if (!staysOnCard && !canCopyAcrossCards(subject, target)) {
+    return copyThroughHost(call, subject, target);
+  }
+  const job = new Job('filter');
+  job.use(subject.core, subject.span, 'read');
+  job.use(target, target.spanOf({}), 'write');
+  const readTotal = staysOnCard
+    ? planCopyOnCard(job, subject.core, tally, target)
+    : yield* planCopyAcrossCards(job, subject, target);
+  return totalAfter(call.submit(job.start), readTotal);
+}
+
+function* totalAfter(copying: Outcome, readTotal: () => number): Routine<number> {
+  yield* resultOf(copying);
+  return readTotal();
+}
+
+function planCopyOnCard<T>(
+  job: Job,
+  core: ArrayCore<T>,
   tally: Tally,
   target: ArrayCore<T>,
-): Routine<number> {
-  const job = new Job('filter');
-  job.use(core, span, 'read');
-  const [targetRange] = rangesOf(target, job.use(target, target.spanOf({}), 'write'));
+): () => number {
+  const [targetRange] = rangesOf(target, target.spanOf({}));
   const commands = job.on(targetRange.shard.card);
   const sweep = new Sweep(commands, tally.program, tally.selection);
   const recount = core.shared ? numberMatches(sweep) : undefined;
@@ -133,14 +154,10 @@ function startCopyOnCard<T>(
     sweep.launchSome(segments, 'copy_matches', starts, ulong(before), ulong(before + count), slab);
   }
   const total = recount && commands.download(recount.total, u64.size);
-  const copying = call.submit(job.start);
-  return (function* () {
-    yield* resultOf(copying);
-    return total ? ulongAt(viewOf(total), 0) : totalIn(tally);
-  })();
+  return () => (total ? ulongAt(viewOf(total), 0) : totalIn(tally));
 }
 
-/** The cards pick out the matches, so that only those cross the link. */
+/** For the host card, and for tiny pages. Other cards still pick out their matches themselves. */
 function* copyThroughHost<T>(
   call: Call,
   subject: Subject<T>,

@@ -18,6 +18,7 @@ export interface Matches {
 export const gathering = new Query<void, Matches>({
   name: 'filter',
   source: [...COUNT_SOURCE, ...COMPACTION_SOURCE, kernels],
+  hasFastPaths: true,
   examples: [undefined],
 
   onCard(sweep) {

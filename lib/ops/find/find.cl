@@ -13,14 +13,17 @@ KERNEL count_and_note(SWEEP_PARAMETERS, global uint* counts, global ulong* words
   bool has_room = true;
   FOR_EACH_TILE(segment) {
     LOAD_TILE(chunks, segment);
-    FOR_EACH_ROUND {
-      count += popcount(chunks[round].hits);
-      for (uint rest = chunks[round].hits; has_room && rest != 0; rest &= rest - 1) {
-        const uint lane = 31 - clz(rest & -rest);
-        const uint number = begin_note((global uint*)&found->notes, room);
-        has_room = number < room;
-        if (has_room) notes[number] = segment.slab_start + chunks[round].first + lane;
-      }
+    // One loop for all the rounds' matches keeps the code short, and the loads together.
+    ulong hits = 0;
+    FOR_EACH_ROUND hits |= (ulong)chunks[round].hits << (round * LANES);
+    if (hits == 0) continue;
+    count += popcount(hits);
+    for (; has_room && hits != 0; hits &= hits - 1) {
+      const uint bit = 63 - clz(hits & -hits);
+      const uint index = chunks[0].first + bit / LANES * GROUP * LANES + bit % LANES;
+      const uint number = begin_note((global uint*)&found->notes, room);
+      has_room = number < room;
+      if (has_room) notes[number] = segment.slab_start + index;
     }
   }
   reduce_group((ulong2)((ulong)count, 0UL), ADD_INTEGERS, cells);

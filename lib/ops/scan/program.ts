@@ -3,28 +3,48 @@ import { viewOf } from '../../codec/memory';
 import { EVERY_ELEMENT } from '../../job/conditions/predicate';
 import { fieldOfKey, type ScalarField } from '../../job/fields';
 import groupScan from '../../job/kernels/group_scan.cl';
-import { policyOf } from '../../job/policy';
-import { ProgramFamily } from '../../job/program';
+import { ProgramFamily, type Verdict } from '../../job/program';
 import { type Sample, sweepTrials } from '../../job/samples';
-import { isNarrow, Sweep, sweepMacros, sweepSource, type SweepVariant } from '../../job/sweep';
+import {
+  isNarrow,
+  lanesOf,
+  Sweep,
+  sweepMacros,
+  sweepSource,
+  type SweepVariant,
+} from '../../job/sweep';
 import type { Span } from '../../checks';
-import { SUM_SOURCE } from '../sum/sum';
+import lookBack from './look_back.cl';
 import kernels from './scan.cl';
-import { Route, scanOnCard } from './segments';
+import {
+  heldLengthOf,
+  heldRoundsOf,
+  Route,
+  scanInOnePass,
+  scanInTwoPasses,
+  SumOrder,
+} from './segments';
 
 export const scanPrograms = new ProgramFamily<SweepVariant>({
   name: 'scan',
+  hasFastPaths: () => true,
   macros(variant) {
     const addsWords =
       isNarrow(variant) && variant.shape && fieldOfKey(variant.shape.value).kind !== 'float';
-    return { ...sweepMacros(variant), Sum: addsWords ? 'uint' : 'ulong' };
+    return {
+      ...sweepMacros(variant),
+      Sum: addsWords ? 'uint' : 'ulong',
+      HELD_ROUNDS: heldRoundsOf(variant),
+      LOOKED_AT: 'GROUP',
+    };
   },
   source: (variant) => [
     ...sweepSource(variant),
     Route.declaration,
-    ...SUM_SOURCE,
+    SumOrder.declaration,
     groupScan,
     kernels,
+    lookBack,
   ],
   examples: [
     { slabs: 1 },
@@ -35,15 +55,24 @@ export const scanPrograms = new ProgramFamily<SweepVariant>({
   ],
 
   selfTest: (program, newList) =>
-    sweepTrials(program).flatMap(({ sample, field, sweepOn }, n) => {
-      const commands = newList();
-      if (field.kind === 'float' && !policyOf(commands.card).hasDoubles) return [];
-      const { selection, segmentLength } = sweepOn(commands);
+    sweepTrials(program, program.fastPaths.looksBack ? 3 : 2).flatMap((trial, n) => {
       const inclusive = n % 2 === 1;
-      const all = { ...selection, predicate: EVERY_ELEMENT };
-      scanOnCard(new Sweep(commands, program, all, segmentLength), inclusive);
-      const found = sample.download(commands, selection.range);
-      return () => Buffer.compare(found, scanned(sample, field, selection.range, inclusive)) === 0;
+      function attempt(scan: typeof scanInOnePass, length?: number, start?: number): Verdict {
+        const { sample, field } = trial;
+        const { commands, selection, segmentLength } = trial.sweepOn(newList());
+        const range = { ...selection.range, start: start ?? selection.range.start };
+        const all = { range, field, predicate: EVERY_ELEMENT };
+        scan(new Sweep(commands, program, all, length ?? segmentLength), inclusive);
+        const found = sample.download(commands, range);
+        return () => Buffer.compare(found, scanned(sample, field, range, inclusive)) === 0;
+      }
+      const verdicts = [attempt(scanInTwoPasses)];
+      if (program.fastPaths.looksBack && trial.field.kind !== 'float') {
+        // Many short segments, and then a whole one.
+        verdicts.push(attempt(scanInOnePass, 32 * lanesOf(program.variant)));
+        verdicts.push(attempt(scanInOnePass, heldLengthOf(program), 0));
+      }
+      return verdicts;
     }),
 });
 

@@ -1,22 +1,25 @@
-// A prefix sum. It comes after sum.cl, whose kernel adds up each segment, and group_scan.cl.
+// A prefix sum in two passes over the range. It comes after group_scan.cl.
 
-INLINE Bits bits_of_sum(const Sum sum, const Field field) {
-#if HAS_DOUBLES
-  if (field.kind == FLOAT && field.bytes == 4) return as_uint((float)as_double((ulong)sum));
-  if (field.kind == FLOAT && field.bytes == 2) {
-    // Rounding to odd on the way keeps the two roundings from adding up.
-    const double exact = as_double((ulong)sum);
-    const float rounded = (float)exact;
-    const uint toward_zero = as_uint(rounded) - (fabs((double)rounded) > fabs(exact));
-    ushort narrow;
-    vstore_half_rte(as_float(toward_zero | (rounded != exact)), 0, (half*)&narrow);
-    return narrow;
+// Also zeroes the values that lie outside the segment.
+INLINE Sum add_up_chunk(Chunk* chunk, const Field field, const bool floats) {
+  Sum sum = 0;
+  FOR_EACH_LANE {
+    if (!IS_HIT(*chunk, lane)) chunk->values[lane] = 0;
+    sum = add_terms(sum, term_of(chunk->values[lane], field), floats);
   }
-#endif
   return sum;
 }
 
-INLINE void store_chunk(global uchar* slab, const Shape shape, const Chunk chunk) {
+// `before` is the sum of all that precedes the chunk.
+INLINE void store_scanned(global uchar* slab, const Shape shape, Chunk chunk, Sum before,
+                          const bool inclusive, const bool floats) {
+  const Field field = shape.value;
+  FOR_EACH_LANE {
+    const Sum after = add_terms(before, term_of(chunk.values[lane], field), floats);
+    const Sum sum = inclusive ? after : before;
+    chunk.values[lane] = floats && field.bytes < 8 ? narrow_double(sum, field.bytes) : sum;
+    before = after;
+  }
 #ifdef Lane
   if (chunk.hits == ALL_LANES) {
     Vector vector;
@@ -27,72 +30,107 @@ INLINE void store_chunk(global uchar* slab, const Shape shape, const Chunk chunk
 #endif
   FOR_EACH_LANE {
     global uchar* element = slab + (chunk.first + lane) * shape.element_bytes;
-    if (IS_HIT(chunk, lane)) store_bits(element, shape.value, chunk.values[lane]);
+    if (IS_HIT(chunk, lane)) store_bits(element, field, chunk.values[lane]);
   }
 }
 
-INLINE Sum term_in(const Chunk chunk, const uint lane, const Field field) {
-  return term_of(IS_HIT(chunk, lane) ? chunk.values[lane] : 0, field);
+// This work-item's part of the segment's sum.
+INLINE Sum add_up_own_chunks(global const Test* tests, const Segment segment, const bool floats) {
+  const Field field = segment.selection.shape.value;
+  Sum sum = 0;
+  FOR_EACH_TILE(segment) {
+    LOAD_TILE(chunks, segment);
+    FOR_EACH_ROUND sum = add_terms(sum, add_up_chunk(&chunks[round], field, floats), floats);
+  }
+  return sum;
 }
 
-// A segment's carry is the sum of all that precedes it.
-KERNEL scan_segments(SWEEP_PARAMETERS, global const ulong2* carries, const uint first_carry,
-                     const uint inclusive) {
-  local Sum space[SCAN_SPACE(ROUNDS)];
-  const Segment segment = OWN_SEGMENT;
-  const Field field = segment.selection.shape.value;
-  const bool floats = field.kind == FLOAT;
-  Sum carry = carries[first_carry + segment.number].x;
+// `carry` is the sum of all that precedes the segment.
+INLINE void scan_segment(global const Test* tests, const Segment segment, Sum carry,
+                         const bool inclusive, const bool floats, local Sum* space) {
+  const Shape shape = segment.selection.shape;
   FOR_EACH_TILE(segment) {
     LOAD_TILE(chunks, segment);
     Sum sums[ROUNDS];
-    FOR_EACH_ROUND {
-      sums[round] = 0;
-      FOR_EACH_LANE sums[round] = add_terms(sums[round], term_in(chunks[round], lane, field), floats);
-    }
+    FOR_EACH_ROUND sums[round] = add_up_chunk(&chunks[round], shape.value, floats);
     const Sum total = scan_group(sums, ROUNDS, floats, space);
     FOR_EACH_ROUND {
-      Sum before = add_terms(carry, sums[round], floats);
-      FOR_EACH_LANE {
-        const Sum after = add_terms(before, term_in(chunks[round], lane, field), floats);
-        chunks[round].values[lane] = bits_of_sum(inclusive ? after : before, field);
-        before = after;
-      }
-      store_chunk(segment.slab, segment.selection.shape, chunks[round]);
+      const Sum before = add_terms(carry, sums[round], floats);
+      store_scanned(segment.slab, shape, chunks[round], before, inclusive, floats);
     }
     carry = add_terms(carry, total, floats);
   }
 }
 
+KERNEL add_up_segments(SWEEP_PARAMETERS, global ulong* sums, const uint first_sum) {
+  local Sum space[SCAN_SPACE(1)];
+  const Segment segment = OWN_SEGMENT;
+  const bool floats = segment.selection.shape.value.kind == FLOAT;
+  Sum sum = add_up_own_chunks(tests, segment, floats);
+  const Sum total = scan_group(&sum, 1, floats, space);
+  if (get_local_id(0) == 0) sums[first_sum + segment.number] = total;
+}
+
+KERNEL scan_segments(SWEEP_PARAMETERS, global const ulong* carries, const uint first_carry,
+                     const uint inclusive) {
+  local Sum space[SCAN_SPACE(ROUNDS)];
+  const Segment segment = OWN_SEGMENT;
+  const bool floats = segment.selection.shape.value.kind == FLOAT;
+  scan_segment(tests, segment, carries[first_carry + segment.number], inclusive, floats, space);
+}
+
+// The next two kernels turn the segments' sums into their carries. Each group has a bundle of sums.
+#define BUNDLE (ROUNDS * GROUP)
+
+// Without `routes`, the sums lie in index order.
 INLINE uint position_of(const uint segment, global const Route* routes, const uint route_count) {
   if (routes == 0) return segment;
   const Route route = routes[segment % route_count];
   return route.first + route.step * (segment / route_count);
 }
 
-// One group turns the segments' sums into their carries. Without `routes`, the sums lie in index
-// order. Without `running`, nothing precedes them; with it, that is advanced past them.
-KERNEL find_carries(global ulong2* sums, const uint segments, global const Route* routes,
-                    const uint route_count, const uint is_float, global ulong* running) {
-  local Sum space[SCAN_SPACE(ROUNDS)];
-  const bool floats = sizeof(Sum) == 8 && is_float;
-  Sum carry = running != 0 ? *running : 0;
-  barrier(CLK_GLOBAL_MEM_FENCE);
-  for (uint first = 0; first < segments; first += ROUNDS * GROUP) {
-    uint positions[ROUNDS];
-    Sum before[ROUNDS];
-    FOR_EACH_ROUND {
-      const uint segment = first + round * GROUP + get_local_id(0);
-      positions[round] = position_of(min(segment, segments - 1), routes, route_count);
-      before[round] = 0;
-      if (segment < segments) before[round] = sums[positions[round]].x + (sums[positions[round]].y << 32);
-    }
-    const Sum total = scan_group(before, ROUNDS, floats, space);
-    FOR_EACH_ROUND {
-      const bool exists = first + round * GROUP + get_local_id(0) < segments;
-      if (exists) sums[positions[round]].x = add_terms(carry, before[round], floats);
-    }
-    carry = add_terms(carry, total, floats);
+// `totals` gets the sum that precedes the first segment, which is `*running` or 0, and each bundle's.
+KERNEL add_up_bundles(global const ulong* sums, const SumOrder order, global const Route* routes,
+                      global ulong* totals, global const ulong* running) {
+  local Sum space[SCAN_SPACE(1)];
+  const bool floats = sizeof(Sum) == 8 && order.is_float;
+  Sum sum = 0;
+  FOR_EACH_ROUND {
+    const uint segment = GROUP_NUMBER * BUNDLE + round * GROUP + get_local_id(0);
+    if (segment >= order.segments) continue;
+    sum = add_terms(sum, sums[position_of(segment, routes, order.route_count)], floats);
   }
-  if (running != 0 && get_local_id(0) == 0) *running = carry;
+  const Sum total = scan_group(&sum, 1, floats, space);
+  if (get_local_id(0) == 0) totals[1 + GROUP_NUMBER] = total;
+  if (get_global_id(0) == 0) totals[0] = running != 0 ? *running : 0;
+}
+
+// Without `totals` there is one bundle, and nothing before it. `running` is advanced past the last.
+KERNEL find_carries(global ulong* sums, const SumOrder order, global const Route* routes,
+                    global const ulong* totals, global ulong* running) {
+  local Sum space[SCAN_SPACE(ROUNDS)];
+  const bool floats = sizeof(Sum) == 8 && order.is_float;
+  Sum earlier = 0;
+  for (uint n = get_local_id(0); totals != 0 && n <= GROUP_NUMBER; n += GROUP) {
+    earlier = add_terms(earlier, totals[n], floats);
+  }
+  const Sum carry = scan_group(&earlier, 1, floats, space);
+  SYNC();
+
+  const uint first = GROUP_NUMBER * BUNDLE + get_local_id(0);
+  uint positions[ROUNDS];
+  Sum before[ROUNDS];
+  FOR_EACH_ROUND {
+    const uint segment = first + round * GROUP;
+    positions[round] = position_of(min(segment, order.segments - 1), routes, order.route_count);
+    before[round] = 0;
+    if (segment < order.segments) before[round] = sums[positions[round]];
+  }
+  const Sum total = scan_group(before, ROUNDS, floats, space);
+  FOR_EACH_ROUND {
+    const bool exists = first + round * GROUP < order.segments;
+    if (exists) sums[positions[round]] = add_terms(carry, before[round], floats);
+  }
+  const bool is_last = get_local_id(0) == 0 && first + BUNDLE >= order.segments;
+  if (running != 0 && is_last) *running = add_terms(carry, total, floats);
 }

@@ -1,6 +1,6 @@
 // Leaves each segment's sum: a double's bits in x, or the integer x + y * 2^32. The halves of 64-bit
 // integers add up apart, so that neither overflows.
-KERNEL sum_matches(SWEEP_PARAMETERS, global ulong2* sums, const uint first_sum) {
+KERNEL sum_matches(SWEEP_PARAMETERS, global ulong2* sums) {
   local ulong2 cells[GROUP];
   const Segment segment = OWN_SEGMENT;
   const Field field = segment.selection.shape.value;
@@ -16,5 +16,5 @@ KERNEL sum_matches(SWEEP_PARAMETERS, global ulong2* sums, const uint first_sum) 
     }
   }
   reduce_group(sum, how, cells);
-  if (get_local_id(0) == 0) sums[first_sum + segment.number] = cells[0];
+  if (get_local_id(0) == 0) sums[segment.number] = cells[0];
 }

@@ -6,29 +6,24 @@ import { codedError } from '../../errors';
 import { withoutNulls } from '../../job/conditions/predicate';
 import { chooseNullableField, NUMBERS, type ScalarField, valueAt } from '../../job/fields';
 import type { HostLoop } from '../../job/host-loop';
-import { uint } from '../../job/kernel-types';
 import groupReduce from '../../job/kernels/group_reduce.cl';
 import { AGGREGATE_KEYS, type AnyAggregate, predicateOf, Query } from '../../job/query';
 import kernels from './sum.cl';
 
-export const SUM_SOURCE = [groupReduce, kernels];
 /** A `ulong2` for each segment. */
-export const SUM_BYTES = 16;
+const SUM_BYTES = 16;
 
 /** A number below this takes a 32-bit term without rounding. */
 const MAX_EXACT_SUM = 2 ** 52;
 
 const summing = new Query<void, number | bigint>({
   name: 'sum',
-  source: SUM_SOURCE,
-  needsDoubles: (field) => field.kind === 'float',
+  source: [groupReduce, kernels],
   examples: [undefined],
 
   onCard(sweep) {
     const size = sweep.segments * SUM_BYTES;
-    const sums = sweep.commands.scratch(size);
-    sweep.launch('sum_matches', sums, uint(0));
-    const bytes = sweep.commands.download(sums, size);
+    const bytes = sweep.commands.report(size, (sums) => sweep.launch('sum_matches', sums));
     return () => (sweep.selection.field?.kind === 'float' ? addFloats(bytes) : addIntegers(bytes));
   },
 

@@ -92,7 +92,7 @@ export async function topK<T, V>(
 }
 
 export function wanted(k: number, largest: boolean): Wanted {
-  return { k, largest, room: k + Math.min(k, 2 ** 16) + 1024 };
+  return { k, largest, room: k + Math.min(k, 2 ** 12) + (k >> 3) + 1024 };
 }
 
 export function rankOnHost(
@@ -171,7 +171,9 @@ export function rankOnCard(sweep: Sweep, { k, largest, ...most }: Wanted): () =>
     const { bytes } = (ulongAt(viewOf(first.counter), 0) > room && second ? second : first).output;
     const view = viewOf(bytes);
     const length = Math.min(k, bytes.length / RANKED_BYTES);
-    return Array.from({ length }, (_, n) => rankedAt(selection, view, n * RANKED_BYTES));
+    const best = new Array<RankedScalar>(length);
+    for (let n = 0; n < length; n++) best[n] = rankedAt(selection, view, n * RANKED_BYTES);
+    return best;
   };
 }
 

@@ -1,0 +1,158 @@
+// Scans and filters whose pages alternate between cards, and scans on each of a card's paths.
+const { deepStrictEqual } = require('node:assert');
+const { closing, range, seededRandom } = require('../support/helpers');
+const { rig, vma } = require('../support/rig');
+const { REPLAY, SEED } = require('../support/seed');
+const { isLong, isSmall, onBothPaths, onOneOpenClCard, withSlabs } = require('../support/setups');
+const { loadAddon } = require('../../dist/native');
+
+const { VirtualMultiArray, Records, arrayOf, i64, struct, u32 } = vma;
+const keep = closing();
+const ROUNDS = isLong ? 40 : isSmall ? 1 : 6;
+
+function randomWords(length, random) {
+  return Uint32Array.from({ length }, () => random.below(2 ** 32));
+}
+
+function expectBytes(array, { buffer, byteOffset, byteLength }, given) {
+  const found = Buffer.from(array.read(0, array.length).bytes);
+  const isRight = found.equals(new Uint8Array(buffer, byteOffset, byteLength));
+  expect({ isRight, given, REPLAY }).toEqual({ isRight: true, given, REPLAY });
+}
+
+/** Also checks that the host neither gets the elements nor writes any. */
+async function withoutHostWork(call) {
+  const [jobs, writes] = ['runJob', 'write'].map((name) => jest.spyOn(loadAddon(), name));
+  try {
+    const result = await call();
+    const lists = jobs.mock.calls.flatMap(([job]) => (job.isSelfTest ? [] : job.stages.flat()));
+    const kinds = lists.flatMap(({ commands }) => commands.map(({ kind }) => kind));
+    expect(kinds).toContain('launch');
+    expect(kinds.filter((kind) => /OnHost|Counted|Elements/.test(kind))).toEqual([]);
+    expect(writes).not.toHaveBeenCalled();
+    return result;
+  } finally {
+    jobs.mockRestore();
+    writes.mockRestore();
+  }
+}
+
+onOneOpenClCard('pages on several cards', ([real]) => {
+  const [narrow] = withSlabs([real], 48 * 1024);
+
+  function randomPlacement(random, pageSizes) {
+    const cards = random.pick([[real], [real, real], [narrow, real, narrow]]);
+    const memMult = cards.map(() => 1 + random.below(3));
+    return { cards, memMult, pageSize: random.pick(pageSizes) };
+  }
+
+  function randomSpan(length, random) {
+    const start = random.below(length / 4);
+    return { start, count: length - start - random.below(length / 4) };
+  }
+
+  test('filter copies between any placements', async () => {
+    const random = seededRandom(SEED);
+    for (let round = 0; round < ROUNDS; round++) {
+      const width = random.pick([2, 3, 16]);
+      const Row = struct({ key: u32, rest: arrayOf(u32, width - 1) });
+      const length = isSmall ? 400 : Math.ceil(50_000 / width);
+      const words = randomWords(length * width, random);
+      const from = randomPlacement(random, [32, 33, 500]);
+      const to = randomPlacement(random, [1, 32, 77]);
+      const span = randomSpan(length, random);
+      const lt = random.pick([2 ** 26, 2 ** 31, 2 ** 32]);
+      const array = keep(
+        VirtualMultiArray.from(Row, new Records(Row, new Uint8Array(words.buffer)), from),
+      );
+
+      const kept = keep(
+        await withoutHostWork(() => array.filter({ key: { lt } }, { ...span, ...to })),
+      );
+      const inside = words.subarray(span.start * width, (span.start + span.count) * width);
+      const expected = inside.filter((_, n) => inside[n - (n % width)] < lt);
+      expectBytes(kept, expected, { round, width, span, lt });
+    }
+  });
+
+  // The first has more sums than one group turns into carries, and the second has pages that are cut.
+  (isSmall ? test.skip : test).each([
+    [32, 70_000],
+    [3 * 2 ** 15, 500_000],
+  ])('scan and filter, with pages of %d', async (pageSize, length) => {
+    const random = seededRandom(SEED);
+    const words = randomWords(length, random);
+    const options = { cards: [real, real], memMult: [2, 1], pageSize };
+    const array = keep(VirtualMultiArray.from(u32, words, options));
+    const span = randomSpan(length, random);
+    const inside = words.subarray(span.start, span.start + span.count);
+
+    const kept = keep(await withoutHostWork(() => array.filter({ lt: 2 ** 30 }, span)));
+    expectBytes(
+      kept,
+      inside.filter((word) => word < 2 ** 30),
+      span,
+    );
+    await withoutHostWork(() => array.scan({ ...span, inclusive: true }));
+    for (let n = 1; n < inside.length; n++) inside[n] += inside[n - 1];
+    expectBytes(array, words, span);
+  });
+});
+
+onBothPaths('scan', (cards) => {
+  (isSmall ? test.skip : test)('carries 64 bits through many segments and slabs', async () => {
+    const length = isLong ? 5_000_000 : 300_000;
+    const values = new BigInt64Array(randomWords(2 * length, seededRandom(SEED)).buffer);
+    const array = keep(
+      VirtualMultiArray.from(i64, values, { cards: withSlabs(cards, 3 * length) }),
+    );
+    // The second call runs the first one's job again.
+    for (let call = 0; call < 2; call++) {
+      await array.scan({ start: 1, inclusive: true });
+      for (let n = 2; n < length; n++) values[n] += values[n - 1];
+    }
+    expectBytes(array, values);
+  });
+});
+
+onOneOpenClCard('a card without doubles', ([real]) => {
+  const card = rig(real, { lacksDoubles: true });
+  const EXTREMES = [
+    0,
+    -0,
+    1,
+    -1,
+    Infinity,
+    -Infinity,
+    NaN,
+    5e-324,
+    Number.MAX_VALUE,
+    2 ** -53,
+    65504,
+  ];
+
+  /** Terms of like size or not, whose sums round, cancel, overflow and underflow. */
+  function randomTerms(codec, random) {
+    const exponents = { 2: 26, 4: 150, 8: 1075 }[codec.size];
+    const scale = 2 ** (random.below(2 * exponents) - exponents);
+    const term = () =>
+      random() < 0.1
+        ? random.pick(EXTREMES)
+        : (random.pick([random(), 1, 1.5]) * scale * random.pick([1, -1])) /
+          2 ** random.pick([0, 1, random.below(56)]);
+    return Records.from(codec, [term(), term()]);
+  }
+
+  test.each(['f16', 'f32', 'f64'])('adds up %s as doubles do, by itself', async (name) => {
+    const [codec, random] = [vma[name], seededRandom(SEED)];
+    const array = keep(new VirtualMultiArray(codec, 2, { cards: [card] }));
+    await withoutHostWork(() => Promise.all([array.sum(), array.scan()]));
+    for (const terms of range(20 * ROUNDS, () => randomTerms(codec, random))) {
+      const [a, b] = terms;
+      array.write(0, terms);
+      const [sum] = await Promise.all([array.sum(), array.scan({ inclusive: true })]);
+      const rounded = [...Records.from(codec, [0 + a, 0 + a + b])];
+      deepStrictEqual([a, b, sum, ...array, REPLAY], [a, b, 0 + a + b, ...rounded, REPLAY]);
+    }
+  });
+});
