@@ -1,9 +1,11 @@
 import type { Suite } from '../harness/suite';
+import { cliffs, largeCliffs } from './cliffs/cliffs';
 import { filterLengths, scanLengths } from './compute/crossover';
 import { kernels } from './compute/kernels';
 import { queries } from './compute/queries';
 import { ranks } from './compute/ranks';
 import { search } from './compute/search';
+import { selections } from './compute/selections';
 import { alternatives } from './elements/alternatives';
 import { cached } from './elements/cached';
 import { misses } from './elements/misses';
@@ -43,6 +45,7 @@ export const SUITES: readonly Suite[] = [
   queries,
   ranks,
   search,
+  selections,
   kernels,
   alternatives,
   patterns,
@@ -53,4 +56,6 @@ export const SUITES: readonly Suite[] = [
   filterLengths,
   tuning,
   files,
+  cliffs,
+  largeCliffs,
 ];

@@ -100,7 +100,7 @@ function reductionRow(name: string, copies: number): Row {
     id: copies > 1 ? `${name}-large` : name,
     title: copies > 1 ? `${name}, ${COPIES} times the size` : name,
     unit: 'GB/s',
-    target: { atLeast: copies > 1 ? 0.92 : 0.8, relative: true },
+    target: { atLeast: copies > 1 ? 0.98 : 0.91, relative: true },
     async measure(bench) {
       bench.once(cub); // CUB's process runs first, while the card's memory is still free.
       const array = await wordsOnCard(bench, copies);
@@ -185,8 +185,8 @@ export const queries: Suite = {
       target: { atMost: 2, relative: true },
       measure: topTen,
     },
-    rateRow('scan', 'scan', 0.7, scan),
-    rateRow('filter', 'filter, half kept, with allocation', 0.4, filterCall),
+    rateRow('scan', 'scan', 0.95, scan),
+    rateRow('filter', 'filter, half kept, with allocation', 0.7, filterCall),
     rateRow('filter-kernels', 'filter, kernels alone', 0.65, filterKernels),
     rateRow('sort', 'sort', 0.5, sort),
   ],

@@ -1,0 +1,78 @@
+// The points at which every operation is timed, and the arrays for them.
+import {
+  type Card,
+  bytes,
+  type Codec,
+  f64,
+  struct,
+  u32,
+  u8,
+  type VirtualMultiArray,
+} from 'virtual-multi-array';
+
+export interface ElementType {
+  name: string;
+  codec: Codec<unknown>;
+  /** The key's path. Undefined where the element is the key. */
+  field?: 'key';
+  keyType: 'u8' | 'u32' | 'f64';
+  /** All keys are whole numbers below this. Those of f64 are so small that their sums are exact. */
+  keyLimit: number;
+}
+
+export type Keys = (typeof KEYS)[number];
+
+/** An array at one point of the grid. */
+export interface Point {
+  array: VirtualMultiArray<unknown>;
+  type: ElementType;
+  keys: Keys;
+}
+
+function rowOf(size: number): ElementType {
+  const codec = struct({ key: u32, rest: bytes(size - u32.size) });
+  return { name: `${size} B`, codec, field: 'key', keyType: 'u32', keyLimit: 2 ** 32 };
+}
+
+export const TYPES: readonly ElementType[] = [
+  { name: 'u8', codec: u8, keyType: 'u8', keyLimit: 2 ** 8 },
+  { name: 'u32', codec: u32, keyType: 'u32', keyLimit: 2 ** 32 },
+  { name: 'f64', codec: f64, keyType: 'f64', keyLimit: 2 ** 20 },
+  ...[12, 64, 1000].map(rowOf),
+];
+
+export const KEYS = ['random', 'sorted', 'equal'] as const;
+
+/** The `memMult` of one, two and three cards. */
+export const SHARES = [[1], [1, 1], [3, 1, 2]];
+
+const SHORTEST = 2 ** 10;
+const LENGTH_STEP = 8;
+
+/** From 2^10 elements up to as many as have `mostBytes`. */
+export function lengthsFor({ codec }: ElementType, mostBytes: number): number[] {
+  const longest = Math.floor(mostBytes / codec.size);
+  const lengths = [];
+  for (let length = SHORTEST; 2 * length <= longest; length *= LENGTH_STEP) lengths.push(length);
+  return [...lengths, longest];
+}
+
+/** A card that is listed twice counts as two, between which data passes through the host. */
+export function placementOf(card: Card, memMult: number[]): { cards: Card[]; memMult: number[] } {
+  return { cards: memMult.map(() => card), memMult };
+}
+
+/** The card makes the keys, each from its index. So they are the same on any cards. */
+export function writeKeys({ array, type, keys }: Point): Promise<void> {
+  const code = `
+    ulong mixed = ((ulong)i + 1) * 0x9E3779B97F4A7C15UL;
+    mixed = (mixed ^ mixed >> 31) * 0xD6E8FEB86659FD93UL;
+    const ulong fraction = order == 0 ? mixed ^ mixed << 29 : order == 1 ? (ulong)i * rise : 1UL << 62;
+    ${type.field ? `x.${type.field}` : 'x'} = fraction >> shift;`;
+  const params = {
+    order: BigInt(KEYS.indexOf(keys)),
+    rise: (2n ** 64n - 1n) / BigInt(array.length),
+    shift: BigInt(64 - Math.log2(type.keyLimit)),
+  };
+  return array.transform(code, { params });
+}
