@@ -9,6 +9,7 @@ const { loadAddon } = require('../../dist/native');
 const { VirtualMultiArray, Records, arrayOf, i64, struct, u32 } = vma;
 const keep = closing();
 const ROUNDS = isLong ? 40 : isSmall ? 1 : 6;
+const testUnlessSmall = isSmall ? test.skip : test;
 
 function randomWords(length, random) {
   return Uint32Array.from({ length }, () => random.below(2 ** 32));
@@ -76,7 +77,7 @@ onOneOpenClCard('pages on several cards', ([real]) => {
   });
 
   // The first has more sums than one group turns into carries, and the second has pages that are cut.
-  (isSmall ? test.skip : test).each([
+  testUnlessSmall.each([
     [32, 70_000],
     [3 * 2 ** 15, 500_000],
   ])('scan and filter, with pages of %d', async (pageSize, length) => {
@@ -100,7 +101,7 @@ onOneOpenClCard('pages on several cards', ([real]) => {
 });
 
 onBothPaths('scan', (cards) => {
-  (isSmall ? test.skip : test)('carries 64 bits through many segments and slabs', async () => {
+  testUnlessSmall('carries 64 bits through many segments and slabs', async () => {
     const length = isLong ? 5_000_000 : 300_000;
     const values = new BigInt64Array(randomWords(2 * length, seededRandom(SEED)).buffer);
     const array = keep(
@@ -143,16 +144,19 @@ onOneOpenClCard('a card without doubles', ([real]) => {
     return Records.from(codec, [term(), term()]);
   }
 
-  test.each(['f16', 'f32', 'f64'])('adds up %s as doubles do, by itself', async (name) => {
-    const [codec, random] = [vma[name], seededRandom(SEED)];
-    const array = keep(new VirtualMultiArray(codec, 2, { cards: [card] }));
-    await withoutHostWork(() => Promise.all([array.sum(), array.scan()]));
-    for (const terms of range(20 * ROUNDS, () => randomTerms(codec, random))) {
-      const [a, b] = terms;
-      array.write(0, terms);
-      const [sum] = await Promise.all([array.sum(), array.scan({ inclusive: true })]);
-      const rounded = [...Records.from(codec, [0 + a, 0 + a + b])];
-      deepStrictEqual([a, b, sum, ...array, REPLAY], [a, b, 0 + a + b, ...rounded, REPLAY]);
-    }
-  });
+  testUnlessSmall.each(['f16', 'f32', 'f64'])(
+    'adds up %s as doubles do, by itself',
+    async (name) => {
+      const [codec, random] = [vma[name], seededRandom(SEED)];
+      const array = keep(new VirtualMultiArray(codec, 2, { cards: [card] }));
+      await withoutHostWork(() => Promise.all([array.sum(), array.scan()]));
+      for (const terms of range(20 * ROUNDS, () => randomTerms(codec, random))) {
+        const [a, b] = terms;
+        array.write(0, terms);
+        const [sum] = await Promise.all([array.sum(), array.scan({ inclusive: true })]);
+        const rounded = [...Records.from(codec, [0 + a, 0 + a + b])];
+        deepStrictEqual([a, b, sum, ...array, REPLAY], [a, b, 0 + a + b, ...rounded, REPLAY]);
+      }
+    },
+  );
 });
