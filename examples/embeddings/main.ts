@@ -1,24 +1,16 @@
-// Embedding search: npm run example:embeddings -- [--file VECTORS.npy] [--row N] [--metric cosine]
-// It looks for the neighbours of one row. Without a file, it makes random vectors on the card.
-import { arrayOf, type Card, f16, loadNpy, VirtualMultiArray } from 'virtual-multi-array';
+// Embedding search: npm run example:embeddings -- [--file VECTORS.npy] [--row N] [--tenants N]
+// It looks for the neighbours of one row: among all, among its tenant's, and again after a delete.
+// Without a file, it makes random vectors on the card.
+import type { NearestOptions, Ranked } from 'virtual-multi-array';
 import { figure, findHardware, readOptions, run, secondsOf } from '../common/options';
+import { type Document, type Documents, loadDocuments } from './documents';
+import { RANDOM_DOCUMENT_BYTES, randomDocuments } from './documents';
 
-type Vectors = VirtualMultiArray<Float32Array>;
 type Metric = 'dot' | 'cosine' | 'euclidean';
+type Search = NearestOptions<Document> & { metric: Metric };
 
-const DIMENSIONS = 768;
-const QUERIES = 9;
-
-async function randomVectors(rows: number, card: Card): Promise<Vectors> {
-  const vectors = new VirtualMultiArray(arrayOf(f16, DIMENSIONS), rows, { cards: [card] });
-  await vectors.transform(`
-    for (uint n = 0; n < ${DIMENSIONS}; ++n) {
-      ulong bits = (i * ${DIMENSIONS} + n) * 0x9E3779B97F4A7C15UL;
-      bits = (bits ^ (bits >> 31)) * 0xBF58476D1CE4E5B9UL;
-      x[n] = (int)(bits >> 32) * 0x1p-31f;
-    }`);
-  return vectors;
-}
+const SAMPLES = 9;
+const MANY = 64;
 
 /** Computes one row's score in JavaScript, to check the card's. */
 function scoreOf(metric: Metric, a: Float32Array, b: Float32Array): number {
@@ -28,31 +20,56 @@ function scoreOf(metric: Metric, a: Float32Array, b: Float32Array): number {
   return metric === 'dot' ? dot(a, b) : dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
 }
 
-run(async () => {
-  const { card, isGpu, roomBytes } = findHardware();
-  const rows = Math.floor(Math.min(roomBytes / (DIMENSIONS * f16.size), isGpu ? 2e7 : 2e4));
-  const options = readOptions({ file: '', rows, row: 0, k: 5, metric: 'cosine' });
-  const { file, k } = options;
-  const metric = options.metric as Metric;
-  using vectors = await (file ? loadNpy<Float32Array>(file) : randomVectors(options.rows, card));
-
-  const query = vectors.getUncached(options.row);
-  for (const { index, value } of await vectors.nearest(query, { k, metric })) {
-    const expected = scoreOf(metric, vectors.getUncached(index), query);
+async function show(
+  title: string,
+  documents: Documents,
+  query: Float32Array,
+  search: Search,
+): Promise<Ranked<number>[]> {
+  const found = await documents.nearest(query, search);
+  for (const { index, value } of found) {
+    const expected = scoreOf(search.metric, documents.getUncached(index).vector, query);
     if (Math.abs(value - expected) > 1e-4 * (1 + Math.abs(expected))) {
       throw new Error(`Row ${index} scores ${expected}, not ${value}`);
     }
-    console.log(`row ${index}: ${value.toFixed(4)}`);
   }
+  const rows = found.map(({ index, value }) => `row ${index} (${value.toFixed(4)})`);
+  console.log(`${title}: ${rows.join(', ')}`);
+  return found;
+}
 
+/** The median time of so many calls at once, which share a pass over the documents. */
+async function time(documents: Documents, calls: number, search: Search): Promise<string> {
+  const randomRow = (): number => Math.floor(Math.random() * documents.length);
   const times: number[] = [];
-  for (let n = 0; n < QUERIES; n++) {
-    const other = vectors.getUncached(Math.floor(Math.random() * vectors.length));
-    times.push(await secondsOf(() => vectors.nearest(other, { k, metric })));
+  for (let n = 0; n < SAMPLES; n++) {
+    const rows = documents.getMany(Array.from({ length: calls }, randomRow)).toArray();
+    const ask = ({ vector }: Document): Promise<unknown> => documents.nearest(vector, search);
+    times.push(await secondsOf(() => Promise.all(rows.map(ask))));
   }
-  const seconds = times.sort((a, b) => a - b)[QUERIES >> 1];
-  const rate = `${figure(vectors.byteLength / seconds / 1e9)} GB/s`;
-  console.log(
-    `${figure(vectors.length)} × ${query.length}: ${figure(seconds * 1e3)} ms a query, ${rate}`,
-  );
+  return `${figure(times.sort((a, b) => a - b)[SAMPLES >> 1] * 1e3)} ms`;
+}
+
+run(async () => {
+  const { card, isGpu, roomBytes } = findHardware();
+  const rows = Math.floor(Math.min(roomBytes / RANDOM_DOCUMENT_BYTES, isGpu ? 2e7 : 2e4));
+  const options = readOptions({ file: '', rows, row: 0, k: 5, metric: 'cosine', tenants: 20 });
+  const { file, k } = options;
+  const tenants = Math.max(Math.floor(options.tenants), 1);
+  using documents = await (file
+    ? loadDocuments(file, tenants)
+    : randomDocuments(options.rows, tenants, card));
+
+  const { tenant, vector } = documents.getUncached(options.row);
+  const ofAll: Search = { field: 'vector', metric: options.metric as Metric, k };
+  const ofTenant: Search = { ...ofAll, where: { tenant, isDeleted: false } };
+  await show('All', documents, vector, ofAll);
+  const found = await show(`Tenant ${tenant}`, documents, vector, ofTenant);
+  for (const { index } of found.slice(0, 2)) documents.field('isDeleted').set(index, true);
+  await show('Without its first two', documents, vector, ofTenant);
+
+  console.log(`${figure(documents.length)} × ${vector.length}`);
+  console.log(`A query: ${await time(documents, 1, ofAll)}`);
+  console.log(`A query for one tenant: ${await time(documents, 1, ofTenant)}`);
+  console.log(`${MANY} queries at once: ${await time(documents, MANY, ofAll)}`);
 });

@@ -193,5 +193,7 @@ test('embedding search finds the rows that plain JavaScript finds', async () => 
   const nearness = (row) => row.reduce((sum, x, i) => sum + x * rows[7][i], 0) / Math.hypot(...row);
   const expected = range(500).sort((a, b) => nearness(rows[b]) - nearness(rows[a]));
   const text = await output('embeddings', '--file', pathOf('vectors.npy'), '--row', '7');
-  expect(text.match(/(?<=^row )\d+/gm).map(Number)).toEqual(expected.slice(0, 5));
+  const ofTenant = expected.filter((row) => row % 20 === 7);
+  const lists = [expected.slice(0, 5), ofTenant.slice(0, 5), ofTenant.slice(2, 7)];
+  expect(text.match(/(?<=row )\d+/g).map(Number)).toEqual(lists.flat());
 });
