@@ -5,7 +5,6 @@ import { valueOfKey } from '../../job/conditions/keys';
 import { type ScalarField, valueAt } from '../../job/fields';
 import type { CommandList } from '../../job/job';
 import { kernelStruct, uint } from '../../job/kernel-types';
-import { policyOf } from '../../job/policy';
 import { Query } from '../../job/query';
 import { Sweep } from '../../job/sweep';
 import kernels from './quantiles.cl';
@@ -85,7 +84,7 @@ export function planSelection(sweeps: Sweep[], fractions: readonly number[]): ()
     const some = fractions.slice(first, first + MAX_FRACTIONS_AT_ONCE);
     for (const part of parts) part.begin(some);
     for (let round = 0; round < roundsFor(field, counters, some); round++) {
-      for (const part of parts) part.countDigits(round);
+      for (const part of parts) part.countDigits();
       if (parts.length > 1) exchangeHistograms(parts);
       for (const part of parts) part.narrowBrackets();
     }
@@ -170,15 +169,9 @@ class Part {
     this.commands.upload(allocateBytes(u64.size), this.#prefixes);
   }
 
-  countDigits(round: number): void {
-    const { commands, program, selection } = this.#sweep;
-    const args = [this.#state, this.#prefixes, this.#copies, this.#histograms];
-    this.#sweep.launch('count_digits_in_array', ...args);
-    // The second round is the first that can copy.
-    if (round < 2) return;
-    const mostGroups = Math.ceil(selection.range.count / program.groupSize);
-    const groups = Math.min(policyOf(commands.card).groupsBesideLookups, mostGroups);
-    commands.launch(program, 'count_digits_in_copies', groups, args);
+  countDigits(): void {
+    const buffers = [this.#state, this.#prefixes, this.#copies, this.#histograms];
+    this.#sweep.launch('tally_digits', uint(this.#sweep.segments), ...buffers);
   }
 
   downloadHistogram(): Uint8Array {

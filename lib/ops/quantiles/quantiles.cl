@@ -47,14 +47,20 @@ INLINE void add_tally(local const Tally* tally, const Search search, global ulon
   }
 }
 
-KERNEL count_digits_in_array(SWEEP_PARAMETERS, global Search* state, global const ulong* prefixes,
-                             global ulong* copies, global ulong* histogram) {
+KERNEL tally_digits(SWEEP_PARAMETERS, const uint segments, global Search* state,
+                    global const ulong* prefixes, global ulong* copies, global ulong* histogram) {
   local Tally tally;
   Search search = *state;
   Segment segment = OWN_SEGMENT;
   const Field field = segment.selection.shape.value;
-  if (search.mode > COPIES_KEYS) segment.end = search.brackets = 0;
+  const uint copy_count = search.mode == READS_COPIES ? search.copies : 0;
+  const uint first_copy = segment.number * GROUP;
+  if (search.mode > COPIES_KEYS) segment.end = 0;
+  if (search.mode > COPIES_KEYS && first_copy >= copy_count) search.brackets = 0;
   clear_tally(&tally, search, prefixes);
+  for (uint n = first_copy + get_local_id(0); n < copy_count; n += segments * GROUP) {
+    tally_key(&tally, search, copies[n]);
+  }
   FOR_EACH_TILE(segment) {
     LOAD_TILE(chunks, segment);
     FOR_EACH_ROUND FOR_EACH_LANE {
@@ -65,18 +71,6 @@ KERNEL count_digits_in_array(SWEEP_PARAMETERS, global Search* state, global cons
         copies[atomic_inc(&state->copies)] = key;
       }
     }
-  }
-  add_tally(&tally, search, histogram);
-}
-
-KERNEL count_digits_in_copies(global const Search* state, global const ulong* prefixes,
-                              global const ulong* copies, global ulong* histogram) {
-  local Tally tally;
-  Search search = *state;
-  if (search.mode != READS_COPIES) search.copies = search.brackets = 0;
-  clear_tally(&tally, search, prefixes);
-  for (uint n = get_global_id(0); n < search.copies; n += get_global_size(0)) {
-    tally_key(&tally, search, copies[n]);
   }
   add_tally(&tally, search, histogram);
 }
