@@ -44,3 +44,11 @@ export type { Aggregate } from './job/query';
 export type { Condition, Ranked, Where } from './job/conditions/types';
 export type { NearestOptions } from './ops/nearest/nearest';
 export type { Page, SelectOptions } from './ops/select/select';
+export type {
+  Aggregation,
+  Bucket,
+  Group,
+  GroupColumn,
+  GroupKey,
+  GroupOptions,
+} from './ops/group-by/types';

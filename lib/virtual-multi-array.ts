@@ -31,6 +31,8 @@ import { count } from './ops/count/count';
 import { extreme } from './ops/extreme/extreme';
 import { filter, type FilterOptions } from './ops/filter/filter';
 import { find } from './ops/find/find';
+import { countDistinct, groupBy } from './ops/group-by/group-by';
+import type { Aggregation, Group, GroupColumn, GroupKey, GroupOptions } from './ops/group-by/types';
 import { nearest, nearestMany, type NearestOptions } from './ops/nearest/nearest';
 import { quantiles } from './ops/quantiles/quantiles';
 import { scan } from './ops/scan/scan';
@@ -372,6 +374,29 @@ export class VirtualMultiArray<T> implements Iterable<T> {
    */
   select(options?: SelectOptions<T>): Promise<Page<T>> {
     return reportQuery(this.#core, 'select', () => select(this.#core, options));
+  }
+
+  /**
+   * One row for each group: its keys, each named by `as` or its path, and then the aggregates. Rows come
+   * in the order of their keys, unless `orderBy` names a column. `by: []` gives one row.
+   *
+   * @example
+   * await trips.groupBy(['city', { field: 'at', width: 3600 }], { n: 'count', total: { sum: 'fare' } });
+   */
+  groupBy<
+    const B extends GroupKey<T> | readonly GroupKey<T>[],
+    const A extends Record<string, Aggregation<T>>,
+  >(
+    by: B,
+    aggregates: A,
+    options?: GroupOptions<T, GroupColumn<B, A>>,
+  ): Promise<Records<Group<T, B, A>>> {
+    return reportQuery(this.#core, 'groupBy', () => groupBy(this.#core, by, aggregates, options));
+  }
+
+  /** Exact, for a scalar, text or bytes. Nulls are left out; all NaN are one value, and so are 0 and -0. */
+  countDistinct(options?: Aggregate<T, Path<T>>): Promise<number> {
+    return reportQuery(this.#core, 'countDistinct', () => countDistinct(this.#core, options));
   }
 
   /**

@@ -19,6 +19,9 @@ cpSync(join(root, 'binding.gyp'), join(root, 'dist', 'binding.gyp'));
 
 cpSync(join(root, 'examples'), join(root, 'out/js/examples'), { recursive: true, filter: isAsset });
 
+const peer = join('bench', 'suites', 'groups', 'pyarrow_peer.py');
+cpSync(join(root, peer), join(root, 'dist', peer));
+
 const reportFolder = join(root, 'dist', 'bench', 'report');
 cpSync(join(root, 'bench', 'report'), reportFolder, { recursive: true, filter: isAsset });
 

@@ -10,6 +10,8 @@ import { alternatives } from './elements/alternatives';
 import { cached } from './elements/cached';
 import { misses } from './elements/misses';
 import { sequential } from './elements/sequential';
+import { dbBenchmark } from './groups/db-benchmark';
+import { groups } from './groups/groups';
 import { batchSizes } from './service/batch-sizes';
 import { beside } from './service/beside';
 import { clients } from './service/clients';
@@ -44,6 +46,8 @@ export const SUITES: readonly Suite[] = [
   shared,
   queries,
   ranks,
+  groups,
+  dbBenchmark,
   search,
   selections,
   kernels,

@@ -44,7 +44,10 @@ export const KernelTest = kernelStruct('Test', {
 });
 
 /** Also rejects the elements in which the field is null. */
-export function withoutNulls(predicate: Predicate, { validity }: NullableField): Predicate {
+export function withoutNulls(
+  predicate: Predicate,
+  { validity }: Pick<NullableField, 'validity'>,
+): Predicate {
   const { tests, first } = predicate;
   if (!validity || first === REJECT) return predicate;
   const exits = { ifTrue: first, ifFalse: REJECT };
