@@ -32,6 +32,7 @@ export type { Source } from './codec/source';
 export { struct, type Struct } from './codec/struct/struct';
 export { utf8 } from './codec/utf8';
 export { primeChannelCounts } from './tuning/prime';
+export type { Destination, Into } from './io/into';
 export type { TensorOptions } from './io/npy/decoder';
 export { loadNpy } from './io/npy/load';
 export { saveNpy } from './io/npy/save';

@@ -1,20 +1,15 @@
 // Where a load's elements go. Loaders see only a Sink, and never make an array themselves.
-import { withoutCallLimit } from '../array/core';
+import { ArrayCore, withoutCallLimit } from '../array/core';
 import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
 import { checkInteger } from '../checks';
 import type { Codec } from '../codec/codec';
 import type { Records } from '../codec/records';
 import { outOfRange } from '../errors';
 import { VirtualMultiArray } from '../virtual-multi-array';
-import type { Progress } from './options';
+import { type Destination, fillInto, type Sink } from './into';
+import type { Checked, Progress } from './options';
 
-export interface Sink<T> {
-  allocate(count: number): Records<T> & Disposable;
-  /** `start` is the first record's row in the data. */
-  writeAsync(start: number, records: Records<T>): Promise<void>;
-}
-
-type Options = ArrayOptions & Progress & { length?: number };
+type Options = ArrayOptions & Progress & Checked & { length?: number };
 /** Settles only when all its writes have. */
 type Fill<T> = (sink: Sink<T>) => Promise<void>;
 
@@ -22,16 +17,17 @@ type Fill<T> = (sink: Sink<T>) => Promise<void>;
 const GROWTH = 1 / 4;
 
 /**
- * Makes the array for `rows` elements and lets `fill` write them. On failure it holds nothing.
- * Where the rows aren't known beforehand, `fill` writes them in order.
+ * Lets `fill` write the rows to `into`, or else to a new array, which on failure holds nothing.
+ * `rows` is their number, where that is known beforehand.
  */
-export async function fillArray<T>(
+export async function fillDestination<T>(
   codec: Codec<T>,
   rows: number | undefined,
   options: Options,
   fill: Fill<T>,
-): Promise<VirtualMultiArray<T>> {
-  const { length = rows } = options;
+): Promise<Destination> {
+  const { length = rows, into, signal } = options;
+  if (into) return fillInto(into, { rows, signal }, fill);
   if (length === undefined) return fillInParts(codec, options, fill);
   checkInteger('length', length, rows ?? 0, Number.MAX_SAFE_INTEGER);
   return makeArray(codec, length, options, (array) =>
@@ -53,7 +49,7 @@ async function makeArray<T>(
   prepare: (array: VirtualMultiArray<T>) => Promise<void>,
 ): Promise<VirtualMultiArray<T>> {
   options.signal?.throwIfAborted();
-  const array = new VirtualMultiArray(codec, length, arrayOptionsOf(options));
+  const array = await createArray(codec, length, arrayOptionsOf(options));
   try {
     await prepare(array);
     array.flush();
@@ -80,7 +76,7 @@ async function fillInParts<T>(
     let part = parts.at(-1);
     if (!part || part.count + records.length > part.array.length) {
       const length = Math.max(records.length, Math.ceil(start * GROWTH));
-      part = { array: new VirtualMultiArray(codec, length, { cards, memMult }), start, count: 0 };
+      part = { array: await createArray(codec, length, { cards, memMult }), start, count: 0 };
       parts.push(part);
     }
     part.count += records.length;
@@ -99,6 +95,20 @@ async function fillInParts<T>(
   } finally {
     for (const { array } of parts) array.close();
   }
+}
+
+/** Taking and zeroing VRAM may wait for other arrays' work, so it is done off the event loop. */
+function createArray<T>(
+  codec: Codec<T>,
+  length: number,
+  options: ArrayOptions,
+): Promise<VirtualMultiArray<T>> {
+  return new Promise((resolve, reject) => {
+    ArrayCore.createAsync(codec, length, { options, zeroed: true }, (error, core) => {
+      if (core) resolve(new VirtualMultiArray(core));
+      else reject(error);
+    });
+  });
 }
 
 function arrayOptionsOf(options: Options): ArrayOptions {

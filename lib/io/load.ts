@@ -1,7 +1,8 @@
-// Fills a new array from a file whose blocks can be read in any order, several at a time.
-import type { VirtualMultiArray } from '../virtual-multi-array';
+// Loads a file whose blocks can be read in any order, several at a time.
 import type { Codec } from '../codec/codec';
-import { fillArray, type Sink } from './destination';
+import type { Records } from '../codec/records';
+import { fillDestination } from './destination';
+import type { Destination, Sink } from './into';
 import { type ImportOptions, type Progress, tracker } from './options';
 
 /** Blocks in flight. Each may keep one of libuv's four threads busy, so one stays free. */
@@ -23,12 +24,13 @@ export interface Decoder<T> {
   readonly blocks: IterableIterator<Block>;
 }
 
-/** Makes the array and fills it. On failure it holds nothing. */
 export function load<T>(
   decoder: Decoder<T>,
   options: ImportOptions<T> & Progress,
-): Promise<VirtualMultiArray<T>> {
-  return fillArray(decoder.codec, decoder.length, options, (sink) => fill(sink, decoder, options));
+): Promise<Destination> {
+  return fillDestination(decoder.codec, decoder.length, options, (sink) =>
+    fill(sink, decoder, options),
+  );
 }
 
 async function fill<T>(
@@ -38,13 +40,30 @@ async function fill<T>(
 ): Promise<void> {
   const advance = tracker(progress, length * codec.size);
   const failures: unknown[] = [];
+  /** Resolves when the block that was begun last has gone to the sink, or has failed. */
+  let lastTurn = Promise.resolve();
+
+  async function move(block: Block, records: Records<T>): Promise<void> {
+    const earlier = lastTurn;
+    let endTurn = (): void => {};
+    lastTurn = new Promise((resolve) => (endTurn = resolve));
+    try {
+      await block.read(records.bytes).finally(() => earlier);
+      if (failures.length > 0) return;
+      const writing = sink.writeAsync(block.start, records);
+      endTurn();
+      await writing;
+    } catch (error) {
+      failures.push(error);
+    } finally {
+      endTurn();
+    }
+  }
 
   async function lane(): Promise<void> {
     using pinned = sink.allocate(Math.min(perBlock, length));
     for (const block of blocks) {
-      const records = pinned.subarray(0, block.count);
-      await block.read(records.bytes);
-      await sink.writeAsync(block.start, records);
+      await move(block, pinned.subarray(0, block.count));
       if (failures.length > 0) return;
       advance(block.count * codec.size);
     }

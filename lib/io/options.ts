@@ -8,6 +8,7 @@ import { requireLayout } from '../codec/layout';
 import { codedError, invalidArgument } from '../errors';
 import { Defaults } from './convert/defaults';
 import type { Rules } from './convert/rules';
+import { checkInto, type Destination } from './into';
 
 export interface Progress {
   signal?: AbortSignal;
@@ -26,6 +27,11 @@ export interface ImportOptions<T> extends ArrayOptions {
   defaults?: Partial<T>;
 }
 
+/** What the checked options of every load have beside the user's own. */
+export interface Checked {
+  into?: Destination | undefined;
+}
+
 /** What a load would make of a file. */
 export interface Contents {
   readonly rows: number;
@@ -33,7 +39,14 @@ export interface Contents {
 }
 
 export const PROGRESS_OPTIONS = ['signal', 'onProgress'] as const;
-const IMPORT_OPTIONS = [...ARRAY_OPTION_KEYS, 'codec', 'length', 'cast', 'defaults'] as const;
+const IMPORT_OPTIONS = [
+  ...ARRAY_OPTION_KEYS,
+  'codec',
+  'length',
+  'cast',
+  'defaults',
+  'into',
+] as const;
 
 export function checkArray(array: unknown): void {
   if (!(array instanceof VirtualMultiArray)) {
@@ -56,9 +69,10 @@ export function checkProgress({ signal, onProgress }: Progress): void {
 export function checkImport<T, O extends ImportOptions<T> & Progress>(
   options: (O & ImportOptions<T>) | undefined,
   ownKeys: readonly (keyof O & string)[],
-): Partial<O> & { rules: Rules } {
+): Partial<O> & Checked & { rules: Rules } {
   const keys = [...IMPORT_OPTIONS, ...PROGRESS_OPTIONS, ...ownKeys];
-  const given = { ...checkOptions<O>('options', options, keys) };
+  const given: Partial<O> & Checked = { ...checkOptions<O & Checked>('options', options, keys) };
+  if (given.into !== undefined) given.codec = checkInto(given.into, given).codec;
   const { codec, length } = given;
   if (codec !== undefined) requireLayout(checkCodec('codec', codec));
   if (length !== undefined) checkInteger('length', length, 0, Number.MAX_SAFE_INTEGER);

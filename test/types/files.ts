@@ -13,6 +13,7 @@ import {
   struct,
   utf8,
   VirtualMultiArray,
+  VirtualTable,
 } from 'virtual-multi-array';
 import { fromArrow } from 'virtual-multi-array/arrow';
 import { loadParquet, saveParquet } from 'virtual-multi-array/parquet';
@@ -58,4 +59,17 @@ export async function files(table: Table, batches: AsyncIterable<RecordBatch>): 
   await loadParquet('a', { codec: Sale, defaults: { kind: 'click' } });
   // @ts-expect-error There is no such method.
   await saveParquet(sales, 'a', { compression: 'rar' });
+}
+
+export async function into(batches: AsyncIterable<RecordBatch>): Promise<void> {
+  const byKind = new VirtualTable(Sale, { key: 'kind' });
+  typeOf(await loadNpy('a', { into: sales, cast: true })).is<VirtualMultiArray<Sale>>();
+  typeOf(await loadSafetensors('a', { into: sales, name: 'x' })).is<VirtualMultiArray<Sale>>();
+  typeOf(await loadParquet('a', { into: byKind })).is<VirtualTable<Sale, 'kind'>>();
+  typeOf(await fromArrow(batches, { into: byKind, defaults: { price: 1 } })).is<typeof byKind>();
+  typeOf(await sales.appendAsync(sales)).is<number>();
+  // @ts-expect-error The defaults are those of its codec.
+  await loadNpy('a', { into: sales, defaults: { kind: 'click' } });
+  // @ts-expect-error It has its own.
+  await loadNpy('a', { into: sales, pageSize: 4 });
 }

@@ -3,9 +3,9 @@ import type { Field } from 'apache-arrow';
 import type { Codec } from '../../codec/codec';
 import { shapeOf } from '../../codec/definition';
 import { codedError, describe, invalidArgument } from '../../errors';
-import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { namingRow } from '../convert/bad-value';
-import { fillArray, type Sink } from '../destination';
+import { fillDestination } from '../destination';
+import type { Destination, Sink } from '../into';
 import { type Contents, type Progress, tracker } from '../options';
 import { malformed } from '../refusals';
 import { inSlices, itemsIn, shifted, strided } from '../strided';
@@ -20,13 +20,13 @@ const BLOCK_BYTES = 4 * 2 ** 20;
 export async function loadBatches<T>(
   batches: Batches,
   settings: Settings<T>,
-): Promise<VirtualMultiArray<T>> {
+): Promise<Destination> {
   const chosen = blamingData(() => chooseColumns(batches.fields, settings.columns));
   const codec = settings.codec ?? ((await derive(batches, chosen, settings)) as Codec<T>);
   const { fields, read } = blamingData(() => rowReader(batches.fields, chosen, codec, settings));
   settings.rules.nulls.checkNames();
   const { rows } = batches;
-  return fillArray(codec, rows, settings, (sink) =>
+  return fillDestination(codec, rows, settings, (sink) =>
     fill(sink, { batches: batches.read(fields), rows, size: codec.size, read }, settings),
   );
 }

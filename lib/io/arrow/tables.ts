@@ -34,7 +34,7 @@ export function checkBatchSource(source: unknown, hasCodec: boolean): void {
     throw invalidArgument('table', 'an Arrow Table, or an iterable of RecordBatch,', source);
   }
   if (hasCodec) return;
-  const cause = 'Expected an Arrow Table for table, or else a codec';
+  const cause = 'Expected an Arrow Table for table, or else a codec or into';
   throw codedError('ERR_VMA_INVALID_ARG', `${cause}: an iterable of batches is read only once`);
 }
 

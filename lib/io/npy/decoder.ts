@@ -2,9 +2,9 @@
 import type { Codec } from '../../codec/codec';
 import { allocateBytes } from '../../codec/memory';
 import { codedError, describe, invalidArgument } from '../../errors';
-import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { namingRow } from '../convert/bad-value';
 import type { Rules } from '../convert/rules';
+import type { Destination } from '../into';
 import { type Block, type Decoder, load } from '../load';
 import { checkImport, type ImportOptions, type Progress } from '../options';
 import { malformed } from '../refusals';
@@ -45,7 +45,7 @@ export function chooseName(names: readonly string[], wanted: string | undefined)
   throw codedError('ERR_VMA_INVALID_ARG', `${fault}: set \`name\` to one of ${listed.join(', ')}`);
 }
 
-export function loadRows<T>(rows: Rows, settings: Settings<T>): Promise<VirtualMultiArray<T>> {
+export function loadRows<T>(rows: Rows, settings: Settings<T>): Promise<Destination> {
   return load(decoderFor(rows, settings), settings);
 }
 

@@ -1,7 +1,9 @@
 import { codedError } from '../../errors';
+import type { Infer } from '../../codec/codec';
 import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { checkFormat } from '../formats';
 import { type Input, InputFile } from '../input-file';
+import type { Destination, Into } from '../into';
 import type { Contents } from '../options';
 import { checkPath } from '../paths';
 import { Archive } from '../zip/archive';
@@ -13,6 +15,11 @@ import { rowsOf } from './rows';
 
 const EXTENSION = '.npy';
 
+/** Appends the rows to a resizable array, or sets them in a table, and resolves to that. */
+export function loadNpy<D extends Destination>(
+  path: string | URL,
+  options: Into<D, TensorOptions<Infer<D['codec']>>>,
+): Promise<D>;
 /**
  * Loads a NumPy .npy file, or one array of an .npz. An element is one row: the shape (1000, 3) of
  * float32 gives 1,000 elements of `arrayOf(f32, 3)`.
@@ -21,10 +28,14 @@ const EXTENSION = '.npy';
  * const points = await loadNpy('points.npy', { codec: struct({ x: f32, y: f32 }) });
  * const vectors = await loadNpy('model.npz', { name: 'vectors' });
  */
-export async function loadNpy<T = unknown>(
+export function loadNpy<T = unknown>(
   path: string | URL,
   options?: TensorOptions<T>,
-): Promise<VirtualMultiArray<T>> {
+): Promise<VirtualMultiArray<T>>;
+export async function loadNpy<T>(
+  path: string | URL,
+  options?: TensorOptions<T>,
+): Promise<Destination> {
   const pathName = checkPath(path);
   const given = checkTensorOptions(options);
   return InputFile.open(pathName, given.signal, async (file) => {

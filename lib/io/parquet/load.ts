@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Data, Field } from 'apache-arrow';
+import type { Infer } from '../../codec/codec';
 import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { ahead } from '../ahead';
 import type { Batch, Batches } from '../arrow/batches';
@@ -10,6 +11,7 @@ import { arrow } from '../arrow/library';
 import { type ArrowOptions, checkArrowOptions } from '../arrow/options';
 import { checkFormat } from '../formats';
 import { InputFile } from '../input-file';
+import type { Destination, Into } from '../into';
 import type { Contents } from '../options';
 import { checkPath } from '../paths';
 import { blaming, damageOf, malformed } from '../refusals';
@@ -23,6 +25,11 @@ const BATCHES_AHEAD = 4;
 /** Before a message's metadata in an IPC stream. */
 const PREFIX_BYTES = 8;
 
+/** Appends the rows to a resizable array, or sets them in a table, and resolves to that. */
+export function loadParquet<D extends Destination>(
+  path: string | URL,
+  options: Into<D, ArrowOptions<Infer<D['codec']>>>,
+): Promise<D>;
 /**
  * Loads a Parquet file, row group by row group, and reads only the columns that it needs. An element
  * is one row, as a struct.
@@ -30,10 +37,14 @@ const PREFIX_BYTES = 8;
  * @example
  * const trips = await loadParquet('trips.parquet', { columns: ['city', 'fare'] });
  */
-export async function loadParquet<T = unknown>(
+export function loadParquet<T = unknown>(
   path: string | URL,
   options?: ArrowOptions<T>,
-): Promise<VirtualMultiArray<T>> {
+): Promise<VirtualMultiArray<T>>;
+export async function loadParquet<T>(
+  path: string | URL,
+  options?: ArrowOptions<T>,
+): Promise<Destination> {
   const name = checkPath(path);
   const given = checkArrowOptions(options);
   return InputFile.open(name, given.signal, async (file) => {

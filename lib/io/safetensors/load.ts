@@ -1,6 +1,8 @@
+import type { Infer } from '../../codec/codec';
 import type { VirtualMultiArray } from '../../virtual-multi-array';
 import { checkFormat } from '../formats';
 import { InputFile } from '../input-file';
+import type { Destination, Into } from '../into';
 import { checkTensorOptions, chooseName, loadRows, type TensorOptions } from '../npy/decoder';
 import { codecFor } from '../npy/dtype';
 import type { Rows } from '../npy/rows';
@@ -8,6 +10,11 @@ import type { Contents } from '../options';
 import { checkPath } from '../paths';
 import { readTensors } from './header';
 
+/** Appends the rows to a resizable array, or sets them in a table, and resolves to that. */
+export function loadSafetensors<D extends Destination>(
+  path: string | URL,
+  options: Into<D, TensorOptions<Infer<D['codec']>>>,
+): Promise<D>;
 /**
  * Loads one tensor of a safetensors file. An element is one row, as in `loadNpy`, and bf16 loads as
  * f32.
@@ -15,10 +22,14 @@ import { readTensors } from './header';
  * @example
  * const embeddings = await loadSafetensors('model.safetensors', { name: 'embeddings.weight' });
  */
-export async function loadSafetensors<T = unknown>(
+export function loadSafetensors<T = unknown>(
   path: string | URL,
   options?: TensorOptions<T>,
-): Promise<VirtualMultiArray<T>> {
+): Promise<VirtualMultiArray<T>>;
+export async function loadSafetensors<T>(
+  path: string | URL,
+  options?: TensorOptions<T>,
+): Promise<Destination> {
   const pathName = checkPath(path);
   const given = checkTensorOptions(options);
   return InputFile.open(pathName, given.signal, async (file) => {
