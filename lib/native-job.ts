@@ -69,9 +69,11 @@ export interface Run extends ShardName, Span {
   origins: DeviceBuffer;
 }
 
-interface SortOrder {
+export interface NativeOrder {
   field: NativeField;
   descending: boolean;
+  /** Empty unless the field is an enum's position. */
+  textRanks: Uint32Array;
 }
 
 /** native/job/commands.h and relay.h say what each does. */
@@ -93,6 +95,7 @@ type BasicCommand =
 
 /** Work that the host does under the job's claims: see native/algorithms/. */
 type HostCommand =
+  | ({ kind: 'continueIfAdding' } & ShardName)
   | ({ kind: 'addMany'; launches: Launch[] } & ShardName)
   | {
       kind: 'cellOffsetsOnHost';
@@ -102,8 +105,8 @@ type HostCommand =
       unsorted: Uint8Array;
     }
   | { kind: 'scanOnHost'; target: ArrayRange; field: NativeField; inclusive: boolean }
-  | ({ kind: 'sortRunOnHost'; run: Run; workspace: DeviceBuffer } & SortOrder)
-  | ({ kind: 'mergeRuns'; runs: Run[]; target: ArrayRange } & SortOrder)
+  | ({ kind: 'sortRunOnHost'; run: Run; workspace: DeviceBuffer } & NativeOrder)
+  | ({ kind: 'mergeRuns'; runs: Run[]; target: ArrayRange } & NativeOrder)
   | { kind: 'sortRanked'; output: number; recordBytes: number };
 
 export type Command = BasicCommand | HostCommand;

@@ -1,11 +1,13 @@
 import type { Suite } from '../harness/suite';
 import { cliffs, largeCliffs } from './cliffs/cliffs';
 import { filterLengths, scanLengths } from './compute/crossover';
+import { exchanges } from './compute/exchanges';
 import { kernels } from './compute/kernels';
 import { queries } from './compute/queries';
 import { ranks } from './compute/ranks';
 import { search } from './compute/search';
 import { selections } from './compute/selections';
+import { sorting } from './compute/sorting';
 import { alternatives } from './elements/alternatives';
 import { cached } from './elements/cached';
 import { misses } from './elements/misses';
@@ -50,6 +52,8 @@ export const SUITES: readonly Suite[] = [
   dbBenchmark,
   search,
   selections,
+  sorting,
+  exchanges,
   kernels,
   alternatives,
   patterns,

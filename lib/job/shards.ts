@@ -137,15 +137,18 @@ export function lieAlongside(
   return phaseOf(a) === phaseOf(b) && b.every(({ shard }, n) => isPlacedAlike(shard, n));
 }
 
+interface ScratchShape {
+  length: number;
+  elementBytes: number;
+  slabLength?: number;
+  listing?: number;
+}
+
 /** Scratch memory for `length` elements, in slabs like an array's. */
 export function scratchRange(
   job: Job,
   card: Card,
-  {
-    length,
-    elementBytes,
-    slabLength,
-  }: { length: number; elementBytes: number; slabLength?: number },
+  { length, elementBytes, slabLength, listing = 0 }: ScratchShape,
 ): ShardRange {
   const slabBytes = Math.min(MAX_SLAB_BYTES, policyOf(card).maxBufferBytes);
   slabLength ??= Math.max(Math.floor(slabBytes / elementBytes), 1);
@@ -154,7 +157,7 @@ export function scratchRange(
   );
   const shard: Shard = {
     card,
-    listing: 0,
+    listing,
     elementBytes,
     slabLength,
     slab: (number) => slabs[number],
@@ -170,9 +173,8 @@ export function scratchBeside(
   length: number,
   elementBytes = site.elementBytes,
 ): ShardRange {
-  const shape = { length, elementBytes, slabLength: Math.max(length, 1) };
-  const range = scratchRange(job, site.card, shape);
-  return { ...range, shard: { ...range.shard, listing: site.listing } };
+  const slabLength = Math.max(length, 1);
+  return scratchRange(job, site.card, { length, elementBytes, slabLength, listing: site.listing });
 }
 
 /** The longest piece that begins `before` elements into the range. */

@@ -42,7 +42,10 @@ Field fieldIn(Napi::Value object, u64 elementBytes) {
 }
 
 algorithms::Ranking rankingIn(Napi::Value command, u64 elementBytes) {
-  return {fieldIn(command, elementBytes), toFlag(member(command, "descending"))};
+  const IndexList textRanks = toIndices(member(command, "textRanks"));
+  require(std::holds_alternative<std::span<const u32>>(textRanks), "ranks of 32 bits");
+  return {fieldIn(command, elementBytes), toFlag(member(command, "descending")),
+          std::get<std::span<const u32>>(textRanks)};
 }
 
 job::CountedSize sizeIn(Napi::Value command) {
@@ -91,8 +94,9 @@ void JobReader::readUse(Napi::Value use) {
 void JobReader::readAdditions(Napi::Value additions) {
   require(job_->uses.size() == 1, "one array to add to");
   Storage& storage = job_->uses[0].array->storage();
-  job_->indices = std::make_shared<IndexBatch>(storage, toIndices(member(additions, "indices")),
-                                               toCount(member(additions, "limit")));
+  job_->indices =
+      std::make_shared<IndexBatch>(storage, toIndices(member(additions, "indices")),
+                                   toCount(member(additions, "limit")), IndexBatch::Split::None);
   additions_ = std::make_shared<algorithms::Additions>(
       job_->indices, fieldIn(additions, storage.geometry().elementBytes),
       bytesIn(additions, "deltas"));
@@ -168,6 +172,11 @@ const std::map<std::string_view, JobReader::Reader>& JobReader::readers() {
        [](JobReader& self, Value it) {
          return job::writeElements(bytesIn(it, "source"), self.toArrayRange(member(it, "target")));
        }},
+      {"continueIfAdding",
+       [](JobReader& self, Value it) {
+         require(self.additions_ != nullptr, "additions");
+         return algorithms::continueIfAdding(self.additions_, self.toShard(it));
+       }},
       {"addMany",
        [](JobReader& self, Value it) {
          std::vector<job::Launch> launches;
@@ -176,7 +185,8 @@ const std::map<std::string_view, JobReader::Reader>& JobReader::readers() {
          }
          Shard& shard = self.toShard(it);
          require(self.additions_ && &shard.card() == self.card_, "additions, on the shard's card");
-         return algorithms::addMany(self.additions_, shard, std::move(launches));
+         return algorithms::addMany(self.additions_, self.toStorage(member(it, "array")), shard,
+                                    std::move(launches));
        }},
       {"cellOffsetsOnHost",
        [](JobReader& self, Value it) {

@@ -1,93 +1,58 @@
 #include "algorithms/add_many.h"
 
-#include <unordered_map>
-
 #include "engine/parallel.h"
 
 namespace vma::algorithms {
 namespace {
 
-using ShardIndices = IndexBatch::ShardIndices;
-
-u64 loadDelta(const Additions& additions, u64 position) {
-  u64 delta = 0;
-  std::memcpy(&delta, additions.deltaAt(position), additions.field().bytes);
-  return delta;
-}
-
-void addOnHost(const Additions& additions, const Shard& shard, ShardIndices indices) {
+void addOnHost(const Additions& additions, const Storage& storage, const Shard& shard) {
   const Field& field = additions.field();
-  for (u64 n = 0; n < indices.local.size(); ++n) {
-    std::byte* element = job::hostElement(shard, indices.local[n]);
-    field.store(element, field.load(element) + loadDelta(additions, indices.positionOf(n)));
-  }
-}
-
-/// A chunk as the card gets it, in a staging slot.
-struct Staged {
-  std::byte* indices = nullptr;
-  std::byte* deltas = nullptr;
-  u32 count = 0;
-  /// 0 where one delta serves for all.
-  u32 deltaStride = 0;
-};
-
-void stage(const Additions& additions, ShardIndices indices, Range chunk, Staged& staged) {
-  const ConstBytes source = std::as_bytes(indices.local.subspan(chunk.begin, chunk.size()));
-  parallelCopy(staged.indices, source.data(), source.size());
-  const u32 bytes = additions.field().bytes;
-  staged.count = static_cast<u32>(chunk.size());
-  staged.deltaStride = additions.hasOneDelta() ? 0 : bytes;
-  if (additions.hasOneDelta()) {
-    std::memcpy(staged.deltas, additions.deltaAt(0), bytes);
-  } else if (indices.positions.empty()) {
-    parallelCopy(staged.deltas, additions.deltaAt(chunk.begin), chunk.size() * bytes);
-  } else {
-    for (u64 n = 0; n < chunk.size(); ++n) {
-      const u64 position = indices.positions[chunk.begin + n];
-      std::memcpy(staged.deltas + n * bytes, additions.deltaAt(position), bytes);
+  const Placement& placement = storage.placement();
+  const u64 pageSize = storage.geometry().pageSize;
+  const bool holdsAll = placement.holdsAll(shard.number());
+  const std::span<const u64> indices = additions.batch().indices();
+  for (u64 position = 0; position < indices.size(); ++position) {
+    u64 index = indices[position];
+    if (!holdsAll) {
+      const Placement::Home home = placement.homeOf(index / pageSize);
+      if (home.shard != shard.number()) continue;
+      index = home.localPage * pageSize + index % pageSize;
     }
-  }
-}
-
-/// Atomics can't reach an unaligned field, so its chunks name each element once.
-void stageMerged(const Additions& additions, ShardIndices indices, Range chunk, Staged& staged) {
-  std::unordered_map<u64, u64> sums(chunk.size());
-  for (u64 n = chunk.begin; n < chunk.end; ++n) {
-    sums[indices.local[n]] += loadDelta(additions, indices.positionOf(n));
-  }
-  staged.deltaStride = additions.field().bytes;
-  for (const auto& [index, sum] : sums) {
-    std::memcpy(staged.indices + staged.count * sizeof index, &index, sizeof index);
-    std::memcpy(staged.deltas + staged.count * staged.deltaStride, &sum, staged.deltaStride);
-    ++staged.count;
+    u64 delta = 0;
+    std::memcpy(&delta, additions.deltaAt(position), field.bytes);
+    std::byte* element = job::hostElement(shard, index);
+    field.store(element, field.load(element) + delta);
   }
 }
 
 void addOnCard(job::Context& context, const Additions& additions, Shard& shard,
                const std::vector<job::Launch>& launches) {
   Workbench& bench = context.bench;
-  const ShardIndices indices = additions.batch().indicesOn(shard);
+  const std::span<const u64> indices = additions.batch().indices();
   const u64 chunkLength = bench.slotBytes() / 2 / sizeof(u64);
-  const std::vector<Range> chunks = job::cutInto({0, indices.local.size()}, chunkLength);
+  const std::vector<Range> chunks = job::cutInto({0, indices.size()}, chunkLength);
+  const u32 deltaStride = additions.hasOneDelta() ? 0 : additions.field().bytes;
   Buffer& indexBuffer = bench.scratch(Workbench::Scratch::Indices);
   Buffer& deltaBuffer = bench.scratch(Workbench::Scratch::Workspace);
 
-  const auto issue = [&](u64 chunk, Bytes slot) {
-    Staged staged{slot.data(), &slot[chunkLength * sizeof(u64)]};
-    (additions.field().isAligned ? stage : stageMerged)(additions, indices, chunks[chunk], staged);
-    const u64 indexBytes = staged.count * sizeof(u64);
-    const u64 deltaBytes =
-        std::max<u64>(staged.count * staged.deltaStride, additions.field().bytes);
-    bench.stream().write(indexBuffer, 0, staged.indices, {indexBytes});
-    bench.stream().write(deltaBuffer, 0, staged.deltas, {deltaBytes});
-    shard.bytesTo += indexBytes + deltaBytes;
+  const auto send = [&](ConstBytes source, std::byte* staging, Buffer& target) {
+    parallelCopy(staging, source.data(), source.size());
+    bench.stream().write(target, 0, staging, {source.size()});
+    shard.bytesTo += source.size();
+  };
+  const auto issue = [&](u64 number, Bytes slot) {
+    const Range chunk = chunks[number];
+    const auto count = static_cast<u32>(chunk.size());
+    const u64 deltaBytes = std::max<u64>(chunk.size() * deltaStride, additions.field().bytes);
+    send(std::as_bytes(indices.subspan(chunk.begin, count)), slot.data(), indexBuffer);
+    send({additions.deltaAt(chunk.begin), deltaBytes}, &slot[chunkLength * sizeof(u64)],
+         deltaBuffer);
 
     for (const job::Launch& launch : launches) {
       std::vector<KernelArgument> arguments = launch.resolveArguments(context);
-      arguments.insert(arguments.end(), {&indexBuffer, byValue(staged.count), &deltaBuffer,
-                                         byValue(staged.deltaStride)});
-      const Grid grid{divideUp(staged.count, launch.grid.groupSize), launch.grid.groupSize};
+      arguments.insert(arguments.end(),
+                       {&indexBuffer, byValue(count), &deltaBuffer, byValue(deltaStride)});
+      const Grid grid{divideUp(count, launch.grid.groupSize), launch.grid.groupSize};
       bench.stream().launch(*launch.program, launch.kernel, arguments, grid);
     }
   };
@@ -107,14 +72,18 @@ Additions::Additions(std::shared_ptr<IndexBatch> batch, const Field& field, Cons
   parallelCopy(deltas_.get(), deltas.data(), deltas.size());
 }
 
-job::Command addMany(std::shared_ptr<const Additions> additions, Shard& shard,
-                     std::vector<job::Launch> launches) {
-  return [additions = std::move(additions), &shard,
+job::Command continueIfAdding(std::shared_ptr<const Additions> additions, const Shard& shard) {
+  return [additions = std::move(additions), &shard](job::Context& context) {
+    context.isDone = !additions->batch().touches(shard);
+  };
+}
+
+job::Command addMany(std::shared_ptr<const Additions> additions, const Storage& storage,
+                     Shard& shard, std::vector<job::Launch> launches) {
+  return [additions = std::move(additions), &storage, &shard,
           launches = std::move(launches)](job::Context& context) {
-    const ShardIndices indices = additions->batch().indicesOn(shard);
-    if (indices.local.empty()) return;
     if (shard.card().info().kind == DeviceKind::Host) {
-      addOnHost(*additions, shard, indices);
+      addOnHost(*additions, storage, shard);
     } else {
       addOnCard(context, *additions, shard, launches);
     }

@@ -26,11 +26,14 @@ class Additions : Immovable {
   std::unique_ptr<std::byte[]> deltas_;
 };
 
+/// Skips the rest of the list if no index lies on the shard, whose card may then be lost unnoticed.
+job::Command continueIfAdding(std::shared_ptr<const Additions> additions, const Shard& shard);
+
 /// Makes the additions that fall on one shard. On the host card that is a plain loop. To any other
-/// card it sends them in chunks, and repeats `launches` for each, with a work-item for each index
-/// and four more arguments: the local indices (ulong), their number (uint), the deltas, and the
-/// distance from one delta to the next in bytes (uint).
-job::Command addMany(std::shared_ptr<const Additions> additions, Shard& shard,
-                     std::vector<job::Launch> launches);
+/// card it sends the whole batch in chunks, and repeats `launches` for each, with a work-item for
+/// each index and four more arguments: the array's indices (ulong), their number (uint), the
+/// deltas, and the distance from one delta to the next in bytes (uint).
+job::Command addMany(std::shared_ptr<const Additions> additions, const Storage& storage,
+                     Shard& shard, std::vector<job::Launch> launches);
 
 }  // namespace vma::algorithms

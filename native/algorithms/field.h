@@ -1,6 +1,7 @@
 // Scalars in memory, and the unsigned keys that order them. lib/job/kernels/field.cl does the same.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -71,10 +72,13 @@ struct Field {
 struct Ranking {
   Field field;
   bool descending = false;
+  /// For an enum: each position's place among the texts. The last also serves all higher positions.
+  std::span<const u32> textRanks{};
 
   /// NaN comes last in both directions.
   u64 rankOf(const std::byte* element) const {
-    const u64 bits = field.load(element);
+    u64 bits = field.load(element);
+    if (!textRanks.empty()) bits = textRanks[std::min<u64>(bits, textRanks.size() - 1)];
     if (field.isNan(bits)) return field.mask();
     return field.keyOf(bits) ^ (descending ? field.mask() : 0);
   }

@@ -131,7 +131,7 @@ bool PagedArray::isDense(const IndexBatch& batch) {
 std::vector<Frame> PagedArray::framesSpannedBy(const IndexBatch& batch) {
   std::vector<Frame> frames = cache_.index().framesWithin(geometry_.pagesOf(batch.bounds()));
   std::erase_if(frames, [&](Frame frame) {
-    return batch.indicesOn(storage_.shardOfPage(cache_.pageOf(frame))).local.empty();
+    return !batch.touches(storage_.shardOfPage(cache_.pageOf(frame)));
   });
   return frames;
 }

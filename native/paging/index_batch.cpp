@@ -85,13 +85,26 @@ void IndexBatch::copyChecked(std::span<const T> indices, u64 length) {
   if (bounds_.end > length) throw Error(Code::OutOfRange, "An index lies outside the array");
 }
 
-IndexBatch::IndexBatch(Storage& storage, const IndexList& indices, u64 limit)
+// Mostly the first few indices have touched them all.
+void IndexBatch::findTouchedShards() {
+  u64 untouched = 0;
+  for (u32 shard = 0; shard < buckets_.size(); ++shard) {
+    if (!placement_.channelsOf(shard).empty()) ++untouched;
+  }
+  for (u64 position = 0; position < size_ && untouched > 0; ++position) {
+    Bucket& bucket = buckets_[placement_.homeOf(indices_[position] / pageSize_).shard];
+    if (!std::exchange(bucket.isTouched, true)) --untouched;
+  }
+}
+
+IndexBatch::IndexBatch(Storage& storage, const IndexList& indices, u64 limit, Split split)
     : placement_(storage.placement()),
       pageSize_(storage.geometry().pageSize),
       buckets_(storage.shards().size()) {
   const Geometry& geometry = storage.geometry();
   std::visit([&](auto list) { copyChecked(list, std::min(limit, geometry.length)); }, indices);
-  if (placement_.holdsAll(placement_.homeOf(0).shard)) return;
+  findTouchedShards();
+  if (split == Split::None || placement_.holdsAll(placement_.homeOf(0).shard)) return;
 
   for (u32 position = 0; position < size_; ++position) {
     const u64 index = indices_[position];

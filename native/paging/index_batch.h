@@ -25,12 +25,18 @@ class IndexBatch : Immovable {
     u64 positionOf(u64 i) const { return positions.empty() ? i : positions[i]; }
   };
 
+  /// Whether the host sorts the indices out, or each card is to pick its own from them all.
+  enum class Split { ByShard, None };
+
   /// Throws Code::OutOfRange unless every index is an integer within the array, and below `limit`.
-  IndexBatch(Storage& storage, const IndexList& indices, u64 limit = ~u64{0});
+  IndexBatch(Storage& storage, const IndexList& indices, u64 limit = ~u64{0},
+             Split split = Split::ByShard);
 
   std::span<const u64> indices() const { return {indices_.get(), size_}; }
   /// From the lowest index to just past the highest.
   Range bounds() const { return bounds_; }
+  bool touches(const Shard& shard) const { return buckets_[shard.number()].isTouched; }
+  /// Only for `Split::ByShard`.
   ShardIndices indicesOn(const Shard& shard) const;
   ElementSet elements() const { return {indices_, size_, bounds_}; }
 
@@ -41,10 +47,12 @@ class IndexBatch : Immovable {
   struct Bucket {
     std::vector<u64> local;
     std::vector<u32> positions;
+    bool isTouched = false;
   };
 
   template <typename T>
   void copyChecked(std::span<const T> indices, u64 length);
+  void findTouchedShards();
 
   const Placement& placement_;
   const u64 pageSize_;

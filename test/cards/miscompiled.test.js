@@ -44,8 +44,8 @@ const FAULTS = [
   },
   {
     program: 'sort',
-    right: 'return earlier + popcount(peers & (own - 1));',
-    wrong: 'return earlier + popcount(peers & ~(own - 1)) - 1;',
+    right: 'positions[position] = position;',
+    wrong: 'positions[position] = position / 2;',
     call: (array) => array.sort(),
   },
 ];

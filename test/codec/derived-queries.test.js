@@ -85,6 +85,8 @@ onEverySetup('nulls and enums', (cards) => {
     ['x', true],
     ['big', false],
     ['on', true],
+    ['kind', true],
+    ['sure', false],
   ])('sort last by %s, descending: %s', async (by, descending) => {
     const array = arrayOfRows();
     await array.sort({ by, descending, start: 1 });
@@ -104,7 +106,6 @@ test('what cannot take a null or text refuses it, and changes nothing', async ()
     [() => array.count({ n: { lt: null } }), /where\.n\.lt/],
     [() => array.count({ kind: null }), /where\.kind/],
     [() => array.count({ kind: { lt: 'c' } }), /'lt'/],
-    [() => array.sort({ by: 'kind' }), /'kind' is enumOf/],
     [() => array.sum({ field: 'kind' }), /'kind' is enumOf/],
   ]) {
     await expect(call()).rejects.toEqual(coded('INVALID_ARG', message));

@@ -1,12 +1,12 @@
-// Work on ranges that are long enough to pass from card to card by DMA, against plain JavaScript.
+// Calls whose elements pass from card to card, against plain JavaScript. The host may only relay them.
 const { randomFillSync } = require('node:crypto');
-const { closing, seededRandom } = require('../support/helpers');
+const { closing, coded, range, seededRandom } = require('../support/helpers');
 const { vma } = require('../support/rig');
 const { REPLAY, SEED } = require('../support/seed');
 const { host, isLong, isSmall, onOneOpenClCard, withSlabs } = require('../support/setups');
 const { loadAddon } = require('../../dist/native');
 
-const { VirtualMultiArray, Records, bytes } = vma;
+const { VirtualMultiArray, Records, bytes, cellOffsets, struct, u8, u32, u64 } = vma;
 const keep = closing();
 const ROUNDS = isLong ? 40 : isSmall ? 2 : 10;
 const HOST_WORK = /OnHost$|^mergeRuns$|^(read|write)Elements$/;
@@ -14,7 +14,9 @@ const HOST_WORK = /OnHost$|^mergeRuns$|^(read|write)Elements$/;
 const contentsOf = (array) => Buffer.from(array.read(0, array.length).bytes);
 
 function expectContents(array, expected, given) {
-  const isRight = contentsOf(array).equals(new Uint8Array(expected.buffer));
+  const isRight = contentsOf(array).equals(
+    new Uint8Array(expected.buffer, expected.byteOffset, expected.byteLength),
+  );
   expect({ isRight, given, REPLAY }).toEqual({ isRight: true, given, REPLAY });
 }
 
@@ -38,14 +40,14 @@ async function expectNoHostWork(call) {
 
 onOneOpenClCard('between cards', ([real]) => {
   const [narrow] = withSlabs([real], 48 * 1024);
+  const [tiny] = withSlabs([real], 2048);
 
-  function randomPlacement(
-    random,
-    choices = [[real], [narrow], [real, real], [narrow, real, narrow]],
-  ) {
+  const ANY_CARDS = [[real], [narrow], [real, real], [narrow, real, narrow]];
+
+  function randomPlacement(random, choices = ANY_CARDS, pageSizes = [1, 32, 33, 1000]) {
     const cards = random.pick(choices);
     const memMult = cards.map(() => 1 + random.below(3));
-    return { cards, memMult, pageSize: random.pick([1, 32, 33, 1000]) };
+    return { cards, memMult, pageSize: random.pick(pageSizes) };
   }
 
   test('copyFrom moves any range between any placements', async () => {
@@ -81,11 +83,87 @@ onOneOpenClCard('between cards', ([real]) => {
     const [first, second] = [
       [1, 0],
       [0, 1],
-    ].map((memMult) =>
-      keep(new VirtualMultiArray(vma.u32, 20_000, { cards: [real, real], memMult })),
-    );
+    ].map((memMult) => keep(new VirtualMultiArray(u32, 20_000, { cards: [real, real], memMult })));
     first.fill(7);
     expect(await commandsOf(() => second.copyFrom(first))).toEqual(['relay']);
     expectContents(second, new Uint32Array(20_000).fill(7));
   });
+
+  /** Runs `check` on placements with buffers of 2 KiB, of which the first lies on several cards. */
+  async function forEachPair(seed, check) {
+    const random = seededRandom(SEED + seed);
+    const several = [
+      [tiny, tiny],
+      [tiny, real, tiny],
+    ];
+    for (let round = 0; round < ROUNDS / 2; round++) {
+      const other = randomPlacement(random, [...several, [tiny], [real, host]]);
+      await check(random, randomPlacement(random, several, [1, 32, 33]), other);
+    }
+  }
+
+  test('sort is stable over several runs on each card', () =>
+    forEachPair(1, async (random, placement) => {
+      const Item = struct({ key: u8, origin: u32, rest: bytes(8) });
+      const distinct = random.pick([1, 3, 256]);
+      const items = range(isSmall ? 200 : 1100, (origin) => {
+        return { key: random.below(distinct), origin, rest: new Uint8Array(8).fill(origin) };
+      });
+      const array = keep(VirtualMultiArray.from(Item, items, placement));
+      const start = random.below(50);
+      await expectNoHostWork(() => array.sort({ by: 'key', descending: true, start }));
+      const sorted = [
+        ...items.slice(0, start),
+        ...items.slice(start).sort((a, b) => b.key - a.key),
+      ];
+      expectContents(array, Records.from(Item, sorted).bytes, { distinct, start });
+    }));
+
+  test('cellOffsets adds up the shards, and sees disorder between two pages', () =>
+    forEachPair(2, async (random, placement, other) => {
+      const cells = 1300;
+      const ids = Uint32Array.from(range(1500, () => random.below(cells + 9))).sort();
+      const sorted = keep(VirtualMultiArray.from(u32, ids, placement));
+      const into = keep(new VirtualMultiArray(u32, cells + 1, other));
+      await expectNoHostWork(() => cellOffsets(sorted, { cells, into }));
+      const expected = Uint32Array.from({ length: cells + 1 }, (_, cell) => {
+        return ids.findLastIndex((id) => id < cell) + 1;
+      });
+      expectContents(into, expected);
+
+      // Each shard by itself is still in order, where that page lies on another than the one before.
+      const first = placement.pageSize * (10 + random.below(30));
+      sorted.set(first, ids[first - 1] - 1);
+      await expect(cellOffsets(sorted, { cells, into })).rejects.toEqual(coded('INVALID_ARG'));
+      expectContents(into, expected);
+    }));
+
+  test('transform collects inputs and tables', () =>
+    forEachPair(3, async (random, placement, other) => {
+      const [inputs, table] = [0, 1].map(() => randomFillSync(new Uint32Array(1200)));
+      const array = keep(new VirtualMultiArray(u32, inputs.length, placement));
+      const [a, t] = [inputs, table].map((it) => keep(VirtualMultiArray.from(u32, it, other)));
+      const start = random.below(100);
+      const options = { start, inputs: { a }, tables: { t } };
+      await expectNoHostWork(() => array.transform('x = a + t(a % 1200);', options));
+      expectContents(
+        array,
+        inputs.map((it, i) => (i < start ? 0 : it + table[it % 1200])),
+      );
+    }));
+
+  // In elements of 9 bytes the field takes every alignment, and shares words with its neighbours.
+  test('addMany adds to an unaligned field, whichever card has it', () =>
+    forEachPair(4, async (random, placement) => {
+      const Packed = struct({ tag: u8, total: u64 }, { packed: true });
+      const rows = range(150, (tag) => ({ tag, total: 2n ** 64n - 1n }));
+      const array = keep(VirtualMultiArray.from(Packed, rows, placement));
+      const indices = range(isSmall ? 300 : 5000, () =>
+        random.below(random.pick([4, rows.length])),
+      );
+      const deltas = randomFillSync(new BigUint64Array(indices.length));
+      await array.addMany(indices, deltas, { field: 'total' });
+      indices.forEach((i, n) => (rows[i].total = BigInt.asUintN(64, rows[i].total + deltas[n])));
+      expect([...array]).toEqual(rows);
+    }));
 });

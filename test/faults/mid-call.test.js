@@ -2,7 +2,7 @@
 const { deviceFailure, range, seededRandom } = require('../support/helpers');
 const { failCalls, inspectCard, mend, rig, vma } = require('../support/rig');
 const { REPLAY, SEED } = require('../support/seed');
-const { onEverySetup } = require('../support/setups');
+const { isLong, onEverySetup } = require('../support/setups');
 
 const { VirtualMultiArray, Records, struct, u8, u16, u32 } = vma;
 
@@ -155,10 +155,16 @@ async function attempt(operation, cards, failing, failure) {
   }
 }
 
+/** A sort in runs makes hundreds of calls, so a short run draws some of the later ones. */
+function stepAfter(calls, operation, cards) {
+  const draws = operation.name === 'sort' && calls >= 12 && !isLong;
+  return draws ? 1 + random.below(12 * cards.length) : 1;
+}
+
 /** Returns how many of the failures made the call reject. */
 async function failEachCall(operation, cards, failing, atTheWait) {
   let rejections = 0;
-  for (let after = 0; ; after++) {
+  for (let after = 0; ; after += stepAfter(after, operation, cards)) {
     const outcome = await attempt(operation, cards, failing, { after, atTheWait });
     expect(allocatedOn(cards)).toEqual(cards.map(() => 0));
     if (!outcome.isReached) return rejections;

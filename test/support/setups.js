@@ -2,7 +2,7 @@
 // under `test:driver` that driver's device.
 const { realCards, rig } = require('./rig');
 const { chooseFastPaths, fastPathsOf, PORTABLE } = require('../../dist/job/policy');
-const { runPrograms } = require('../../dist/ops/sort/runs');
+const { elementPrograms } = require('../../dist/ops/sort/elements');
 
 const onRig = process.env.VMA_TEST_RIG === '1';
 const onDriver = Boolean(process.env.VMA_TEST_DRIVER);
@@ -11,7 +11,7 @@ const isLong = onRig || process.env.VMA_TEST_LONG === '1';
 const withoutFp64 = JSON.parse(process.env.VMA_TEST_WITHOUT_FP64 ?? '[]');
 
 // The sort's self-test makes some twenty passes, each of which takes a simulator many seconds.
-if (isSmall) runPrograms.definition.selfTest = () => [];
+if (isSmall) elementPrograms.definition.selfTest = () => [];
 
 const [host] = realCards('host');
 const cpus = realCards('cpu');

@@ -188,6 +188,6 @@ export const queries: Suite = {
     rateRow('scan', 'scan', 0.95, scan),
     rateRow('filter', 'filter, half kept, with allocation', 0.7, filterCall),
     rateRow('filter-kernels', 'filter, kernels alone', 0.65, filterKernels),
-    rateRow('sort', 'sort', 0.5, sort),
+    rateRow('sort', 'sort', 0.9, sort),
   ],
 };

@@ -46,7 +46,7 @@ export class Hub {
     this.#job = job;
   }
 
-  static longestBlockOn({ card, elementBytes }: Shard): number {
+  static longestBlockOn({ card, elementBytes }: Pick<Shard, 'card' | 'elementBytes'>): number {
     const bytes = Math.min(MAX_BLOCK_BYTES, policyOf(card).maxBufferBytes);
     return Math.max(Math.floor(bytes / elementBytes), 1);
   }

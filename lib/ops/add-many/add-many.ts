@@ -1,4 +1,4 @@
-// The engine sorts the indices out by shard, and streams them to the cards, where atomics add.
+// The engine streams the batch to each card that it touches, which picks out its own and adds by atomics.
 import type { ArrayCore } from '../../array/core';
 import { reportBatch } from '../../array/diagnostics';
 import { type Call, runCall } from '../../array/schedule/call';
@@ -13,7 +13,7 @@ import { Job } from '../../job/job';
 import { policyOf } from '../../job/policy';
 import { type ArrayShard, rangesOf, type ShardRange } from '../../job/shards';
 import { windowSizeFor } from '../../job/windows';
-import type { Launch, NativeIndices } from '../../native-job';
+import type { NativeIndices } from '../../native-job';
 import { type AddProgram, addPrograms, launchesFor } from './program';
 
 export async function addMany<T>(
@@ -49,8 +49,12 @@ export async function addMany<T>(
         deltas,
       };
       ranges.forEach((range, n) => {
-        const launches = launchesOn(range, builds[n], field, values);
-        job.on(range.shard.card).add({ kind: 'addMany', ...range.shard.name, launches });
+        const commands = job.on(range.shard.card);
+        const program = programFor(range, builds[n], values);
+        commands.add({ kind: 'continueIfAdding', ...range.shard.name });
+        const target = { range, pages: range.shard, field };
+        const launches = program ? launchesFor(commands, program, target) : [];
+        commands.add({ kind: 'addMany', ...range.shard.name, launches });
       });
       return call.submit(job.start);
     });
@@ -69,19 +73,18 @@ function buildFor(range: ShardRange): Outcome<AddProgram> | undefined {
 }
 
 /** A card that could not build its program fails only a call that has an index there. */
-function launchesOn(
+function programFor(
   range: ShardRange<ArrayShard>,
   build: Outcome<AddProgram> | undefined,
-  field: ScalarField,
   indices: NativeIndices,
-): Launch[] {
+): AddProgram | undefined {
   try {
-    return build ? launchesFor(build.take(), range, field) : [];
+    return build?.take();
   } catch (error) {
     for (const index of indices) {
       if (range.shard.rangeOf({ start: Number(index), count: 1 }).count > 0) throw error;
     }
-    return [];
+    return undefined;
   }
 }
 

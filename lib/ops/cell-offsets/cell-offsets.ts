@@ -1,4 +1,4 @@
-// Where both arrays lie on one card, that searches for each cell. Otherwise the host walks the array.
+// The sorted array's cards search for each cell. If the host card is among them, it walks the array.
 import { type ArrayCore, coreOf } from '../../array/core';
 import { resultOf, type Routine } from '../../array/schedule/task';
 import { checkInteger, checkOptions } from '../../checks';
@@ -11,10 +11,11 @@ import { NewArrays } from '../../job/new-arrays';
 import { policyOf } from '../../job/policy';
 import { runQuery } from '../../job/query';
 import { rewrite } from '../../job/rewrite';
-import { rangesOf } from '../../job/shards';
+import { areOnOneCard, rangesOf } from '../../job/shards';
 import { windowSizeFor } from '../../job/windows';
 import type { ArrayRange } from '../../native-job';
-import { offsetsPrograms, searchOnCard } from './program';
+import { searchAcrossCards } from './across-cards';
+import { CellSearch, offsetsPrograms } from './program';
 
 /** Offsets are u32. */
 const MAX_ELEMENTS = 2 ** 32 - 1;
@@ -27,28 +28,30 @@ export async function cellOffsets(
   const options = checkOptions('options', given, ['by', 'cells', 'into']);
   const field = chooseField(core.codec, 'by', options.by, INTEGERS);
   const length = checkInteger('cells', options.cells, 0, MAX_ELEMENTS - 1) + 1;
-  checkInteger('sorted.length', core.length, 0, MAX_ELEMENTS);
+  const whole = { start: 0, count: checkInteger('sorted.length', core.length, 0, MAX_ELEMENTS) };
   const span = { start: 0, count: length };
 
-  let unsorted = allocateBytes(1);
+  let flags: Uint8Array[] = [];
   function* plan(job: Job, offsets: ArrayCore<number>, target: ArrayRange): Routine<void> {
-    const source = job.use(core, { start: 0, count: core.length }, 'read');
+    const source = job.use(core, whole, 'read');
     const [from, to] = [rangesOf(core, source), rangesOf(offsets, target)];
     const { card } = to[0].shard;
-    const commands = job.on(card);
-    const isOneCard = from.length === 1 && to.length === 1 && from[0].shard.card === card;
-    if (!isOneCard || !policyOf(card).runsKernels) {
-      const arrays = { sorted: source, offsets: target };
-      return commands.add({ kind: 'cellOffsetsOnHost', ...arrays, field: field.native, unsorted });
+    if (from.length === 0 || from.some(({ shard }) => !policyOf(shard.card).runsKernels)) {
+      flags = [allocateBytes(1)];
+      const arrays = { sorted: source, offsets: target, unsorted: flags[0] };
+      job.on(card).add({ kind: 'cellOffsetsOnHost', ...arrays, field: field.native });
+    } else if (from.length > 1 || to.length > 1 || !areOnOneCard(from[0].shard, to[0].shard)) {
+      flags = yield* searchAcrossCards(job, { core, span: whole }, field, { core: offsets, span });
+    } else {
+      const variant = { slabs: windowSizeFor(from[0]) };
+      const program = yield* resultOf(offsetsPrograms.prepare(card, variant));
+      const commands = job.on(card);
+      flags = [new CellSearch(commands, program, field).run(commands, from[0], to[0])];
     }
-    const program = yield* resultOf(
-      offsetsPrograms.prepare(card, { slabs: windowSizeFor(from[0]) }),
-    );
-    unsorted = searchOnCard(commands, program, { sorted: from[0], field, offsets: to[0] });
   }
 
   function checkSorted(): void {
-    if (unsorted[0] === 0) return;
+    if (flags.every(([unsorted]) => unsorted === 0)) return;
     throw codedError(
       'ERR_VMA_INVALID_ARG',
       'The array is not sorted by its cell ids: sort it first',

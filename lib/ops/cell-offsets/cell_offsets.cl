@@ -33,3 +33,8 @@ KERNEL count_below_cells(WINDOW_PARAMETERS, const Field field, global uint* offs
   }
   offsets[n] = (uint)(low - window.begin) + (window.begin > 0 ? offsets[n] : 0);
 }
+
+KERNEL add_offsets(global uint* sums, global const uint* addends, const uint cells) {
+  const uint n = get_global_id(0);
+  if (n < cells) sums[n] += addends[n];
+}

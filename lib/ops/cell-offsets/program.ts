@@ -1,5 +1,5 @@
 import { allocateBytes } from '../../codec/memory';
-import { u32 } from '../../codec/scalars';
+import { u32, u64 } from '../../codec/scalars';
 import { fieldOfKey, type ScalarField } from '../../job/fields';
 import type { CommandList } from '../../job/job';
 import { Field, fieldIn, uint } from '../../job/kernel-types';
@@ -11,6 +11,9 @@ import kernels from './cell_offsets.cl';
 
 type OffsetsProgram = Program<{ slabs: number }>;
 
+/** What a load costs that shares its cache line with no neighbour. */
+const LINE_BYTES = 64;
+
 export const offsetsPrograms = new ProgramFamily<{ slabs: number }>({
   name: 'cellOffsets',
   source: ({ slabs }) => [windowSource(slabs), kernels],
@@ -21,30 +24,54 @@ export const offsetsPrograms = new ProgramFamily<{ slabs: number }>({
   ],
 });
 
-/**
- * Both ranges begin at the local index 0. Returns a flag whose first byte will say whether the
- * elements were out of order, in which case the offsets stay as they were.
- */
-export function searchOnCard(
-  commands: CommandList,
-  program: OffsetsProgram,
-  { sorted, field, offsets }: { sorted: ShardRange; field: ScalarField; offsets: ShardRange },
-): Uint8Array {
-  const packed = Field.pack(fieldIn(field, sorted.shard.elementBytes));
-  const unsorted = commands.zeroedScratch(u32.size);
-  const windows = windowsOf(sorted, program.variant.slabs);
-  for (const { range, args } of windows) {
-    const previous = pieceAt(sorted, Math.max(range.start - 1, 0));
-    const own = [packed, previous.slab, uint(previous.start), unsorted];
-    commands.launchItems(program, 'check_sorted', range.count, [...args, ...own]);
+/** The kernels on one card. Their sorted ranges begin at the local index 0. */
+export class CellSearch {
+  /** A buffer with a u64, which is set once a range has been found out of order. */
+  readonly unsorted: number;
+  readonly #program: OffsetsProgram;
+  readonly #field: ScalarField;
+
+  constructor(commands: CommandList, program: OffsetsProgram, field: ScalarField) {
+    this.unsorted = commands.zeroedScratch(u64.size);
+    this.#program = program;
+    this.#field = field;
   }
-  for (const cells of piecesOf(offsets)) {
-    const own = [packed, cells.slab, uint(cells.before), uint(cells.count), unsorted];
-    for (const { args } of windows) {
-      commands.launchItems(program, 'count_below_cells', cells.count, [...args, ...own]);
+
+  checkSorted(commands: CommandList, sorted: ShardRange): void {
+    const { elementBytes } = sorted.shard;
+    const field = Field.pack(fieldIn(this.#field, elementBytes));
+    for (const { range, args } of windowsOf(sorted, this.#program.variant.slabs)) {
+      const previous = pieceAt(sorted, Math.max(range.start - 1, 0));
+      const all = [...args, field, previous.slab, uint(previous.start), this.unsorted];
+      const bytesEach = Math.min(elementBytes, LINE_BYTES);
+      commands.launchItems(this.#program, 'check_sorted', range.count, all, bytesEach);
     }
   }
-  return commands.download(unsorted, u32.size);
+
+  /** Fills `offsets`, which begins a slab, from `firstCell` on, unless `unsorted` is set. */
+  findOffsets(commands: CommandList, sorted: ShardRange, offsets: ShardRange, firstCell = 0): void {
+    const field = Field.pack(fieldIn(this.#field, sorted.shard.elementBytes));
+    const windows = windowsOf(sorted, this.#program.variant.slabs);
+    for (const { slab, before, count } of piecesOf(offsets)) {
+      for (const { args } of windows) {
+        const all = [...args, field, slab, uint(firstCell + before), uint(count), this.unsorted];
+        commands.launchItems(this.#program, 'count_below_cells', count, all, 4 * LINE_BYTES);
+      }
+    }
+  }
+
+  /** Each lies in a buffer of its own. */
+  addOffsets(commands: CommandList, sums: ShardRange, addends: ShardRange): void {
+    const args = [sums.shard.slab(0), addends.shard.slab(0), uint(sums.count)];
+    commands.launchItems(this.#program, 'add_offsets', sums.count, args, 3 * u32.size);
+  }
+
+  /** All the work, where both lie on this card. Returns the memory that `unsorted` will be in. */
+  run(commands: CommandList, sorted: ShardRange, offsets: ShardRange): Uint8Array {
+    this.checkSorted(commands, sorted);
+    this.findOffsets(commands, sorted, offsets);
+    return commands.download(this.unsorted, u64.size);
+  }
 }
 
 /** Three elements have each id, and the ids begin at -2. */
@@ -60,12 +87,14 @@ function trySearching(commands: CommandList, program: OffsetsProgram, isSorted: 
     length: 110,
     elementBytes: u32.size,
   });
-  const unsorted = searchOnCard(commands, program, { sorted, field, offsets });
+  const search = new CellSearch(commands, program, field);
+  const unsorted = search.run(commands, sorted, offsets);
   if (!isSorted) return () => unsorted[0] === 1;
 
+  search.addOffsets(commands, offsets, offsets);
   const found = allocateBytes(offsets.count * u32.size);
   downloadRange(commands, offsets, found);
   const isRight = (offset: number, cell: number): boolean =>
-    offset === Math.min(3 * (cell + 2), sample.length);
+    offset === 2 * Math.min(3 * (cell + 2), sample.length);
   return () => unsorted[0] === 0 && new Uint32Array(found.buffer).every(isRight);
 }

@@ -1,36 +1,46 @@
 // Sorting whole elements: their ranks and positions are sorted as pairs, and the elements follow.
-// A run is consecutive elements from the local index `run_start` on, and a position counts from there.
+// The window has them all, and a position counts from its first.
 
 // Begins a sort with the low 32 bits of each element's rank.
-KERNEL take_low_ranks(WINDOW_PARAMETERS, const ulong run_start, const Field field,
-                      const Ranking ranking, global uint* keys, global uint* positions) {
-  const ulong index = window.begin + get_global_id(0);
-  if (index >= window.end) return;
-  const uint position = index - run_start;
-  keys[position] = rank_of(load_bits(ELEMENT(index), field), field, ranking);
+KERNEL take_first_ranks(WINDOW_PARAMETERS, ORDER_PARAMETERS, global uint* keys,
+                        global uint* positions) {
+  const uint position = get_global_id(0);
+  if (position >= window.end - window.begin) return;
+  keys[position] = RANK_AT(ELEMENT(window.begin + position));
   positions[position] = position;
 }
 
-// Continues a sort by 64 bits, in the order that the low ones gave.
-KERNEL take_high_ranks(WINDOW_PARAMETERS, const ulong run_start, const Field field,
-                       const Ranking ranking, global uint* keys, global const uint* positions,
-                       const uint length) {
+// Continues it with other bits, in the order that it has come to.
+KERNEL take_next_ranks(WINDOW_PARAMETERS, ORDER_PARAMETERS, global uint* keys,
+                       global const uint* positions, const uint shift) {
   const uint place = get_global_id(0);
-  if (place >= length) return;
-  const ulong index = run_start + positions[place];
-  if (!is_in_window(window, index)) return;
-  keys[place] = rank_of(load_bits(ELEMENT(index), field), field, ranking) >> 32;
+  if (place >= window.end - window.begin) return;
+  keys[place] = RANK_AT(ELEMENT(window.begin + positions[place])) >> shift;
 }
 
-// Ends a sort: copies the elements to their places in `target`. A work-item moves one word.
-KERNEL arrange_elements(WINDOW_PARAMETERS, const ulong run_start, global const uint* positions,
-                        const uint length, global uchar* target, const ulong first_word) {
+// Ends it: fills `words` words of `target` with the elements for the places from `first_place` on.
+// A work-item moves WORDS_PER_ITEM words, and has all their loads under way at once.
+#define ARRANGE(Word)                                                                    \
+  {                                                                                      \
+    const uint each = window.element_bytes / sizeof(Word);                               \
+    Word loaded[WORDS_PER_ITEM];                                                         \
+    UNROLL for (uint n = 0; n < WORDS_PER_ITEM; ++n) {                                   \
+      const uint word = min(first_word + n * GROUP, words - 1);                          \
+      const ulong index = window.begin + positions[first_place + word / each];           \
+      loaded[n] = ((global const Word*)ELEMENT(index))[word % each];                     \
+    }                                                                                    \
+    UNROLL for (uint n = 0; n < WORDS_PER_ITEM; ++n) {                                   \
+      const uint word = first_word + n * GROUP;                                          \
+      if (word < words) ((global Word*)target)[(ulong)target_start * each + word] = loaded[n]; \
+    }                                                                                    \
+  }
+KERNEL arrange_elements(WINDOW_PARAMETERS, global const uint* positions, const uint first_place,
+                        global uchar* target, const uint target_start, const uint words) {
+  const uint first_word = GROUP_NUMBER * GROUP * WORDS_PER_ITEM + get_local_id(0);
   const uint word_bytes = word_bytes_of(window.element_bytes);
-  const ulong at = (first_word + get_global_id(0)) * word_bytes;
-  const ulong place = at / window.element_bytes;
-  if (place >= length) return;
-  const ulong index = run_start + positions[place];
-  if (!is_in_window(window, index)) return;
-  const uint within = at - place * window.element_bytes;
-  copy_word(target + at, ELEMENT(index) + within, word_bytes);
+  if (word_bytes == 16) ARRANGE(uint4)
+  if (word_bytes == 8) ARRANGE(ulong)
+  if (word_bytes == 4) ARRANGE(uint)
+  if (word_bytes == 2) ARRANGE(ushort)
+  if (word_bytes == 1) ARRANGE(uchar)
 }

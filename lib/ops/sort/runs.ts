@@ -1,143 +1,183 @@
-// Makes runs: sorted copies of consecutive elements, each in one buffer on its card.
-import { u32 } from '../../codec/scalars';
-import { type FieldKey, fieldOfKey, type ScalarField } from '../../job/fields';
-import type { CommandList } from '../../job/job';
-import { Field, fieldIn, Ranking, rankingOf, uint, ulong } from '../../job/kernel-types';
-import { type Program, ProgramFamily, type Verdict } from '../../job/program';
-import { Sample } from '../../job/samples';
-import { copyRange, cutInto, scratchRange, type ShardRange } from '../../job/shards';
-import { windowSource, windowsOf } from '../../job/windows';
-import kernels from './elements.cl';
-import { RADIX_SOURCE, radixMacros, RadixSorter, type Side, tileOf } from './radix';
-import { sortedBytes } from './self-test';
+// Sorts a range that lies on several OpenCL cards, or is too long for one sort, with no work on the host.
+//
+// 1. Each card takes a stretch of the indices, as long as its own share, and sorts it in runs.
+// 2. The runs are cut, so that each part of the result has a known piece of each run: see splits.ts.
+// 3. A part's pieces go to one card in the runs' order, are sorted again, and go to their pages.
+import type { ArrayCore } from '../../array/core';
+import { resultOf, resultsOf, type Routine } from '../../array/schedule/task';
+import type { Span } from '../../checks';
+import { Hub } from '../../job/exchange/hub';
+import { deliver, fetchExtents, type Move } from '../../job/exchange/moves';
+import type { CommandList, Job } from '../../job/job';
+import { cutInto, rangesOf, type Shard, type ShardRange } from '../../job/shards';
+import { elementPrograms, ElementSorter } from './elements';
+import { type PlacedOrder, placeOrder, type SortOrder } from './order';
+import { scalarPrograms, ScalarSorter } from './scalars';
+import { planSplits, splitPrograms, type Splits } from './splits';
 
-export type RunProgram = Program<{ slabs: number }>;
-
-export interface SortOrder {
-  field: ScalarField;
-  descending: boolean;
+export interface RunSort<T> {
+  core: ArrayCore<T>;
+  span: Span;
+  orders: readonly SortOrder[];
+  /** Whether a `ScalarSorter` is to do it. */
+  asScalars: boolean;
 }
 
-export interface SortedCopy<R extends ShardRange> {
-  readonly source: R;
-  readonly elements: ShardRange;
-  /** A buffer with the u32 position that each element had in the source. */
-  readonly origins: number;
+/** What one card sorts. */
+interface Stretch {
+  readonly site: Shard;
+  /** Of the array: what each run is made from, and where the part with its number goes. */
+  readonly spans: readonly Span[];
 }
 
-/** Ranks are sorted 32 bits at a time. */
-const RANK = fieldOfKey(['u32', 0]);
-const MAX_WORDS_IN_LAUNCH = 2 ** 30;
-/** What a load costs that shares its cache line with no neighbour. */
-const LINE_BYTES = 64;
-/** What the host needs for each element that it sorts. */
-const HOST_WORKSPACE_BYTES = 16;
-
-export const runPrograms = new ProgramFamily<{ slabs: number }>({
-  name: 'sort',
-  macros: () => ({ ...radixMacros(RANK), WITH_POSITIONS: 1 }),
-  source: ({ slabs }) => [windowSource(slabs), kernels, ...RADIX_SOURCE],
-  examples: [{ slabs: 1 }],
-  selfTest: (program, newList) => [
-    trySorting(newList(), program, ['i16', 2], 4, tileOf(program, RANK) + 300),
-    trySorting(newList(), program, ['f64', 3], 13, 300),
-    trySorting(newList(), program, ['u64', 8], 16, 300),
-  ],
-});
-
-/** Scratch memory for the run of each of `sources`. */
-export function planCopies<R extends ShardRange>(
-  commands: CommandList,
-  sources: R[],
-): SortedCopy<R>[] {
-  return sources.map((source) => {
-    const { count: length, shard } = source;
-    const shape = { length, elementBytes: shard.elementBytes, slabLength: length };
-    const elements = scratchRange(commands.job, commands.card, shape);
-    return { source, elements, origins: commands.scratch(length * u32.size) };
-  });
+interface Worker extends Stretch {
+  readonly hub: Hub;
+  readonly sorter: ElementSorter | ScalarSorter;
+  readonly orders: readonly PlacedOrder[];
+  readonly unsorted: ShardRange;
+  readonly runs: readonly ShardRange[];
 }
 
-export function hostWorkspaceFor(commands: CommandList, longest: number): number {
-  return commands.scratch(longest * HOST_WORKSPACE_BYTES);
-}
+/** A card needs room to work on a run besides the runs themselves, so it has several. */
+const RUNS_PER_CARD = 8;
+/** Shorter runs would keep neither a card nor its link busy. */
+const LEAST_RUN_BYTES = 64 * 2 ** 20;
+const MAX_RUN_LENGTH = 2 ** 28;
 
-/** The runs share their temporary memory. The first is the longest. */
-export function sortRunsOnCard(
-  commands: CommandList,
-  program: RunProgram,
-  runs: readonly SortedCopy<ShardRange>[],
-  { field, descending }: SortOrder,
-): void {
-  const { count: longest, shard } = runs[0].source;
-  const { elementBytes } = shard;
-  const sorter = new RadixSorter(commands, program, RANK, longest);
-  const [keys, otherKeys, otherPositions] = [0, 1, 2].map(() =>
-    commands.scratch(longest * u32.size),
+export function* sortInRuns<T>(job: Job, sort: RunSort<T>): Routine<void> {
+  const { core, orders } = sort;
+  const stretches = stretchesOf(sort);
+  const workers = yield* workersFor(job, sort, stretches);
+  if (workers.length === 1 && workers[0].runs.length === 1) {
+    const [{ hub, sorter, unsorted, runs, spans, orders: placed }] = workers;
+    const commands = job.on(hub.site.card);
+    yield* hub.collect(commands, { core, span: spans[0] }, unsorted);
+    sorter.sortInto(commands, unsorted, runs[0], placed);
+    return deliver(job, yield* hub.distribute(commands, runs[0], { core, span: spans[0] }));
+  }
+
+  const programs = yield* resultsOf(
+    workers.map(({ site }) => splitPrograms.prepare(site.card, null)),
   );
-  const by = [
-    Field.pack(fieldIn(field, elementBytes)),
-    Ranking.pack(rankingOf(field, descending, 'last')),
-  ];
-  const { bytes } = field.native;
-  const passes = bytes === 8 ? 2 * sorter.passesFor(4) : sorter.passesFor(bytes);
-
-  for (const { source, elements, origins } of runs) {
-    const length = source.count;
-    const windows = windowsOf(source, program.variant.slabs).map(({ range, args }) => ({
-      count: range.count,
-      args: [...args, ulong(source.start)],
-    }));
-    let sides: Side[] = [
-      { keys, start: 0, positions: origins },
-      { keys: otherKeys, start: 0, positions: otherPositions },
-    ];
-    if (passes % 2 === 1) sides.reverse(); // So that the positions end in the run's own buffer.
-
-    for (const { count, args } of windows) {
-      const own = [...by, sides[0].keys, sides[0].positions];
-      commands.launchItems(program, 'take_low_ranks', count, [...args, ...own], LINE_BYTES);
-    }
-    sides = sorter.sort(sides, length, Math.min(bytes, 4));
-    if (bytes === 8) {
-      const own = [...by, sides[0].keys, sides[0].positions, uint(length)];
-      for (const { args } of windows) {
-        commands.launchItems(program, 'take_high_ranks', length, [...args, ...own], LINE_BYTES);
-      }
-      sorter.sort(sides, length, 4);
-    }
-
-    const wordBytes = Math.min(elementBytes & -elementBytes, 16);
-    const allWords = { start: 0, count: (length * elementBytes) / wordBytes };
-    for (const words of cutInto(allWords, MAX_WORDS_IN_LAUNCH)) {
-      const own = [origins, uint(length), elements.shard.slab(0), ulong(words.start)];
-      for (const { args } of windows) {
-        commands.launchItems(
-          program,
-          'arrange_elements',
-          words.count,
-          [...args, ...own],
-          LINE_BYTES,
-        );
-      }
-    }
+  const rooms = workers.map(({ hub }) => hub.newBlock());
+  for (const key of orders.keys()) {
+    for (const worker of workers) yield* makeRuns(job.on(worker.site.card), core, worker, key);
+    const cards = workers.map(({ runs, orders }, n) => {
+      return { program: programs[n], order: orders[key], runs };
+    });
+    yield* writeParts(job, core, { workers, rooms, key, splits: planSplits(job, cards) });
   }
 }
 
-function trySorting(
+function stretchesOf<T>({ core, span }: RunSort<T>): Stretch[] {
+  const ranges = rangesOf(core, span);
+  const leastLength = Math.ceil(LEAST_RUN_BYTES / core.elementBytes);
+  const runLengthOn = ({ shard, count }: ShardRange): number =>
+    Math.min(
+      Math.max(Math.ceil(count / RUNS_PER_CARD), leastLength),
+      Hub.longestBlockOn(shard),
+      ElementSorter.mostElementsOn(shard.card),
+      MAX_RUN_LENGTH,
+    );
+
+  const largest = ranges.reduce((a, b) => (b.count > a.count ? b : a));
+  if (span.count <= runLengthOn(largest)) return [{ site: largest.shard, spans: [span] }];
+  let end = span.start;
+  return ranges.map((range) => {
+    const { count } = range;
+    end += count;
+    const runs = Math.ceil(count / runLengthOn(range));
+    return {
+      site: range.shard,
+      spans: cutInto({ start: end - count, count }, Math.ceil(count / runs)),
+    };
+  });
+}
+
+function* workersFor<T>(
+  job: Job,
+  { core, orders, asScalars }: RunSort<T>,
+  stretches: readonly Stretch[],
+): Routine<Worker[]> {
+  const { name } = orders[0].field;
+  // All cards compile at once.
+  for (const { site } of stretches) {
+    if (asScalars) scalarPrograms.prepare(site.card, name);
+    else elementPrograms.prepare(site.card, { slabs: 1 });
+  }
+
+  const workers: Worker[] = [];
+  for (const { site, spans } of stretches) {
+    const { card } = site;
+    const commands = job.on(card);
+    const longest = spans[0].count;
+    const sorter = asScalars
+      ? new ScalarSorter(commands, yield* resultOf(scalarPrograms.prepare(card, name)), longest)
+      : new ElementSorter(
+          commands,
+          yield* resultOf(elementPrograms.prepare(card, { slabs: 1 })),
+          longest,
+        );
+    const hub = new Hub(job, site, longest);
+    workers.push({
+      site,
+      spans,
+      hub,
+      sorter,
+      orders: orders.map((order) => placeOrder(commands, order, core.elementBytes)),
+      unsorted: hub.newBlock(),
+      runs: spans.map(({ count }) => hub.newBlock(count)),
+    });
+  }
+  job.nextStage();
+  return workers;
+}
+
+function* makeRuns<T>(
   commands: CommandList,
-  program: RunProgram,
-  key: FieldKey,
-  elementBytes: number,
-  length: number,
-): Verdict {
-  const field = fieldOfKey(key);
-  const descending = field.kind === 'float';
-  const sample = new Sample(length, elementBytes, [field]);
-  const range = { ...sample.upload(commands, program.variant.slabs), start: 3, count: length - 4 };
-  const runs = planCopies(commands, [range]);
-  sortRunsOnCard(commands, program, runs, { field, descending });
-  copyRange(commands, runs[0].elements, range);
-  const found = sample.download(commands, range);
-  return () => Buffer.compare(found, sortedBytes(sample, field, range, descending)) === 0;
+  core: ArrayCore<T>,
+  { hub, sorter, orders, spans, runs, unsorted }: Worker,
+  key: number,
+): Routine<void> {
+  for (const [n, span] of spans.entries()) {
+    const block = { ...unsorted, count: span.count };
+    yield* hub.collect(commands, { core, span }, block);
+    sorter.sortInto(commands, block, runs[n], [orders[key]]);
+  }
+}
+
+interface Merge {
+  workers: readonly Worker[];
+  /** For each worker's sorted part. */
+  rooms: readonly ShardRange[];
+  /** The number of the order. */
+  key: number;
+  splits: Splits;
+}
+
+/** In each round, every card makes one of its parts. */
+function* writeParts<T>(job: Job, core: ArrayCore<T>, merge: Merge): Routine<void> {
+  const { workers, rooms, key, splits } = merge;
+  const firstRuns = workers.map((_, n) => workers.slice(0, n).flatMap((it) => it.runs).length);
+  const rounds = Math.max(...workers.map(({ runs }) => runs.length));
+  for (let round = 0; round < rounds; round++) {
+    const moves: Move[] = [];
+    for (const [n, { site, hub, sorter, orders, spans, unsorted }] of workers.entries()) {
+      if (round >= spans.length) continue;
+      const commands = job.on(site.card);
+      for (const [other, { runs }] of workers.entries()) {
+        const pieces = runs.map((run, own) => ({
+          source: run.shard.slab(0),
+          target: unsorted.shard.slab(0),
+          extent: splits(firstRuns[n] + round, firstRuns[other] + own),
+        }));
+        fetchExtents(commands, runs[0].shard, site, pieces);
+      }
+      const span = spans[round];
+      const [block, sorted] = [unsorted, rooms[n]].map((it) => ({ ...it, count: span.count }));
+      sorter.sortInto(commands, block, sorted, [orders[key]]);
+      moves.push(...(yield* hub.distribute(commands, sorted, { core, span })));
+    }
+    deliver(job, moves);
+  }
 }

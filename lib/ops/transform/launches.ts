@@ -1,11 +1,11 @@
 // Plans a transform's job. Inputs that lie alongside the target are read where they are. The others
-// are staged: each block of them goes through the host, whole, to every card.
+// are staged: every card collects each block of them, whole.
 import type { ArrayCore } from '../../array/core';
 import { resultsOf, type Routine } from '../../array/schedule/task';
 import type { Span } from '../../checks';
-import { allocateBytes } from '../../codec/memory';
 import { u32 } from '../../codec/scalars';
 import { codedError } from '../../errors';
+import { Hub } from '../../job/exchange/hub';
 import type { CommandList, Job, Kernels } from '../../job/job';
 import { uint } from '../../job/kernel-types';
 import { policyOf } from '../../job/policy';
@@ -16,6 +16,7 @@ import {
   lieAlongside,
   pairPieces,
   rangesOf,
+  scratchBeside,
   type ShardRange,
 } from '../../job/shards';
 import { LONG_RANGE } from '../../job/sweep';
@@ -40,8 +41,14 @@ export interface Transform {
 interface Feed {
   /** Where it lies alongside the target: its shards, in the order of the target's. */
   shards: ArrayShard[];
-  /** Where it is staged: host memory for a block. */
-  block: Uint8Array | undefined;
+  isStaged: boolean;
+}
+
+/** A staged input on one card. */
+interface Staging {
+  core: ArrayCore<unknown>;
+  hub: Hub;
+  room: ShardRange;
 }
 
 const SMALL_ELEMENTS_PER_ITEM = 4;
@@ -67,22 +74,23 @@ export function* planTransform(job: Job, transform: Transform, flags: Uint8Array
     (size, input, n) => size + (staged[n] ? input.layout.size : 0),
     0,
   );
-  const blockLength = Math.min(span.count, blockLengthFor(stagedBytes));
-  const feeds = inputs.map((input, n): Feed => {
-    const block = staged[n] ? allocateBytes(blockLength * input.layout.size) : undefined;
-    return { shards: inputRanges[n].map((range) => range.shard), block };
+  const sites = ranges.map((range) => range.shard);
+  const limits = sites.map(({ card }) => Hub.longestBlockOn({ card, elementBytes: stagedBytes }));
+  const blockLength = Math.min(span.count, blockLengthFor(stagedBytes), ...limits);
+  const feeds = inputRanges.map((own, n): Feed => {
+    return { shards: own.map((range) => range.shard), isStaged: staged[n] };
   });
 
-  const cards = new Set(ranges.map((range) => range.shard.card));
-  const placedTables = transform.tables.map((table) => placeTable(job, table, cards));
-  const tablesOn = ({ shard }: ShardRange): ShardRange[] =>
-    placedTables.map((placed) => placed.get(shard.card) as ShardRange);
-  const variants = ranges.map((range) => ({
+  const placedTables: ShardRange[][] = [];
+  for (const table of transform.tables) placedTables.push(yield* placeTable(job, table, sites));
+  if (placedTables.length > 0) job.nextStage();
+  const tablesOn = (position: number): ShardRange[] => placedTables.map((it) => it[position]);
+  const variants = ranges.map((range, n) => ({
     groupSize: transform.groupSize,
     elementsPerItem:
       source.hasSmallElements && range.count >= LONG_RANGE ? SMALL_ELEMENTS_PER_ITEM : 1,
     staged,
-    tableSlabs: tablesOn(range).map(slabCountOf),
+    tableSlabs: tablesOn(n).map(slabCountOf),
   }));
   const programs = yield* resultsOf(
     ranges.map(({ shard }, n) => prepareTransform(shard.card, source, variants[n])),
@@ -95,18 +103,15 @@ export function* planTransform(job: Job, transform: Transform, flags: Uint8Array
       shard: range.shard,
       program,
       feeds,
-      tables: tablesOn(range),
+      blockLength,
+      tables: tablesOn(n),
     });
   });
 
   for (const block of cutInto(span, blockLength)) {
     if (stagedBytes > 0) {
       job.nextStage();
-      const commands = job.on(ranges[0].shard.card);
-      feeds.forEach(({ block: target }, n) => {
-        const from = { array: inputs[n].core.handle, ...block };
-        if (target) commands.add({ kind: 'readElements', source: from, target });
-      });
+      for (const worker of workers) yield* worker.collectInputs(block);
       job.nextStage();
     }
     for (const worker of workers) worker.run(block);
@@ -120,6 +125,7 @@ interface WorkerParts {
   shard: ArrayShard;
   program: Kernels & { elementsPerItem: number };
   feeds: Feed[];
+  blockLength: number;
   tables: ShardRange[];
 }
 
@@ -127,7 +133,7 @@ interface WorkerParts {
 class ShardWorker {
   readonly #job: Job;
   readonly #parts: WorkerParts;
-  readonly #blocks: (number | undefined)[];
+  readonly #stagings: (Staging | undefined)[];
   readonly #channels: number | null;
   readonly #status: number | null;
   readonly #lastArguments: KernelArgument[];
@@ -135,7 +141,7 @@ class ShardWorker {
   #commands: CommandList;
 
   constructor(job: Job, { params, inputs }: Transform, parts: WorkerParts) {
-    const { shard, feeds, tables } = parts;
+    const { shard, feeds, blockLength, tables } = parts;
     const commands = job.on(shard.card);
     const largest = Math.max(0, ...tables.map((table) => table.shard.elementBytes));
     const channels = (): Uint8Array => new Uint8Array(Uint32Array.from(shard.channels).buffer);
@@ -144,7 +150,11 @@ class ShardWorker {
     this.#job = job;
     this.#parts = parts;
     this.#commands = commands;
-    this.#blocks = feeds.map(({ block }) => block && commands.scratch(block.length));
+    this.#stagings = inputs.map(({ core }, n) => {
+      if (!feeds[n].isStaged) return undefined;
+      const room = scratchBeside(job, shard, blockLength, core.elementBytes);
+      return { core, room, hub: new Hub(job, room.shard, blockLength) };
+    });
     this.#channels = shard.holdsAll ? null : commands.scratchWith(channels());
     this.#status = tables.length > 0 ? commands.zeroedScratch(ZEROS_OFFSET + largest) : null;
     this.#lastArguments = [
@@ -153,18 +163,24 @@ class ShardWorker {
     ];
   }
 
+  *collectInputs(span: Span): Routine<void> {
+    const { shard } = this.#parts;
+    if (shard.rangeOf(span).count === 0) return;
+    const commands = this.#job.on(shard.card);
+    for (const { core, hub, room } of this.#stagings.filter((it) => it !== undefined)) {
+      yield* hub.collect(commands, { core, span }, { ...room, count: span.count });
+    }
+  }
+
   /** A launch for each stretch of the block in which no array passes from one slab to the next. */
   run(block: Span): void {
     const { position, shard, program, feeds } = this.#parts;
     const target = shard.rangeOf(block);
-    if (feeds.some((feed) => feed.block)) this.#commands = this.#job.on(shard.card);
+    if (feeds.some((feed) => feed.isStaged)) this.#commands = this.#job.on(shard.card);
     if (target.count === 0) return;
-    feeds.forEach(
-      (feed, n) => feed.block && this.#commands.upload(feed.block, this.#blocks[n] as number),
-    );
 
     const alongside = feeds.map((feed) =>
-      feed.block ? target : feed.shards[position].rangeOf(block),
+      feed.isStaged ? target : feed.shards[position].rangeOf(block),
     );
     for (const [own, ...pieces] of pairPieces([target, ...alongside])) {
       const span = KernelSpan.pack({
@@ -176,10 +192,8 @@ class ShardWorker {
         all_channels: shard.channelCount,
       });
       const inputs = pieces.flatMap(({ slab, start }, n) => {
-        const stagedBlock = this.#blocks[n];
-        return stagedBlock === undefined
-          ? [slab, uint(start)]
-          : [stagedBlock, uint(block.start % 2 ** 32)];
+        const room = this.#stagings[n]?.room;
+        return room ? [room.shard.slab(0), uint(block.start % 2 ** 32)] : [slab, uint(start)];
       });
       const args = [
         own.slab,

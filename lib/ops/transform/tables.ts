@@ -1,52 +1,59 @@
 // Puts a transform's tables, whole, on each of its cards: where they lie already, or else as copies.
-import type { Card } from '../../cards/card';
-import { allocateBytes } from '../../codec/memory';
-import type { Job } from '../../job/job';
+import type { ArrayCore } from '../../array/core';
+import type { Routine } from '../../array/schedule/task';
+import { Hub } from '../../job/exchange/hub';
+import type { CommandList, Job } from '../../job/job';
 import { ulong } from '../../job/kernel-types';
 import {
+  areOnOneCard,
   blockLengthFor,
   cutInto,
   narrow,
+  piecesOf,
   rangesOf,
   scratchRange,
+  type Shard,
   type ShardRange,
   uploadRange,
 } from '../../job/shards';
 import type { KernelArgument } from '../../native-job';
 import type { Table } from './operands';
 
-/** Returns where the table is on each card. The copies are made in stages of their own. */
-export function placeTable(job: Job, table: Table, cards: Iterable<Card>): Map<Card, ShardRange> {
-  const { length, layout } = table;
-  const whole = { start: 0, count: length };
-  const claimed = table.core && job.use(table.core, whole, 'read');
-  const homes = table.core ? rangesOf(table.core, whole) : [];
-
-  const placed = new Map<Card, ShardRange>();
-  const copies: ShardRange[] = [];
-  for (const card of cards) {
-    const isHome = homes.length === 1 && homes[0].shard.card === card;
-    const range = isHome
-      ? homes[0]
-      : scratchRange(job, card, { length, elementBytes: layout.size });
-    placed.set(card, range);
-    if (!isHome) copies.push(range);
-  }
-  if (copies.length === 0) return placed;
-
-  const blockLength = claimed ? Math.min(blockLengthFor(layout.size), length) : length;
-  const bytes = table.bytes ?? allocateBytes(blockLength * layout.size);
-  for (const block of cutInto(whole, blockLength)) {
-    if (claimed) {
-      job
-        .on(copies[0].shard.card)
-        .add({ kind: 'readElements', source: narrow(claimed, block), target: bytes });
-      job.nextStage();
+/** Returns where the table is on the card of each site, from the next stage on. */
+export function* placeTable(
+  job: Job,
+  table: Table,
+  sites: readonly Shard[],
+): Routine<ShardRange[]> {
+  const { length, layout, core, bytes } = table;
+  const homes = core ? rangesOf(core, job.use(core, { start: 0, count: length }, 'read')) : [];
+  const placed: ShardRange[] = [];
+  for (const site of sites) {
+    if (homes.length === 1 && areOnOneCard(homes[0].shard, site)) {
+      placed.push(homes[0]);
+      continue;
     }
-    for (const copy of copies) uploadRange(job.on(copy.shard.card), bytes, narrow(copy, block));
-    job.nextStage();
+    const { card, listing } = site;
+    const copy = scratchRange(job, card, { length, elementBytes: layout.size, listing });
+    if (core) yield* collectWhole(job.on(card), core, copy);
+    else uploadRange(job.on(card), bytes, copy);
+    placed.push(copy);
   }
   return placed;
+}
+
+function* collectWhole(
+  commands: CommandList,
+  core: ArrayCore<unknown>,
+  copy: ShardRange,
+): Routine<void> {
+  const length = Math.min(blockLengthFor(core.elementBytes), copy.shard.slabLength, copy.count);
+  const hub = new Hub(commands.job, copy.shard, length);
+  for (const { before, count } of piecesOf(copy)) {
+    for (const span of cutInto({ start: before, count }, length)) {
+      yield* hub.collect(commands, { core, span }, narrow(copy, span));
+    }
+  }
 }
 
 /** An empty table has one too, since a kernel takes its address. */

@@ -1,23 +1,5 @@
 // One stable pass of a radix sort, in three launches: count the digits in each segment, add up the
-// counts, and move the keys. No group waits for another. radix.ts is the host's side, and defines:
-//   Stored          the keys' type in memory, and Key, their type in registers
-//   KEY_FIELD       how they compare
-//   KEYS            the keys for each work-item
-//   WITH_POSITIONS  if each key takes a position along
-
-// A group has one work-item for each value of a digit.
-#define DIGITS GROUP
-#define TILE (KEYS * GROUP)
-#define FOR_EACH_KEY UNROLL for (uint k = 0; k < KEYS; ++k)
-
-// A team is 32 work-items, one for each bit of a mask. It ranks 32 * KEYS keys that lie in a row.
-#define TEAM 32
-#define TEAMS (GROUP / TEAM)
-
-INLINE uint digit_of(const Key key, const Pass pass) {
-  const Field field = KEY_FIELD;
-  return (uint)((Key)rank_of(key, field, pass.ranking) >> pass.shift) % DIGITS;
-}
+// counts, and move the keys. No group waits for another. It follows digits.cl.
 
 // `counts` has a row for each digit with a column for each segment, and then each row's total.
 KERNEL count_digits(const Pass pass, global const Stored* source, global uint* counts) {
@@ -64,23 +46,6 @@ KERNEL add_up_counts(global uint* counts, const uint segments) {
   if (get_local_id(0) == 0) counts[DIGITS * segments + get_group_id(0)] = carry;
 }
 
-// The number of the team's earlier keys with this digit. Every work-item calls it at once.
-// Masks are set and cleared by XOR, so the clearing needs no barrier before the next call.
-// Without `volatile`, PoCL 7.1 moves the loads across the barriers.
-INLINE uint rank_in_team(const uint digit, volatile local uint* masks, volatile local uint* seen) {
-  const uint own = 1U << (get_local_id(0) % TEAM);
-  atomic_xor(&masks[digit], own);
-  SYNC();
-  const uint peers = masks[digit];
-  const uint earlier = seen[digit];
-  SYNC();
-  if ((peers & (own - 1)) == 0) {
-    atomic_xor(&masks[digit], peers);
-    seen[digit] = earlier + popcount(peers);
-  }
-  return earlier + popcount(peers & (own - 1));
-}
-
 // Each tile is sorted in local memory first, so that keys with one digit leave side by side.
 KERNEL move_keys(const Pass pass, global const Stored* source, global Stored* target,
                  global const uint* counts, global const uint* source_positions,
@@ -109,7 +74,7 @@ KERNEL move_keys(const Pass pass, global const Stored* source, global Stored* ta
     global const Stored* own = source + tile + first_own;
     Key keys[KEYS];
     FOR_EACH_KEY keys[k] = first_own + k * TEAM < size ? own[k * TEAM] : (Key)pass.padding;
-    UNROLL for (uint other = 0; other < TEAMS; ++other) {
+    FOR_EACH_TEAM {
       masks[other * DIGITS + item] = 0;
       seen[other * DIGITS + item] = 0;
     }
@@ -122,14 +87,14 @@ KERNEL move_keys(const Pass pass, global const Stored* source, global Stored* ta
     SYNC();
 
     uint count = 0;
-    UNROLL for (uint other = 0; other < TEAMS; ++other) {
+    FOR_EACH_TEAM {
       count += seen[other * DIGITS + item];
     }
     Sum start = count;
     scan_group(&start, 1, false, space);
     shifts[item] = next - start;
     next += count;
-    UNROLL for (uint other = 0; other < TEAMS; ++other) {
+    FOR_EACH_TEAM {
       const uint teams_count = seen[other * DIGITS + item];
       seen[other * DIGITS + item] = start;
       start += teams_count;
