@@ -11,7 +11,10 @@ import type { Where } from './job/conditions/types';
 import type { Aggregate } from './job/query';
 import { count } from './ops/count/count';
 import { extreme } from './ops/extreme/extreme';
+import { countDistinct, groupBy } from './ops/group-by/group-by';
+import type { Aggregation, Group, GroupColumn, GroupKey, GroupOptions } from './ops/group-by/types';
 import { nearest, nearestMany, type NearestOptions } from './ops/nearest/nearest';
+import { quantiles } from './ops/quantiles/quantiles';
 import { select, type SelectOptions } from './ops/select/select';
 import { sum } from './ops/sum/sum';
 import { topK } from './ops/top-k/top-k';
@@ -230,6 +233,28 @@ export class VirtualTable<T, K extends Path<T>> {
       const best = await topK<T, Exclude<At<T, P>, null>>(this.#core.rows, k, options);
       return best.map(keyed<At<T, K>, Exclude<At<T, P>, null>>);
     });
+  }
+
+  quantiles(
+    fractions: readonly number[],
+    options: OverAllRows<Aggregate<T, Path<T>>>,
+  ): Promise<number[]> {
+    return this.#ask('quantiles', options, () => quantiles(this.#core.rows, fractions, options));
+  }
+
+  groupBy<
+    const B extends GroupKey<T> | readonly GroupKey<T>[],
+    const A extends Record<string, Aggregation<T>>,
+  >(
+    by: B,
+    aggregates: A,
+    options?: OverAllRows<GroupOptions<T, GroupColumn<B, A>>>,
+  ): Promise<Records<Group<T, B, A>>> {
+    return this.#ask('groupBy', options, () => groupBy(this.#core.rows, by, aggregates, options));
+  }
+
+  countDistinct(options: OverAllRows<Aggregate<T, Path<T>>>): Promise<number> {
+    return this.#ask('countDistinct', options, () => countDistinct(this.#core.rows, options));
   }
 
   nearest(

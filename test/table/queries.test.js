@@ -60,6 +60,20 @@ describe.each(setups.map((cards) => [cards.map(({ kind }) => kind), cards]))(
       ]);
     });
 
+    test('so do groups and quantiles', async () => {
+      const answers = [
+        table.groupBy('shelf', { n: 'count' }).then((groups) => groups.toArray()),
+        table.countDistinct({ field: 'name' }),
+        table.quantiles([0, 1], { field: 'price' }),
+      ];
+      table.deleteMany(['n2', 'n4', 'n3499']);
+      expect(await Promise.all(answers)).toEqual([
+        range(4, (shelf) => ({ shelf, n: items.filter((it) => it.shelf === shelf).length })),
+        items.length,
+        [1002, 4499],
+      ]);
+    });
+
     test('searches that share a pass each get their keys', async () => {
       const options = { field: 'place', k: 2 };
       const searches = [

@@ -35,6 +35,8 @@ export async function tables(user: User): Promise<void> {
   typeOf([await users.max({ field: 'views' })]).is<(Keyed<bigint, number> | undefined)[]>();
   typeOf(await users.nearest([1, 2, 3, 4], { field: 'taste' })).is<Keyed<bigint, number>[]>();
   typeOf(VirtualTable.attach(User, users.share())).is<VirtualTable<User, 'id'>>();
+  const groups = await users.groupBy('home.town', { n: 'count' }, { orderBy: 'n' });
+  typeOf(groups.get(0)).is<{ 'home.town': string; n: number }>();
   for await (const rows of users.chunks()) typeOf(rows).is<Records<User>>();
   await users.setManyAsync(new VirtualMultiArray(User, 1));
   await saveNpy(users, 'users.npy');
