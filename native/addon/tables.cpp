@@ -123,11 +123,10 @@ Answer answerIn(const Call& call) {
   return {toBytes(call[2]), kind, optionalBytes(call[3])};
 }
 
-bool lookUpAtOnce(Table& table, const Items& keys, const Answer& answer,
-                  WaitingKernel::Start start) {
+bool lookUpAtOnce(Table& table, const Items& keys, const Answer& answer) {
   if (keys.count != 1 || answer.found.size() != 1) return false;
   require(answer.values.size() == answer.valueBytes(table.format()), "room for one row");
-  const std::optional<bool> isFound = table.tryToLookUp(keys.first, answer.values, start);
+  const std::optional<bool> isFound = table.tryToLookUp(keys.first, answer.values);
   if (isFound) answer.found[0] = std::byte{*isFound};
   return isFound.has_value();
 }
@@ -138,7 +137,7 @@ Napi::Value lookUpKeys(const Call& call) {
   const Items keys = keysIn(call, 1);
   const Answer answer = answerIn(call);
   const bool isSync = call[4].IsUndefined();
-  if (isSync && lookUpAtOnce(table, keys, answer, WaitingKernel::Start::IfNeeded)) return {};
+  if (isSync && lookUpAtOnce(table, keys, answer)) return {};
   const Napi::Value target = call[3].IsUndefined() ? call[2] : call[3];
   return runOrStart(table.lookUp(keys, answer), Effect::OwnThread, call[4],
                     {call[1], call[2], target});
@@ -146,8 +145,7 @@ Napi::Value lookUpKeys(const Call& call) {
 
 /// (rows, key, found, target) → whether it has answered
 Napi::Value tryToLookUpKey(const Call& call) {
-  const bool hasAnswered =
-      lookUpAtOnce(tableIn(call), keysIn(call, 1), answerIn(call), WaitingKernel::Start::IfNeeded);
+  const bool hasAnswered = lookUpAtOnce(tableIn(call), keysIn(call, 1), answerIn(call));
   return Napi::Boolean::New(call.Env(), hasAnswered);
 }
 

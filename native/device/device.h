@@ -168,6 +168,19 @@ class WaitingKernel : Immovable {
   virtual ~WaitingKernel() = default;
   /// False if it has read nothing, for any reason. The caller then uses a copy.
   virtual bool read(u64 slab, u64 offset, Bytes target, Start start) = 0;
+
+  /// A bucket of a table's index: see table/buckets.h.
+  static constexpr u64 kBucketBytes = 64;
+  /// For `readBucket`, before any read: the rows that lie densely from the first slab on.
+  virtual void describeRows(u64 rowBytes, u64 rowsPerSlab) = 0;
+  /// Reads a bucket, and in the same trip the row of its first slot with this digest. `row` gets
+  /// any bytes if there is none.
+  struct BucketRead {
+    u64 slab = 0;
+    u64 offset = 0;
+    std::uint8_t digest = 0;
+  };
+  virtual bool readBucket(BucketRead place, Bytes bucket, Bytes row, Start start) = 0;
 };
 
 /// All methods are thread-safe.

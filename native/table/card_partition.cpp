@@ -88,8 +88,8 @@ class CardPartition final : public Partition {
   void lookUp(Workbench& bench, const Items& keys, Selection selection,
               const Answer& answer) override {
     const u64 valueBytes = answer.valueBytes(format());
-    const bool isDirect = valueBytes > 0 && selection.isWhole() &&
-                          isPinned(answer.values.data(), answer.values.size());
+    const bool isDirect =
+        valueBytes > 0 && selection.isRun() && isPinned(answer.values.data(), answer.values.size());
     const u64 stagedBytes = keys.bytes + 1 + (isDirect ? 0 : valueBytes);
     const u64 chunkSize =
         std::min({bench.slotBytes() / stagedBytes, kMostKeysInChunk,
@@ -128,8 +128,9 @@ class CardPartition final : public Partition {
               valuesIf(Answer::Values::RowNumbers)});
       if (!isMapped(found)) stream.read(found, 0, onHost(found, slot, keys.bytes), {chunk.size()});
       if (valueBytes == 0 || isMapped(values)) return;
-      std::byte* target = stagesValues ? onHost(values, slot, keys.bytes + 1)
-                                       : &answer.values[chunk.begin * valueBytes];
+      std::byte* target = stagesValues
+                              ? onHost(values, slot, keys.bytes + 1)
+                              : &answer.values[selection.positionOf(chunk.begin) * valueBytes];
       stream.read(values, 0, target, {chunk.size() * valueBytes});
     };
     const auto collect = [&](Range chunk, Bytes slot) {
@@ -153,12 +154,12 @@ class CardPartition final : public Partition {
 
  private:
   void putRows(Workbench& bench, const Items& rows, Selection selection) override {
-    const bool isDirect = selection.isWhole() && isPinned(rows.first, rows.count * rows.bytes);
+    const bool isDirect = selection.isRun() && isPinned(rows.first, rows.count * rows.bytes);
     const u64 room = isDirect ? bench.scratchBytes(Scratch::Values) : stagingFor(bench);
     Buffer& items = bench.scratch(Scratch::Values);
     writeChunks(bench, selection, room / rows.bytes, [&](Range chunk, std::byte* staging) {
       if (!isDirect) selection.pack(rows, chunk, staging);
-      const std::byte* source = isDirect ? rows.at(chunk.begin) : staging;
+      const std::byte* source = isDirect ? rows.at(selection.positionOf(chunk.begin)) : staging;
       bench.stream().write(items, 0, source, {chunk.size() * rows.bytes});
       Batch batch = batchOf(chunk.size(), rows.bytes);
       batch.keyOffset = format().keyOffset;

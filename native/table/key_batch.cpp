@@ -12,8 +12,8 @@ Items Items::dense(ConstBytes memory, u64 bytes) {
 }
 
 void Selection::pack(const Items& items, Range some, std::byte* packed) const {
-  if (isWhole() && items.stride == items.bytes) {
-    parallelCopy(packed, items.at(some.begin), some.size() * items.bytes);
+  if (isRun() && items.stride == items.bytes) {
+    parallelCopy(packed, items.at(first + some.begin), some.size() * items.bytes);
     return;
   }
   parallelFor(some.size(), divideUp(kParallelGrain, items.bytes), [&](Range piece) {
@@ -24,8 +24,8 @@ void Selection::pack(const Items& items, Range some, std::byte* packed) const {
 }
 
 void Selection::unpack(const std::byte* packed, Range some, u64 bytes, std::byte* items) const {
-  if (isWhole()) {
-    parallelCopy(items + some.begin * bytes, packed, some.size() * bytes);
+  if (isRun()) {
+    parallelCopy(items + (first + some.begin) * bytes, packed, some.size() * bytes);
     return;
   }
   parallelFor(some.size(), divideUp(kParallelGrain, bytes), [&](Range piece) {

@@ -29,11 +29,16 @@ struct Items {
 /// The positions of a batch that concern one card, ascending.
 struct Selection {
   u64 count = 0;
-  /// Empty where it is the whole batch.
+  /// Empty where they are consecutive, from `first` on.
   std::span<const u32> positions;
+  u64 first = 0;
 
-  bool isWhole() const { return positions.empty(); }
-  u64 positionOf(u64 n) const { return isWhole() ? n : positions[n]; }
+  bool isRun() const { return positions.empty(); }
+  u64 positionOf(u64 n) const { return isRun() ? first + n : positions[n]; }
+  Selection narrowedTo(Range some) const {
+    if (isRun()) return {some.size(), {}, first + some.begin};
+    return {some.size(), positions.subspan(some.begin, some.size())};
+  }
 
   /// Copy some of the selected items to or from a place where they lie side by side.
   void pack(const Items& items, Range some, std::byte* packed) const;

@@ -1,8 +1,12 @@
 #include "table/partition.h"
 
+#include <utility>
+
 #include "base/error.h"
 
 namespace vma::table {
+
+static_assert(sizeof(Bucket) == WaitingKernel::kBucketBytes, "waiting.cl reads buckets too");
 
 std::vector<Buffer*> slabsOf(const Shard& rows, const Shard& index) {
   std::vector<Buffer*> slabs;
@@ -31,40 +35,46 @@ void Partition::repair(Workbench& bench) {
   isDamaged_ = false;
 }
 
-std::optional<bool> Partition::tryToLookUp(const std::byte* key, Bytes row,
-                                           WaitingKernel::Start start) {
+// The row that comes with a bucket is mostly the one. If not, each is read in a trip of its own.
+std::optional<bool> Partition::tryToLookUp(const std::byte* key, Bytes row) {
+  constexpr auto kStart = WaitingKernel::Start::IfNeeded;
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || !waitingKernel_ || isDamaged_) return std::nullopt;
 
+  Probe probe(format_, key, buckets_);
   bool hasFailed = false;
-  const auto read = [&](const Shard& shard, u64 firstSlab, u64 element, u64 offset, Bytes target) {
-    const Slabs slabs = shard.slabs();
-    const u64 slab = firstSlab + element / slabs.elementsPerSlab;
-    offset += element % slabs.elementsPerSlab * slabs.elementBytes;
-    hasFailed = hasFailed || !waitingKernel_->read(slab, offset, target, start);
-    if (hasFailed) std::ranges::fill(target, std::byte{0});
-  };
+  bool isFirstMatch = false;
   Bucket bucket{};
   const auto bucketAt = [&](u64 number) -> const Bucket& {
+    const u64 perSlab = index().slabLength();
+    const WaitingKernel::BucketRead place{rows_.slabs().buffers.size() + number / perSlab,
+                                          number % perSlab * sizeof bucket, probe.digest()};
     const Bytes target = std::as_writable_bytes(std::span(&bucket, 1));
-    read(index(), rows_.slabs().buffers.size(), number, 0, target);
+    hasFailed = hasFailed || !waitingKernel_->readBucket(place, target, lastRow_, kStart);
+    if (hasFailed) bucket = {};
+    isFirstMatch = true;
     return bucket;
   };
-  std::array<std::byte, kMostKeyBytes> keyAlone;  // NOLINT(*-member-init): `read` fills it.
-  const auto hasKey = [&](u32 number) {
-    const Bytes target = row.empty() ? Bytes(keyAlone).first(format_.keyBytes) : row;
-    const u64 skipped = row.empty() ? format_.keyOffset : 0;
-    read(rows_, 0, number, skipped, target);
-    return std::memcmp(&target[format_.keyOffset - skipped], key, format_.keyBytes) == 0;
+  const auto isWanted = [&] {
+    return std::memcmp(&lastRow_[format_.keyOffset], key, format_.keyBytes) == 0;
   };
-  const bool isFound = Probe(format_, key, buckets_).findRow(bucketAt, hasKey) != kNoRow;
+  const auto hasKey = [&](u32 number) {
+    if (std::exchange(isFirstMatch, false) && isWanted()) return true;
+    const u64 perSlab = rows_.slabLength();
+    const u64 offset = number % perSlab * format_.rowBytes;
+    hasFailed = hasFailed || !waitingKernel_->read(number / perSlab, offset, lastRow_, kStart);
+    return isWanted();
+  };
+  const bool isFound = probe.findRow(bucketAt, hasKey) != kNoRow;
   if (hasFailed) return std::nullopt;
-  if (!isFound) std::ranges::fill(row, std::byte{0});
+  if (!isFound) std::ranges::fill(lastRow_, std::byte{0});
+  std::copy_n(lastRow_.begin(), row.size(), row.begin());
   return isFound;
 }
 
 bool Partition::useWaitingKernel() {
-  wantsWaitingKernel_ = card().hasWaitingKernel();
+  wantsWaitingKernel_ = format_.rowBytes <= WaitingKernel::kMostBytes && card().hasWaitingKernel();
+  if (wantsWaitingKernel_) lastRow_.resize(format_.rowBytes);
   openWaitingKernel();
   return wantsWaitingKernel_;
 }
@@ -139,6 +149,7 @@ void Partition::openWaitingKernel() {
   if (!wantsWaitingKernel_) return;
   try {
     waitingKernel_ = card().device()->openWaitingKernel(slabsOf(rows_, index()));
+    if (waitingKernel_) waitingKernel_->describeRows(format_.rowBytes, rows_.slabLength());
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): lookups then take the usual way.
   }
 }

@@ -62,7 +62,7 @@ class Partition : Immovable {
                       const Answer& answer) = 0;
   /// Through a waiting kernel. Nothing if there is none, or if it can't answer now. With an empty
   /// `row`, it only says whether there is one.
-  std::optional<bool> tryToLookUp(const std::byte* key, Bytes row, WaitingKernel::Start start);
+  std::optional<bool> tryToLookUp(const std::byte* key, Bytes row);
   /// Says whether the card has such a kernel.
   bool useWaitingKernel();
 
@@ -112,6 +112,8 @@ class Partition : Immovable {
   std::atomic<bool> isDamaged_ = false;
   FairMutex mutex_;
   bool wantsWaitingKernel_ = false;
+  /// What the waiting kernel has read.
+  std::vector<std::byte> lastRow_;
   /// Last, so that it ends before the index does. Its slabs are the rows', and then the index's.
   std::unique_ptr<WaitingKernel> waitingKernel_;
 };

@@ -9,6 +9,10 @@ constexpr Range kTurn{0, 1};
 constexpr Range kAllKeys{1, u64{1} << 63};
 /// A longer batch claims all keys.
 constexpr u64 kMostClaimedKeys = 16 * kKiB;
+/// A lane does one thing at a time. So a longer lookup takes two, and the keys and kernels of one
+/// half overlap with the other's rows on their way back.
+constexpr u64 kFewestHalvedKeys = 256 * kKiB;
+static_assert(kFewestHalvedKeys > kMostClaimedKeys, "Both halves exclude writes");
 
 }  // namespace
 
@@ -47,7 +51,7 @@ OperationPtr Table::lookUp(const Items& keys, const Answer& answer) {
   for (const auto& partition : contents_.partitions()) {
     const Selection own = lookup->batch.on(partition->rows().number());
     if (own.count == 0) continue;
-    const auto run = [this, &partition, lookup, own, answer](Workbench& bench) {
+    const auto run = [this, &partition, lookup, answer](Workbench& bench, Selection part) {
       std::unique_lock lock(partition->mutex(), std::defer_lock);
       if (!lookup->excludesWrites) lock.lock();
       while (partition->isDamaged()) {
@@ -56,9 +60,18 @@ OperationPtr Table::lookUp(const Items& keys, const Answer& answer) {
         size_ = contents_.size();
         if (!lookup->excludesWrites) lock.lock();
       }
-      partition->lookUp(bench, lookup->batch.keys(), own, answer);
+      partition->lookUp(bench, lookup->batch.keys(), part, answer);
     };
-    operation->addTask({&partition->card().laneToRead(own.count * (keys.bytes + valueBytes)), run});
+    const auto addTask = [&](Lane& lane, Selection part) {
+      operation->addTask({&lane, [run, part](Workbench& bench) { run(bench, part); }});
+    };
+    Card& card = partition->card();
+    const bool isHalved =
+        own.count >= kFewestHalvedKeys && !card.info().sharesRam && !card.upload().isInUse();
+    const u64 first = isHalved ? own.count / 2 : 0;
+    if (isHalved) addTask(card.upload(), own.narrowedTo({0, first}));
+    addTask(card.laneToRead(own.count * (keys.bytes + valueBytes)),
+            own.narrowedTo({first, own.count}));
   }
   operation->onSettle([this, found = answer.found](const std::optional<Error>& failure) {
     if (!failure) countLookups(found);
@@ -71,12 +84,11 @@ OperationPtr Table::lookUp(const Items& keys, const Answer& answer) {
   return operation;
 }
 
-std::optional<bool> Table::tryToLookUp(const std::byte* key, Bytes row,
-                                       WaitingKernel::Start start) {
+std::optional<bool> Table::tryToLookUp(const std::byte* key, Bytes row) {
   if (!hasWaitingKernels_) return std::nullopt;
   const u64 claimed = kAllKeys.begin + format().hashOf(key) / 4;
   if (!claims_.isFreeToRead({claimed, claimed + 1})) return std::nullopt;
-  const std::optional<bool> isFound = contents_.partitionOf(key).tryToLookUp(key, row, start);
+  const std::optional<bool> isFound = contents_.partitionOf(key).tryToLookUp(key, row);
   if (isFound) ++(*isFound ? found_ : notFound_);
   return isFound;
 }

@@ -43,7 +43,7 @@ class Table : Immovable {
 
   OperationPtr lookUp(const Items& keys, const Answer& answer);
   /// Looks one key up within microseconds, or else gives nothing. `row` may be empty.
-  std::optional<bool> tryToLookUp(const std::byte* key, Bytes row, WaitingKernel::Start start);
+  std::optional<bool> tryToLookUp(const std::byte* key, Bytes row);
 
   /// `change` may change the rows of these keys, and no others. Without keys, it has them all.
   OperationPtr write(const Items& keys, std::function<void(Contents&)> change);

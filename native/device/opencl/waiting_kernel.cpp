@@ -2,6 +2,7 @@
 #include "device/opencl/waiting_kernel.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstring>
@@ -22,6 +23,7 @@ using namespace std::chrono_literals;
 constexpr u64 kWordBytes = 16;
 constexpr u64 kGroupSize = 256;
 constexpr u64 kStop = ~u64{0};
+constexpr u64 kWantsBucket = 0x2000;
 
 /// A kernel that has not answered by then has found no room on the card, as when another process
 /// has its turn there. Copies then take over for a while.
@@ -34,14 +36,15 @@ struct Mailbox {
   alignas(128) std::atomic<u64> answered;
   /// The number of the last launch that has ended.
   std::atomic<u64> ended;
-  alignas(128) std::byte data[WaitingKernel::kMostBytes + kWordBytes];
+  std::atomic<u64> rowOffset;
+  alignas(128) std::byte data[WaitingKernel::kBucketBytes + WaitingKernel::kMostBytes + kWordBytes];
 };
 static_assert(offsetof(Mailbox, answered) == 16 * sizeof(u64) &&
               offsetof(Mailbox, data) == 32 * sizeof(u64));
 
-/// Each work-item notes one slab's address, and two other arguments follow.
+/// Each work-item notes one slab's address, and three other arguments follow.
 u64 slabsInLaunch(const DeviceInfo& info) {
-  return std::min(kGroupSize, info.maxParameterBytes / sizeof(u64) - 2);
+  return std::min(kGroupSize, info.maxParameterBytes / sizeof(u64) - 3);
 }
 
 std::string sourceFor(const DeviceInfo& info) {
@@ -62,7 +65,7 @@ class OpenClWaitingKernel final : public WaitingKernel {
         mailbox_(*new (memory_->mappedBytes().data()) Mailbox()),
         arguments_(slabs.begin(), slabs.end()) {
     arguments_.resize(slabsInLaunch(device.info()), nullptr);
-    arguments_.insert(arguments_.end(), {memory_.get(), byValue(launches_)});
+    arguments_.insert(arguments_.end(), {memory_.get(), byValue(launches_), byValue(rows_)});
   }
 
   ~OpenClWaitingKernel() override {
@@ -70,21 +73,43 @@ class OpenClWaitingKernel final : public WaitingKernel {
     checkInCleanup(api().Finish(queue_.get()), "clFinish");
   }
 
-  // A recording is to show every transfer, and it can't see these.
   bool read(u64 slab, u64 offset, Bytes target, Start start) override {
-    if (target.size() > kMostBytes || trace::Recording::isOn()) return false;
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock || Clock::now() < restsUntil_) return false;
-    if (start == Start::Never && hasEnded()) return false;
-
     const u64 first = offset / kWordBytes;
     const u64 words = divideUp(offset + target.size(), kWordBytes) - first;
-    if (!awaitAnswer(post(slab << 40 | first << 14 | words), start)) return false;
+    const std::unique_lock lock = ask(slab << 40 | first << 14 | words, target.size(), start);
+    if (!lock) return false;
     std::memcpy(target.data(), &mailbox_.data[offset % kWordBytes], target.size());
     return true;
   }
 
+  void describeRows(u64 rowBytes, u64 rowsPerSlab) override {
+    rows_ = {static_cast<u32>(rowBytes), static_cast<u32>(rowsPerSlab)};
+  }
+
+  bool readBucket(BucketRead place, Bytes bucket, Bytes row, Start start) override {
+    require(bucket.size() == kBucketBytes && row.size() == rows_[0], "a bucket and a row");
+    const u64 request =
+        place.slab << 40 | place.offset / kWordBytes << 14 | kWantsBucket | place.digest;
+    const std::unique_lock lock = ask(request, row.size(), start);
+    if (!lock) return false;
+    std::memcpy(bucket.data(), mailbox_.data, kBucketBytes);
+    const u64 offset = kBucketBytes + mailbox_.rowOffset % kWordBytes;
+    std::memcpy(row.data(), &mailbox_.data[offset], row.size());
+    return true;
+  }
+
  private:
+  /// The lock is held if the answer is in the mailbox.
+  std::unique_lock<std::mutex> ask(u64 place, u64 bytes, Start start) {
+    // A recording is to show every transfer, and it can't see these.
+    if (bytes > kMostBytes || trace::Recording::isOn()) return {};
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || Clock::now() < restsUntil_) return {};
+    if (start == Start::Never && hasEnded()) return {};
+    if (!awaitAnswer(post(place), start)) return {};
+    return lock;
+  }
+
   bool hasEnded() const { return mailbox_.ended == launches_; }
 
   /// The counter wraps round, and a request must never look as if it were answered already.
@@ -130,10 +155,11 @@ class OpenClWaitingKernel final : public WaitingKernel {
   const Handle<QueueId> queue_;
   const std::unique_ptr<Buffer> memory_;
   Mailbox& mailbox_;
-  /// The last of them points to `launches_`.
+  /// The last two of them point to `launches_` and `rows_`.
   std::vector<KernelArgument> arguments_;
   std::mutex mutex_;
   u64 launches_ = 0;
+  std::array<u32, 2> rows_{1, 1};
   u64 requests_ = 0;
   Clock::time_point restsUntil_;
 };
