@@ -22,6 +22,8 @@ import { elementSizes } from './sweeps/element-sizes';
 import { pageSizes } from './sweeps/page-sizes';
 import { patterns } from './sweeps/patterns';
 import { tuning } from './sweeps/tuning';
+import { tableLife } from './table/life';
+import { tableLookups } from './table/lookups';
 import { shared } from './threads/shared';
 import { threads } from './threads/threads';
 import { asyncCalls } from './transfers/async';
@@ -46,6 +48,8 @@ export const SUITES: readonly Suite[] = [
   loneCalls,
   beside,
   shared,
+  tableLookups,
+  tableLife,
   queries,
   ranks,
   groups,

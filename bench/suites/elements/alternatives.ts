@@ -31,8 +31,8 @@ interface Dataset {
 interface Lmdb {
   open(options: object): {
     transactionSync(work: () => void): void;
-    putSync(key: number, value: Uint8Array, options: { append: boolean }): void;
-    getBinaryFast(key: number): Buffer;
+    putSync(key: number | Buffer, value: Uint8Array, options?: { append: boolean }): void;
+    getBinaryFast(key: number | Buffer): Buffer;
     close(): Promise<void>;
   };
 }
@@ -129,7 +129,7 @@ function file(bench: Bench): Promise<Measurement> {
   return timeLookups(bench, CALLS.slow, lookups, "in the system's page cache");
 }
 
-function loadLmdb(): Lmdb {
+export function loadLmdb(): Lmdb {
   try {
     return createRequire(__filename)('lmdb') as Lmdb;
   } catch (error) {

@@ -11,7 +11,7 @@ const SAMPLES = 3;
 const LIST_LENGTH = 50;
 
 /** The seconds in which `clients` share out `calls`, which are numbered. */
-function serve(
+export function serve(
   clients: number,
   calls: number,
   call: (n: number) => Promise<unknown>,
