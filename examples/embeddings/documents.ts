@@ -1,62 +1,68 @@
-// Documents of several tenants, each with a vector. A deleted one stays, and no search finds it.
+// A table of documents of several tenants, each with a vector.
 import {
   arrayOf,
-  bool,
   type Card,
   type Codec,
   f16,
   loadNpy,
-  Records,
   type Struct,
   struct,
   u32,
   VirtualMultiArray,
+  VirtualTable,
 } from 'virtual-multi-array';
 
 export interface Document {
-  tenant: number;
-  isDeleted: boolean;
   vector: Float32Array;
+  id: number;
+  /** Here it is `id % tenants`. */
+  tenant: number;
 }
 
-export type Documents = VirtualMultiArray<Document>;
+export type Documents = VirtualTable<Document, 'id'>;
 
 const DIMENSIONS = 768;
-export const RANDOM_DOCUMENT_BYTES = documentOf(arrayOf(f16, DIMENSIONS)).size;
+const BLOCK_LENGTH = 2 ** 16;
+export const RandomDocument = documentOf(arrayOf(f16, DIMENSIONS));
 
 function documentOf(vector: Codec<Float32Array>): Struct<Document> {
-  return struct({ tenant: u32, isDeleted: bool, vector });
+  return struct({ vector, id: u32, tenant: u32 });
 }
 
-/** Row i belongs to tenant `i % tenants`, here and in `loadDocuments`. */
+/** The card makes them, a block at a time. */
 export async function randomDocuments(
   rows: number,
   tenants: number,
   card: Card,
 ): Promise<Documents> {
-  const documents = new VirtualMultiArray(documentOf(arrayOf(f16, DIMENSIONS)), rows, {
-    cards: [card],
-  });
+  const documents = new VirtualTable(RandomDocument, { key: 'id', capacity: rows, cards: [card] });
   const code = `
-    x.tenant = i % tenants;
+    x.id = first + i;
+    x.tenant = x.id % tenants;
     for (uint n = 0; n < ${DIMENSIONS}; ++n) {
-      ulong bits = (i * ${DIMENSIONS} + n) * 0x9E3779B97F4A7C15UL;
+      ulong bits = ((first + i) * ${DIMENSIONS} + n) * 0x9E3779B97F4A7C15UL;
       bits = (bits ^ (bits >> 31)) * 0xBF58476D1CE4E5B9UL;
       x.vector[n] = (int)(bits >> 32) * 0x1p-31f;
     }`;
-  await documents.transform(code, { params: { tenants: BigInt(tenants) } });
+  for (let first = 0; first < rows; first += BLOCK_LENGTH) {
+    const length = Math.min(BLOCK_LENGTH, rows - first);
+    using block = new VirtualMultiArray(RandomDocument, length, { cards: [card] });
+    await block.transform(code, { params: { first: BigInt(first), tenants: BigInt(tenants) } });
+    await documents.setManyAsync(block);
+  }
   return documents;
 }
 
+/** A vector's row in the file is its id. */
 export async function loadDocuments(path: string, tenants: number): Promise<Documents> {
   using vectors = await loadNpy<Float32Array>(path);
   const codec = documentOf(vectors.codec);
-  const documents = new VirtualMultiArray(codec, vectors.length);
+  const documents = new VirtualTable(codec, { key: 'id', capacity: vectors.length });
   for await (const { start, records } of vectors.chunks()) {
     const rows = records.toArray().map((vector, n) => {
-      return { tenant: (start + n) % tenants, isDeleted: false, vector };
+      return { vector, id: start + n, tenant: (start + n) % tenants };
     });
-    await documents.writeAsync(start, Records.from(codec, rows));
+    await documents.setManyAsync(rows);
   }
   return documents;
 }

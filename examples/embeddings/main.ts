@@ -1,13 +1,18 @@
 // Embedding search: npm run example:embeddings -- [--file VECTORS.npy] [--row N] [--tenants N]
 // It looks for the neighbours of one row: among all, among its tenant's, and again after a delete.
 // Without a file, it makes random vectors on the card.
-import type { NearestOptions, Ranked } from 'virtual-multi-array';
+import type { Keyed, NearestOptions, OverAllRows } from 'virtual-multi-array';
 import { figure, findHardware, readOptions, run, secondsOf } from '../common/options';
-import { type Document, type Documents, loadDocuments } from './documents';
-import { RANDOM_DOCUMENT_BYTES, randomDocuments } from './documents';
+import {
+  type Document,
+  type Documents,
+  loadDocuments,
+  RandomDocument,
+  randomDocuments,
+} from './documents';
 
 type Metric = 'dot' | 'cosine' | 'euclidean';
-type Search = NearestOptions<Document> & { metric: Metric };
+type Search = OverAllRows<NearestOptions<Document>> & { metric: Metric };
 
 const SAMPLES = 9;
 const MANY = 64;
@@ -20,31 +25,37 @@ function scoreOf(metric: Metric, a: Float32Array, b: Float32Array): number {
   return metric === 'dot' ? dot(a, b) : dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
 }
 
+function documentAt(documents: Documents, id: number): Document {
+  const document = documents.get(id);
+  if (!document) throw new Error(`There is no row ${id}`);
+  return document;
+}
+
 async function show(
   title: string,
   documents: Documents,
   query: Float32Array,
   search: Search,
-): Promise<Ranked<number>[]> {
+): Promise<Keyed<number, number>[]> {
   const found = await documents.nearest(query, search);
-  for (const { index, value } of found) {
-    const expected = scoreOf(search.metric, documents.getUncached(index).vector, query);
+  for (const { key, value } of found) {
+    const expected = scoreOf(search.metric, documentAt(documents, key).vector, query);
     if (Math.abs(value - expected) > 1e-4 * (1 + Math.abs(expected))) {
-      throw new Error(`Row ${index} scores ${expected}, not ${value}`);
+      throw new Error(`Row ${key} scores ${expected}, not ${value}`);
     }
   }
-  const rows = found.map(({ index, value }) => `row ${index} (${value.toFixed(4)})`);
+  const rows = found.map(({ key, value }) => `row ${key} (${value.toFixed(4)})`);
   console.log(`${title}: ${rows.join(', ')}`);
   return found;
 }
 
 /** The median time of so many calls at once, which share a pass over the documents. */
 async function time(documents: Documents, calls: number, search: Search): Promise<string> {
-  const randomRow = (): number => Math.floor(Math.random() * documents.length);
+  const { records } = await documents.select({ limit: calls });
+  const ask = ({ vector }: Document): Promise<unknown> => documents.nearest(vector, search);
+  const rows = records.toArray();
   const times: number[] = [];
   for (let n = 0; n < SAMPLES; n++) {
-    const rows = documents.getMany(Array.from({ length: calls }, randomRow)).toArray();
-    const ask = ({ vector }: Document): Promise<unknown> => documents.nearest(vector, search);
     times.push(await secondsOf(() => Promise.all(rows.map(ask))));
   }
   return `${figure(times.sort((a, b) => a - b)[SAMPLES >> 1] * 1e3)} ms`;
@@ -52,7 +63,7 @@ async function time(documents: Documents, calls: number, search: Search): Promis
 
 run(async () => {
   const { card, isGpu, roomBytes } = findHardware();
-  const rows = Math.floor(Math.min(roomBytes / RANDOM_DOCUMENT_BYTES, isGpu ? 2e7 : 2e4));
+  const rows = Math.floor(Math.min(roomBytes / RandomDocument.size, isGpu ? 1e7 : 2e4));
   const options = readOptions({ file: '', rows, row: 0, k: 5, metric: 'cosine', tenants: 20 });
   const { file, k } = options;
   const tenants = Math.max(Math.floor(options.tenants), 1);
@@ -60,15 +71,15 @@ run(async () => {
     ? loadDocuments(file, tenants)
     : randomDocuments(options.rows, tenants, card));
 
-  const { tenant, vector } = documents.getUncached(options.row);
+  const { tenant, vector } = documentAt(documents, options.row);
   const ofAll: Search = { field: 'vector', metric: options.metric as Metric, k };
-  const ofTenant: Search = { ...ofAll, where: { tenant, isDeleted: false } };
+  const ofTenant: Search = { ...ofAll, where: { tenant } };
   await show('All', documents, vector, ofAll);
   const found = await show(`Tenant ${tenant}`, documents, vector, ofTenant);
-  for (const { index } of found.slice(0, 2)) documents.field('isDeleted').set(index, true);
+  documents.deleteMany(found.slice(0, 2).map(({ key }) => key));
   await show('Without its first two', documents, vector, ofTenant);
 
-  console.log(`${figure(documents.length)} × ${vector.length}`);
+  console.log(`${figure(documents.size)} × ${vector.length}`);
   console.log(`A query: ${await time(documents, 1, ofAll)}`);
   console.log(`A query for one tenant: ${await time(documents, 1, ofTenant)}`);
   console.log(`${MANY} queries at once: ${await time(documents, MANY, ofAll)}`);
