@@ -34,6 +34,18 @@ export const OPERATIONS: readonly Operation[] = [
   { name: 'sum', prepare: (it) => () => it.array.sum({ field: keyOf(it) }) },
   { name: 'max', prepare: (it) => () => it.array.max({ field: keyOf(it) }) },
   { name: 'topK', prepare: (it) => () => it.array.topK(100, { field: keyOf(it) }) },
+  {
+    name: 'select',
+    prepare: (it) => async () => {
+      const where = keysBelow(it, 1 / 2);
+      const { indices } = await it.array.select({ where, orderBy: keyOf(it) ?? true });
+      return indices;
+    },
+  },
+  {
+    name: 'quantiles',
+    prepare: (it) => () => it.array.quantiles([0.01, 0.5, 0.99], { field: keyOf(it) }),
+  },
   { name: 'filter', prepare: (it) => () => it.array.filter(keysBelow(it, 1 / 2)) },
   { name: 'scan', changesArray: true, prepare: (it) => () => it.array.scan({ field: keyOf(it) }) },
   { name: 'sort', changesArray: true, prepare: (it) => () => it.array.sort({ by: keyOf(it) }) },
