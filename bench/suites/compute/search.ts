@@ -128,7 +128,7 @@ export const search: Suite = {
     ...[...TARGET_MILLIS].flatMap(rowsFor),
     {
       id: 'nearest-8',
-      title: '8 queries, which need no tensor cores',
+      title: '8 queries',
       unit: 'ms',
       measure: (bench) => searchAll(bench, 8),
     },

@@ -74,7 +74,7 @@ export function* preparePrograms(
   const { card } = range.shard;
   const slabs = windowSizeFor(range);
   const programs: Partial<Programs> = {};
-  const isLarge = queries.length > BATCH_LENGTH && range.count >= MIN_SCREENED_ROWS;
+  const isLarge = queries.length > 1 && range.count >= MIN_SCREENED_ROWS;
   if (method === 'screened' && isLarge && fastPathsOf(card).hasPtx && canScreen(search, queries)) {
     const program = yield* resultOf(
       screeningPrograms.prepare(card, screeningVariant(search, { slabs, queries: queries.length })),

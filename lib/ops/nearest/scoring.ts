@@ -30,7 +30,7 @@ export const BATCH_LENGTH = 8;
 /** A larger team reads memory in longer runs, and has more parts to add up. */
 const TEAMS = [32, 16];
 const SMALL_TEAM = 8;
-/** The parts of four rows' sums take this much. */
+/** A batch's sums for four rows take this much. For one query, two rows are quicker. */
 const LOCAL_BYTES_PER_ITEM = 160;
 
 export const scoringPrograms = new ProgramFamily<ScoringVariant>({
@@ -62,7 +62,7 @@ export function scoringVariant(
     search,
     slabs,
     team: teamFor(stepsOf(search)),
-    rows: unrolls && localMemoryBytes >= groupSize * LOCAL_BYTES_PER_ITEM ? 4 : 2,
+    rows: queries > 1 && unrolls && localMemoryBytes >= groupSize * LOCAL_BYTES_PER_ITEM ? 4 : 2,
     queries: queries > 1 ? BATCH_LENGTH : 1,
     fuses: card.kind === 'gpu',
   };

@@ -3,14 +3,11 @@
 //
 // A warp multiplies 16 * ROW_BLOCKS vectors by 8 * QUERY_BLOCKS queries, as halves. The order of a dot
 // product's terms is free, so each work-item feeds the instruction just what one load gives it: of
-// four steps of a vector, the one that its place in its quad names. screening.ts defines both numbers,
-// and VECTOR_BYTES.
+// four steps of a vector, the one that its place in its quad names. screening.ts defines QUERY_BLOCKS.
 #if HAS_PTX
 
+#define ROW_BLOCKS 2
 #define CHUNKS ((STEPS + 3) / 4)
-#define CHUNK_BYTES (32 * VECTOR_BYTES / DIMENSIONS)
-// So many bytes of a vector are on their way to the cache.
-#define AHEAD 384
 #define BATCH (8 * QUERY_BLOCKS)
 #define FOR_EACH_ROW_BLOCK UNROLL for (uint m = 0; m < ROW_BLOCKS; ++m)
 #define FOR_EACH_QUERY_BLOCK UNROLL for (uint n = 0; n < QUERY_BLOCKS; ++n)
@@ -41,16 +38,28 @@ INLINE uint4 eight_halves(const float8 items) {
                  two_halves(items.s67));
 }
 
+// It goes past the L1 cache, so that the queries stay there, and has L2 fetch the next loads' bytes too.
+INLINE uint4 stream_16_bytes(global const uchar* at) {
+  uint x, y, z, w;
+  __asm__("ld.global.nc.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+          : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+          : "l"(at));
+  return (uint4)(x, y, z, w);
+}
+
 INLINE uint4 load_halves(global const uchar* vector, const uint step) {
-  if (STEPS % 4 != 0 && step >= STEPS) return 0;
+  const bool is_inside = STEPS % 4 == 0 || step < STEPS;
+#if ITEM_IS_F16 && ALIGNMENT == 16 && DIMENSIONS % 8 == 0
+  // The compiler may move this load out of a branch, so its address is always within the vector.
+  const uint4 halves = stream_16_bytes(vector + 16 * (is_inside ? step : 0));
+  return is_inside ? halves : (uint4)(0);
+#else
+  if (!is_inside) return 0;
 #if ITEM_IS_F16
   if (is_whole(step)) return load_16_bytes(vector + 16 * step);
 #endif
   return eight_halves(load_items(vector, step));
-}
-
-INLINE void fetch_ahead(global const uchar* vector, const uint at) {
-  if (at < VECTOR_BYTES) __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(vector + at));
+#endif
 }
 
 // A warp adds the products of 16 rows and 8 columns, over 16 items, to `sums`. Quad g brings rows g
@@ -146,25 +155,16 @@ KERNEL screen_vectors(TILE_PARAMETERS, global const uint4* packed, global const 
   float sums[ROW_BLOCKS][QUERY_BLOCKS][4] = {0};
   // The rows times themselves, which has their squared lengths on the diagonal.
   float grams[2 * ROW_BLOCKS][4] = {0};
-  // Few warps fit beside so many sums, too few to hide the memory's latency. So each chunk is loaded
-  // while the one before it is multiplied, and fetched into the cache still earlier.
-  global const uchar* own_vector = VECTOR(ROW(tile, item * ROW_BLOCKS / 2));
-  UNROLL for (uint at = 0; at < AHEAD; at += 64) {
-    fetch_ahead(own_vector, at);
-  }
-  uint4 next[2 * ROW_BLOCKS];
-  UNROLL for (uint n = 0; n < 2 * ROW_BLOCKS; ++n) {
-    next[n] = load_halves(vectors[n], member);
-  }
+  // Unrolling puts more loads under way, as far as the sums leave registers for them.
+#if QUERY_BLOCKS > 8
 #pragma unroll 2
+#else
+#pragma unroll 4
+#endif
   for (uint chunk = 0; chunk < CHUNKS; ++chunk) {
-    UNROLL for (uint at = 0; at < CHUNK_BYTES && AHEAD > 0; at += 64) {
-      fetch_ahead(own_vector, AHEAD + chunk * CHUNK_BYTES + at);
-    }
     uint4 v[2 * ROW_BLOCKS];
     UNROLL for (uint n = 0; n < 2 * ROW_BLOCKS; ++n) {
-      v[n] = next[n];
-      next[n] = load_halves(vectors[n], 4 * min(chunk + 1, CHUNKS - 1U) + member);
+      v[n] = load_halves(vectors[n], 4 * chunk + member);
     }
     FOR_EACH_QUERY_BLOCK {
       const uint4 column = columns[(chunk * QUERY_BLOCKS + n) * 32];

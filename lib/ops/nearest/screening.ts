@@ -10,12 +10,12 @@ import { listAt, listWithBar, SHORTLIST_BYTES } from './shortlists';
 import { EVERY_TILE, launchTiles, type Level, type Rows, type TileKernel } from './tiles';
 import { tilesSource, type Workspace } from './tiles';
 import { Trial } from './trial';
-import { type Search, stepsOf, vectorBytesOf, vectorMacros } from './vectors';
+import { type Search, stepsOf, vectorMacros } from './vectors';
 
 export interface ScreeningVariant {
   search: Search;
   slabs: number;
-  rowBlocks: number;
+  /** A group takes eight queries for each. */
   queryBlocks: number;
 }
 
@@ -23,6 +23,9 @@ export interface ScreeningVariant {
 const DIMENSIONS = { least: 16, most: 8192 };
 /** For queries of such lengths, nothing in the tests overflows or underflows. */
 const QUERY_LENGTHS = { least: 2 ** -30, most: 2 ** 30 };
+/** Each number is a program of its own, so there are few. */
+const QUERY_BLOCKS = [2, 8];
+const MAX_QUERY_BLOCKS = 16;
 const PACKED_STEP_BYTES = 16;
 const STEPS_IN_CHUNK = 4;
 
@@ -30,11 +33,9 @@ const STEPS_IN_CHUNK = 4;
 export const screeningPrograms = new ProgramFamily<ScreeningVariant>({
   name: "nearest's tensor-core",
   hasFastPaths: () => true,
-  macros: ({ search, rowBlocks, queryBlocks }) => ({
+  macros: ({ search, queryBlocks }) => ({
     ...vectorMacros(search),
-    ROW_BLOCKS: rowBlocks,
     QUERY_BLOCKS: queryBlocks,
-    VECTOR_BYTES: vectorBytesOf(search),
   }),
   source: ({ slabs }) => [...tilesSource(slabs), kernels],
   examples: [
@@ -51,7 +52,11 @@ export function screeningVariant(
   search: Search,
   { slabs, queries }: { slabs: number; queries: number },
 ): ScreeningVariant {
-  return { search, slabs, rowBlocks: 2, queryBlocks: queries > 64 ? 16 : 8 };
+  return {
+    search,
+    slabs,
+    queryBlocks: QUERY_BLOCKS.find((blocks) => 8 * blocks >= queries) ?? MAX_QUERY_BLOCKS,
+  };
 }
 
 export function canScreen({ dimensions }: Search, queries: readonly QueryVector[]): boolean {
@@ -61,14 +66,13 @@ export function canScreen({ dimensions }: Search, queries: readonly QueryVector[
 }
 
 export function screeningKernel(program: Program<ScreeningVariant>): TileKernel {
-  const { rowBlocks, queryBlocks } = program.variant;
-  const tileLength = (rowBlocks * program.groupSize) / 2;
+  const { queryBlocks } = program.variant;
   return {
     program,
     name: 'screen_vectors',
-    tileLength,
+    tileLength: program.groupSize,
     batchLength: 8 * queryBlocks,
-    effort: queryBlocks / 8,
+    effort: Math.ceil(queryBlocks / 8),
     takesTurns: false,
   };
 }

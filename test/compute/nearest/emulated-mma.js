@@ -24,7 +24,7 @@ const MULTIPLY = `
 function emulate(source) {
   return source
     .replace(/__asm__\("cvt[^]*?\)\);/, CONVERT)
-    .replace(/__asm__ volatile\("prefetch.*/, ';')
+    .replace(/uint x, y, z, w;[^}]*}[^}]*/, 'return load_16_bytes(at);')
     .replace(/__asm__ volatile\([^]*?\)\);/, MULTIPLY)
     .replace(/\b(multiply(?:_half)?)\((float\*)?/g, (_, name, type) =>
       type ? `${name}(local uint8* exchange, ${type}` : `${name}(exchange, `,

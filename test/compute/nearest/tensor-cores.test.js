@@ -17,14 +17,20 @@ const LENGTH = 17_000;
 const QUERIES = onRig ? 70 : 9;
 const METRICS = ['dot', 'cosine', 'euclidean'];
 const KINDS = METRICS.flatMap((metric) => [
-  [metric, 'f16', onRig ? 256 : 32],
+  [metric, 'f16', onRig ? 264 : 40],
   [metric, 'f32', 44],
   [metric, metric === 'dot' ? 'i8' : 'u8', 61],
 ]);
 
 function searchOf([metric, item, dimensions], vectorAt) {
-  const codec = struct({ tenant: u32, vector: arrayOf(vma[item], dimensions) });
-  const rows = range(LENGTH, (i) => ({ tenant: i % 3, vector: vectorAt(i) }));
+  // Halves that are aligned to 16 bytes are loaded in a way of their own.
+  const spare = arrayOf(u32, metric === 'dot' ? 1 : 3);
+  const codec = struct({ tenant: u32, spare, vector: arrayOf(vma[item], dimensions) });
+  const rows = range(LENGTH, (i) => ({
+    tenant: i % 3,
+    spare: range(metric === 'dot' ? 1 : 3),
+    vector: vectorAt(i),
+  }));
   const cards = [isReal ? mainCard : withEmulatedMma(mainCard)];
   const array = keep(VirtualMultiArray.from(codec, rows, { cards }));
   const plans = jest.spyOn(onCard, 'planSearch');
@@ -74,7 +80,7 @@ function searchOf([metric, item, dimensions], vectorAt) {
         const scale = i % 10 === 0 ? random.pick(scales[item] ?? [0, 1]) : 1;
         return vectorOf().map((value, n) => (n === 3 ? odd(i) : undefined) ?? value * scale);
       });
-      const queries = range(QUERIES, (n) => vectorOf().map((it) => it * 10 ** ((n % 13) - 7)));
+      const queries = range(9, (n) => vectorOf().map((it) => it * 10 ** (2 * n - 8)));
       expect((await expectAsAlone(queries))[0]).toBe(true);
     });
 
