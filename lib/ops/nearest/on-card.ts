@@ -2,7 +2,7 @@
 //
 // Each query has a list of notes and a bar, which is its k-th best so far. A row is noted if it clears
 // the bar, and between launches the lists are cut down to k. The first launch takes a few tiles from
-// all over the range, and each further one sixteen times as many. So the bar is nearly right before
+// all over the range, and each further one up to sixteen times as many. So the bar is nearly right before
 // most rows are read, however they are ordered, and few clear it. Should a list run out of room all
 // the same, the search is made again in a slower way.
 import { resultOf, type Routine } from '../../array/schedule/task';
@@ -56,7 +56,6 @@ interface Layout {
 }
 
 export const MAX_QUERIES_AT_ONCE = 256;
-const MAX_GROWTH = 16;
 /** The notes take at most this, unless one query needs more. */
 const NOTES_BYTES = 32 * 2 ** 20;
 const MAX_LISTED_ROWS = 2 ** 24 - 8;
@@ -153,7 +152,7 @@ function layOut(range: ShardRange, question: Question, kernel: TileKernel, metho
   const { card } = range.shard;
   const { bytesPerLaunch, maxBufferBytes } = policyOf(card);
   const mostNotes = Math.floor(Math.min(NOTES_BYTES, maxBufferBytes) / NOTE_BYTES);
-  const growth = Math.max(Math.min(Math.floor(mostNotes / (2 * k)), MAX_GROWTH), 2);
+  const growth = growthFor(k);
   // A level notes about k rows for each step of growth. Where the rows are sorted, whole tiles.
   const expected = growth * (k + kernel.tileLength);
   const spare = method === 'sure' ? Math.floor(mostNotes / BATCH_LENGTH) : growth * k + 2048;
@@ -172,6 +171,12 @@ function layOut(range: ShardRange, question: Question, kernel: TileKernel, metho
     method === 'sure' && room < range.count ? room - k : Infinity,
   );
   return { lists, room, growth, blockLength };
+}
+
+/** A level notes so many times k, which one group must then cut down. */
+function growthFor(k: number): number {
+  if (k <= 256) return 16;
+  return k <= 2 ** 17 ? 4 : 2;
 }
 
 function mostListed(bytes: number): number {

@@ -16,6 +16,7 @@ import { type Answers, searchShards } from './search';
 
 /** Calls with a k up to this share passes. Others do so only with those of the same k. */
 const SMALL_K = 128;
+const MAX_SHARED_RESULTS = 2 ** 20;
 
 /** For each array, the newest pass of each kind that has not ended. */
 const newestPasses = memoized<object, Map<string, Pass>>(() => new Map());
@@ -51,7 +52,8 @@ class Pass {
 
   hasRoomFor({ question }: Member): boolean {
     const isOpen = !this.#asked && this.members.size > 0;
-    return isOpen && this.#queries + question.queries.length <= MAX_QUERIES_AT_ONCE;
+    const queries = this.#queries + question.queries.length;
+    return isOpen && queries <= MAX_QUERIES_AT_ONCE && queries * question.k <= MAX_SHARED_RESULTS;
   }
 
   add(member: Member): void {

@@ -27,6 +27,7 @@ INLINE Note find_kth(global const Note* notes, const uint count, const uint k, l
     uint below = 0;
     uint lower = UINT_MAX;
     uint higher = UINT_MAX;
+#pragma unroll 4
     for (uint n = get_local_id(0); n < count; n += GROUP) {
       const Note note = notes[n];
       if (comes_before(note, pivot)) {
@@ -84,7 +85,8 @@ KERNEL keep_best(global Shortlist* lists, global Note* all_notes, const uint roo
   }
 }
 
-// Appends each note to `results` as its query's number, its rank and its index. totals[0] counts them.
+// Appends each note to `results`, with its query's number above its rank, so that one sort orders all.
+// totals[0] counts them.
 KERNEL collect_notes(global const Shortlist* lists, global const Note* notes, const uint room,
                      const uint first_query, global ulong* totals, global ulong* results) {
   local uint first;
@@ -93,7 +95,7 @@ KERNEL collect_notes(global const Shortlist* lists, global const Note* notes, co
   if (get_local_id(0) == 0) first = atomic_add((global uint*)totals, count);
   SYNC();
   for (uint n = get_local_id(0); n < count; n += GROUP) {
-    const ulong3 result = (ulong3)((ulong)(first_query + query), notes[query * room + n]);
-    vstore3(result, first + n, results);
+    const Note note = notes[query * room + n];
+    vstore3((ulong3)(upsample(first_query + query, (uint)note.x), note.y, 0UL), first + n, results);
   }
 }

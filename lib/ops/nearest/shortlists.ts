@@ -24,6 +24,7 @@ export const NOTES_SOURCE = [Shortlist.declaration, beginNote, notesKernels];
 export const NOTE_BYTES = 2 * u64.size;
 export const SHORTLIST_BYTES = Shortlist.codec.size;
 
+/** As the command 'sortRanked' takes them. */
 const RESULT_BYTES = 3 * u64.size;
 const NO_BAR = BigInt.asUintN(64, -1n);
 const RANK_OF_ZERO = 2 ** 31;
@@ -100,8 +101,9 @@ export class Shortlists {
       const results = Array.from({ length: queries }, (): Ranked<number>[] => []);
       const view = viewOf(output.bytes);
       for (let at = 0; at < view.byteLength; at += RESULT_BYTES) {
-        const value = scoreOfRank(ulongAt(view, at + u64.size), largerWins);
-        results[ulongAt(view, at)].push({ index: ulongAt(view, at + 2 * u64.size), value });
+        const value = scoreOfRank(view.getUint32(at, true), largerWins);
+        const query = view.getUint32(at + u32.size, true);
+        results[query].push({ index: ulongAt(view, at + u64.size), value });
       }
       return results;
     };

@@ -46,6 +46,18 @@ test('each gets its own k, and nearestMany joins in', async () => {
   expect(queriesInPasses()).toEqual([4]);
 });
 
+test("a table's searches share a pass too, and each gets keys", async () => {
+  const codec = struct({ name: vma.utf8(4), at: arrayOf(f32, 1) });
+  const table = keep(new vma.VirtualTable(codec, { key: 'name', cards: [host] }));
+  table.setMany(range(9, (n) => ({ name: `n${n}`, at: [n] })));
+  const calls = range(3, (n) => table.nearest([n], { field: 'at', k: 1 }));
+  const deleted = table.deleteAsync('n1');
+  expect(await Promise.all(calls)).toEqual(range(3, (n) => [{ key: `n${n}`, value: 0 }]));
+  expect(await deleted).toBe(true);
+  // The first may learn the table's lengths sooner than the others, and go ahead.
+  expect(queriesInPasses().length).toBeLessThan(3);
+});
+
 test('only equal conditions, ranges and metrics share', async () => {
   const [odd, even] = [1, 0].map((kind) => ({ where: { kind } }));
   const calls = [ask(0, odd), ask(0, even), ask(3, odd), ask(0, { start: 9 }), ask(0)];
