@@ -30,10 +30,10 @@ INLINE uint2 load_8_bytes(global const uchar* at) {
 
 INLINE float load_item(global const uchar* vector, const uint n) {
 #if ITEM_IS_F16
-  const ushort bits = as_ushort(vload2(n, vector));
+  const ushort bits = ALIGNMENT >= 2 ? ((global const ushort*)vector)[n] : as_ushort(vload2(n, vector));
   return vload_half(0, (const half*)&bits);
 #elif ITEM_IS_F32
-  return as_float(vload4(n, vector));
+  return ALIGNMENT >= 4 ? ((global const float*)vector)[n] : as_float(vload4(n, vector));
 #elif ITEM_IS_I8
   return as_char(vector[n]);
 #else

@@ -13,7 +13,7 @@ import { listAt, listWithBar, NOTE_BYTES, scoreOfRank, SHORTLIST_BYTES } from '.
 import { EVERY_TILE, launchTiles, type Level, type Rows, type TileKernel } from './tiles';
 import { tilesSource, type Workspace } from './tiles';
 import { Trial } from './trial';
-import { METRICS, type Search, stepsOf, vectorMacros } from './vectors';
+import { METRICS, type Search, stepsOf, vectorBytesOf, vectorMacros } from './vectors';
 import wideKernels from './wide.cl';
 
 export interface ScoringVariant {
@@ -28,9 +28,9 @@ export interface ScoringVariant {
 /** Several queries are scored so many at a time. */
 export const BATCH_LENGTH = 8;
 /** A larger team reads memory in longer runs, and has more parts to add up. */
-const TEAMS = [32, 16];
+const LARGE_TEAMS = [32, 16];
 const SMALL_TEAM = 8;
-/** A batch's sums for four rows take this much. For one query, two rows are quicker. */
+/** A batch's sums for four rows take this much. */
 const LOCAL_BYTES_PER_ITEM = 160;
 
 export const scoringPrograms = new ProgramFamily<ScoringVariant>({
@@ -58,11 +58,14 @@ export function scoringVariant(
   { slabs, queries }: { slabs: number; queries: number },
 ): ScoringVariant {
   const { unrolls, localMemoryBytes, groupSize } = policyOf(card);
+  const hasRoom = unrolls && localMemoryBytes >= groupSize * LOCAL_BYTES_PER_ITEM;
+  // A step of bytes is little work, so each work-item takes more steps and more rows.
+  const isOfBytes = vectorBytesOf(search) === search.dimensions;
   return {
     search,
     slabs,
-    team: teamFor(stepsOf(search)),
-    rows: queries > 1 && unrolls && localMemoryBytes >= groupSize * LOCAL_BYTES_PER_ITEM ? 4 : 2,
+    team: teamFor(stepsOf(search), isOfBytes ? [] : LARGE_TEAMS),
+    rows: hasRoom && (queries > 1 || isOfBytes) ? 4 : 2,
     queries: queries > 1 ? BATCH_LENGTH : 1,
     fuses: card.kind === 'gpu',
   };
@@ -94,10 +97,10 @@ export function score(
 }
 
 /** Each member of a large team has three steps or more, and few are idle in the last. */
-function teamFor(steps: number): number {
+function teamFor(steps: number, largeTeams: readonly number[]): number {
   const suits = (team: number): boolean =>
     steps >= 3 * team && roundUp(steps, team) <= 1.15 * steps;
-  return TEAMS.find(suits) ?? Math.min(2 ** Math.floor(Math.log2(steps)), SMALL_TEAM);
+  return largeTeams.find(suits) ?? Math.min(2 ** Math.floor(Math.log2(steps)), SMALL_TEAM);
 }
 
 /** Every row must be noted once for each query, with its score. */

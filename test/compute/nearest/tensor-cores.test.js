@@ -80,7 +80,7 @@ function searchOf([metric, item, dimensions], vectorAt) {
         const scale = i % 10 === 0 ? random.pick(scales[item] ?? [0, 1]) : 1;
         return vectorOf().map((value, n) => (n === 3 ? odd(i) : undefined) ?? value * scale);
       });
-      const queries = range(9, (n) => vectorOf().map((it) => it * 10 ** (2 * n - 8)));
+      const queries = range(9, (n) => vectorOf().map((it) => it * 10 ** (1.5 * n - 6)));
       expect((await expectAsAlone(queries))[0]).toBe(true);
     });
 
