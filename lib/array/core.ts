@@ -56,7 +56,7 @@ export class ArrayCore<T> {
   readonly codec: Codec<T>;
   readonly elementBytes: number;
   /** As the user gave it. For a fixed array, its length. */
-  readonly maxLength: number;
+  maxLength: number;
   readonly isResizable: boolean;
   readonly shared: boolean;
   readonly maxPendingCalls: number;
@@ -161,6 +161,12 @@ export class ArrayCore<T> {
     return loadAddon().createArray(...args, (error, handle) => {
       done(error, error ? undefined : coreFor(handle));
     });
+  }
+
+  /** For a fixed, private array that no user has yet. It keeps its VRAM. */
+  shorten(length: number): void {
+    this.maxLength = length;
+    this.schedule.setLength(length);
   }
 
   /** Wakes the threads that will run a job while it is being planned. A CPU has no cores to spare. */

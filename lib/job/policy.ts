@@ -43,6 +43,8 @@ export interface Policy {
   readonly groupsBesideLookups: number;
   /** More groups, which together move only this much, are through in some 200 µs. */
   readonly bytesPerSlice: number;
+  /** How far ahead a kernel prefetches: what arrives during one load, and fits a card's cache. */
+  readonly prefetchBytes: number;
 }
 
 const MAX_GROUP_SIZE = 256;
@@ -86,5 +88,6 @@ export const policyOf = memoized((card: Card): Policy => {
     bytesPerLaunch: computeUnits * (isGpu ? 2 ** 30 : 2 ** 25),
     groupsBesideLookups: 4 * computeUnits,
     bytesPerSlice: computeUnits * 2 ** 22,
+    prefetchBytes: computeUnits * 2 ** 15,
   };
 });

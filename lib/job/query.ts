@@ -21,6 +21,7 @@ import { SWEEP_EXAMPLES, sweepTrials } from './samples';
 import { rangesOf, type ShardRange } from './shards';
 import {
   type Selection,
+  segmentLengthFor,
   shapeKeyOf,
   Sweep,
   sweepMacros,
@@ -51,6 +52,8 @@ export interface QueryDefinition<A, P> {
   source: readonly string[];
   /** Whether the source has code for the card's fast paths, as kernels/group_scan.cl does. */
   hasFastPaths?: boolean;
+  /** Whether it only reduces each segment, and so does best with few: see `segmentLengthFor`. */
+  isLight?: boolean;
   /**
    * Plans the work on a card. The returned function reads the answer once the job has ended. The job
    * may be run and read again, with other bounds in its condition.
@@ -170,9 +173,10 @@ export class Query<A, P> {
 
     const job = new Job(this.#definition.name);
     job.use(core, span, 'read');
-    const sweeps = selections.map(
-      (it, n) => new Sweep(job.on(it.range.shard.card), programs[n], it),
-    );
+    const sweeps = selections.map((it, n) => {
+      const length = segmentLengthFor(programs[n], it.range, this.#definition);
+      return new Sweep(job.on(it.range.shard.card), programs[n], it, length);
+    });
     const readers = sweeps.map((sweep) => this.#definition.onCard(sweep, args));
     return { job, sweeps, readers, others };
   }

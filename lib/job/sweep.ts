@@ -240,10 +240,16 @@ function uploadTests(commands: CommandList, selection: Selection): number | null
   return commands.scratchWith(packPredicate(predicate, range.shard.elementBytes));
 }
 
-function segmentLengthFor(program: Program<SweepVariant>, { shard, count }: ShardRange): number {
+/** A light kernel has so few registers that a card runs twice the groups at once. One lot then does. */
+export function segmentLengthFor(
+  program: Program<SweepVariant>,
+  { shard, count }: ShardRange,
+  { isLight }: { isLight?: boolean } = {},
+): number {
   const { elementBytes, card } = shard;
   const granule = Math.min(Math.ceil(MAX_GRANULE_BYTES / elementBytes), tileLengthOf(program));
-  const length = Math.min(count / policyOf(card).groupsToFill, MAX_SEGMENT_BYTES / elementBytes);
+  const groups = policyOf(card).groupsToFill / (isLight ? 2 : 1);
+  const length = Math.min(count / groups, MAX_SEGMENT_BYTES / elementBytes);
   return roundUp(length, granule);
 }
 

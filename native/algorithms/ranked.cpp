@@ -13,7 +13,7 @@ using Ranked = std::array<u64, 3>;
 
 /// Fewer records are sorted by comparing them.
 constexpr u64 kFewestToDistribute = 32;
-constexpr u64 kMostBucketBits = 11;
+constexpr u64 kMostBucketBits = 16;
 
 /// A radix sort from the highest digit down, which begins where the ranks differ, or if they don't,
 /// where the indices do. Each level takes at least six bits off that difference.

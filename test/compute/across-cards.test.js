@@ -1,6 +1,6 @@
-// Scans and filters whose pages alternate between cards, and scans on each of a card's paths.
+// Scans and filters whose pages alternate between cards, and long ones on each of a card's paths.
 const { deepStrictEqual } = require('node:assert');
-const { closing, range, seededRandom } = require('../support/helpers');
+const { closing, coded, range, seededRandom } = require('../support/helpers');
 const { rig, vma } = require('../support/rig');
 const { REPLAY, SEED } = require('../support/seed');
 const { isLong, isSmall, onBothPaths, onOneOpenClCard, withSlabs } = require('../support/setups');
@@ -113,6 +113,41 @@ onBothPaths('scan', (cards) => {
       for (let n = 2; n < length; n++) values[n] += values[n - 1];
     }
     expectBytes(array, values);
+  });
+});
+
+onBothPaths('a long filter', (cards) => {
+  const LENGTH = 2 ** 22 + 1001;
+  // Only the start of each segment is sampled, and segments begin at multiples of 4,096.
+  const isSampled = (n) => n % 4096 < 1024;
+
+  testUnlessSmall.each([
+    ['evenly spread', (word) => word],
+    ['more than the sample shows', (word, n) => (isSampled(n) ? word : 0)],
+    ['fewer than the sample shows', (word, n) => (isSampled(n) ? word : 2 ** 31)],
+  ])('keeps matches that are %s, and has no element past them', async (_, shape) => {
+    const words = randomWords(LENGTH, seededRandom(SEED)).map(shape);
+    const array = keep(VirtualMultiArray.from(u32, words, { cards }));
+    for (const lt of [2 ** 31, 2 ** 30]) {
+      const kept = keep(await array.filter({ lt }, { start: 1 }));
+      const expected = words.subarray(1).filter((word) => word < lt);
+      expectBytes(kept, expected, lt);
+      const { length } = expected;
+      expect([kept.length, kept.maxLength, await kept.count({ gte: 0 })]).toEqual([
+        length,
+        length,
+        length,
+      ]);
+      for (const call of [
+        () => kept.get(length),
+        () => kept.getMany([length]),
+        () => kept.setMany([length], [1]),
+      ]) {
+        expect(call).toThrow(coded('OUT_OF_RANGE'));
+      }
+      await expect(kept.addMany([length], 1)).rejects.toEqual(coded('OUT_OF_RANGE'));
+      expect(kept.stats().cards[0].residentBytes).toBeLessThan(1.15 * kept.byteLength);
+    }
   });
 });
 

@@ -13,6 +13,7 @@ export const COUNT_SOURCE = [groupReduce, kernels];
 export const counting = new Query<void, number>({
   name: 'count',
   source: COUNT_SOURCE,
+  isLight: true,
   examples: [undefined],
 
   onCard(sweep) {

@@ -28,6 +28,7 @@ const searching = new Query<{ largest: boolean }, RankedScalar[]>({
   name: 'min and max',
   ranks: true,
   source: BEST_MATCH_SOURCE,
+  isLight: true,
   examples: [{ largest: false }, { largest: true }],
 
   onCard(sweep, { largest }) {

@@ -11,7 +11,7 @@ import { addUpCounts } from '../../job/compaction';
 import { Extent, fetchExtents, fetchRange } from '../../job/exchange/moves';
 import type { CommandList, Job } from '../../job/job';
 import { ulong, ulongAt } from '../../job/kernel-types';
-import { MAX_SEGMENTS_IN_STEP, PageSegments } from '../../job/page-segments';
+import { MAX_SEGMENTS_IN_STEP, PageSegments } from '../../job/exchange/page-segments';
 import { policyOf } from '../../job/policy';
 import type { Program } from '../../job/program';
 import type { Subject } from '../../job/query';

@@ -1,41 +1,23 @@
 // Counts the matches, makes an array for them, and copies them into it.
 //
 // This thread's writes wait for all of that. Another thread's may come between counting and copying,
-// so the copy counts again, and the array is made anew if its length turns out wrong.
+// so the copy counts again, and the array is made anew if its length turns out wrong. Where the card
+// can do it in one pass, an estimate takes the place of the count, and the array may be a little roomy.
 import type { ArrayCore } from '../../array/core';
 import { ARRAY_OPTION_KEYS, type ArrayOptions, type Cancel, type Range } from '../../array/options';
 import type { Call } from '../../array/schedule/call';
-import { type Outcome, resultOf, type Routine } from '../../array/schedule/task';
-import { checkOptions, checkSignal, type Span } from '../../checks';
-import { viewOf } from '../../codec/memory';
-import { u64 } from '../../codec/scalars';
+import type { Routine } from '../../array/schedule/task';
+import { checkOptions, checkSignal } from '../../checks';
 import { compileWhere } from '../../job/conditions/compile';
-import { Job } from '../../job/job';
-import { ulong, ulongAt } from '../../job/kernel-types';
 import { NewArrays } from '../../job/new-arrays';
-import { policyOf } from '../../job/policy';
-import type { Program } from '../../job/program';
-import { QUERY_KEYS, runQuery, type Subject } from '../../job/query';
-import { areOnOneCard, piecesOf, rangesOf } from '../../job/shards';
-import { type Selection, Sweep, type SweepVariant, variantFor } from '../../job/sweep';
-import { planCopy } from '../copy/copy';
-import { counting, totalOf } from '../count/count';
-import { canCopyAcrossCards, planCopyAcrossCards } from './across-cards';
-import { gathering, interleave, numberMatches } from './gather';
+import { QUERY_KEYS, runQuery } from '../../job/query';
+import { copyFirst, countMatches, startCopy, startCopyInOnePass } from './copy-matches';
+import { estimateMatches } from './one-pass';
 
 export type FilterOptions = Range & Cancel & ArrayOptions;
 
-/** What counting on one card leaves for the copy. */
-interface Tally {
-  selection: Selection;
-  program: Program<SweepVariant>;
-  /** The matches before each segment, and last their total, as u64. */
-  starts: DataView;
-}
-
-/** These keep one block through the host to a few milliseconds of the event loop. */
-const MAX_BLOCK_LENGTH = 2 ** 18;
-const MAX_BLOCK_BYTES = 4 * 2 ** 20;
+/** An array keeps the room that it was made with, unless more than this share of it stays unused. */
+const MAX_EXCESS = 1 / 8;
 
 /** `present` makes the public array. It compiles code, so it runs while the card is copying. */
 export async function filter<T, A>(
@@ -50,20 +32,53 @@ export async function filter<T, A>(
   const subject = { core, span, predicate: compileWhere(core.codec, where) };
   using arrays = new NewArrays(core.codec, core.optionsAlongside(options), { zeroed: false });
 
+  const mayBeRoomy =
+    !options.shared &&
+    options.maxLength === undefined &&
+    options.cards === undefined &&
+    options.memMult === undefined;
+
+  /** Undefined if the estimate is of no use. */
+  function* estimateAndCopy(call: Call): Routine<[ArrayCore<T>, A] | undefined> {
+    const estimate = yield* estimateMatches(call, subject);
+    if (!estimate) return undefined;
+    const target = yield* arrays.make(call, estimate.room);
+    const copying = startCopyInOnePass(call, subject, estimate, target);
+    if (copying) {
+      const result = present(target);
+      const found = yield* copying;
+      if (found <= target.length) return yield* cutDown(call, [target, result], found);
+    }
+    target.schedule.close();
+    return undefined;
+  }
+
+  function* cutDown(
+    call: Call,
+    made: [ArrayCore<T>, A],
+    length: number,
+  ): Routine<[ArrayCore<T>, A]> {
+    const [target] = made;
+    if (length === target.length) return made;
+    if (mayBeRoomy && target.length - length <= length * MAX_EXCESS) {
+      target.shorten(length);
+      return made;
+    }
+    const shorter = yield* arrays.make(call, length);
+    yield* copyFirst(call, target, shorter);
+    return [shorter, present(shorter)];
+  }
+
   function* countAndCopy(call: Call): Routine<[ArrayCore<T>, A]> {
-    const tally = yield* tallyOnOneCard(call, subject);
-    const counted = tally ? totalIn(tally) : yield* countAnywhere(call, subject);
+    const inOnePass = mayBeRoomy && (yield* estimateAndCopy(call));
+    if (inOnePass) return inOnePass;
+    const { tally, counted } = yield* countMatches(call, subject);
     let target = yield* arrays.make(call, counted);
     while (target.length > 0) {
       const copying = yield* startCopy(call, subject, tally, target);
       const result = present(target);
       const found = yield* copying;
-      if (found === target.length) return [target, result];
-      if (found < target.length) {
-        const shorter = yield* arrays.make(call, found);
-        yield* copyFirst(call, target, shorter);
-        return [shorter, present(shorter)];
-      }
+      if (found <= target.length) return yield* cutDown(call, [target, result], found);
       target.schedule.close();
       target = yield* arrays.make(call, Math.min(2 * found, span.count));
     }
@@ -73,131 +88,4 @@ export async function filter<T, A>(
   const [made, result] = await runQuery(core, signal, countAndCopy);
   arrays.handOver(made);
   return result;
-}
-
-/** Undefined unless all the elements lie on one card that runs kernels. */
-function* tallyOnOneCard<T>(
-  call: Call,
-  { core, span, predicate }: Subject<T>,
-): Routine<Tally | undefined> {
-  const ranges = rangesOf(core, span);
-  if (ranges.length !== 1 || !policyOf(ranges[0].shard.card).runsKernels) return undefined;
-  const { card } = ranges[0].shard;
-  const selection = { range: ranges[0], predicate };
-  const program = yield* resultOf(gathering.programs.prepare(card, variantFor(selection)));
-
-  const job = new Job('filter');
-  job.use(core, span, 'read');
-  const sweep = new Sweep(job.on(card), program, selection);
-  const { starts, startsBytes } = numberMatches(sweep);
-  const bytes = sweep.commands.download(starts, startsBytes);
-  yield* resultOf(call.submit(job.start));
-  return { selection, program, starts: viewOf(bytes) };
-}
-
-function* countAnywhere<T>(call: Call, subject: Subject<T>): Routine<number> {
-  return totalOf(yield* counting.answer(call, subject));
-}
-
-function totalIn({ starts }: Tally): number {
-  return ulongAt(starts, starts.byteLength - u64.size);
-}
-
-function liesOnCardOf<T>({ range }: Selection, target: ArrayCore<T>): boolean {
-  const ranges = rangesOf(target, target.spanOf({}));
-  return ranges.length === 1 && areOnOneCard(ranges[0].shard, range.shard);
-}
-
-/**
- * The returned routine ends the copy, and gives the number of matches. If those don't fit, the
- * target's content is unspecified.
- */
-function* startCopy<T>(
-  call: Call,
-  subject: Subject<T>,
-  tally: Tally | undefined,
-  target: ArrayCore<T>,
-): Routine<Routine<number>> {
-  const staysOnCard = tally && liesOnCardOf(tally.selection, target);
-  if (!staysOnCard && !canCopyAcrossCards(subject, target)) {
-    return copyThroughHost(call, subject, target);
-  }
-  const job = new Job('filter');
-  job.use(subject.core, subject.span, 'read');
-  job.use(target, target.spanOf({}), 'write');
-  const readTotal = staysOnCard
-    ? planCopyOnCard(job, subject.core, tally, target)
-    : yield* planCopyAcrossCards(job, subject, target);
-  return totalAfter(call.submit(job.start), readTotal);
-}
-
-function* totalAfter(copying: Outcome, readTotal: () => number): Routine<number> {
-  yield* resultOf(copying);
-  return readTotal();
-}
-
-function planCopyOnCard<T>(
-  job: Job,
-  core: ArrayCore<T>,
-  tally: Tally,
-  target: ArrayCore<T>,
-): () => number {
-  const [targetRange] = rangesOf(target, target.spanOf({}));
-  const commands = job.on(targetRange.shard.card);
-  const sweep = new Sweep(commands, tally.program, tally.selection);
-  const recount = core.shared ? numberMatches(sweep) : undefined;
-  const starts = recount?.starts ?? commands.scratchWith(new Uint8Array(tally.starts.buffer));
-
-  for (const { slab, before, count } of piecesOf(targetRange)) {
-    const all = { start: 0, count: sweep.segments };
-    const segments = recount ? all : segmentsWithMatches(tally, { start: before, count });
-    sweep.launchSome(segments, 'copy_matches', starts, ulong(before), ulong(before + count), slab);
-  }
-  const total = recount && commands.download(recount.total, u64.size);
-  return () => (total ? ulongAt(viewOf(total), 0) : totalIn(tally));
-}
-
-/** For the host card, and for tiny pages. Other cards still pick out their matches themselves. */
-function* copyThroughHost<T>(
-  call: Call,
-  subject: Subject<T>,
-  target: ArrayCore<T>,
-): Routine<number> {
-  const { elementBytes } = target;
-  const blockLength = Math.min(Math.ceil(MAX_BLOCK_BYTES / elementBytes), MAX_BLOCK_LENGTH);
-  let found = 0;
-  for (let start = 0; start < subject.span.count; start += blockLength) {
-    const count = Math.min(blockLength, subject.span.count - start);
-    const span = { start: subject.span.start + start, count };
-    const lists = yield* gathering.answer(call, { ...subject, span });
-    const elements = interleave(lists, elementBytes);
-    const at = found;
-    found += elements.length / elementBytes;
-    if (found === at || found > target.length) continue;
-    yield* resultOf(call.submit((done) => target.addon.write(target.handle, at, elements, done)));
-  }
-  return found;
-}
-
-/** The segments that have the matches with these numbers. */
-function segmentsWithMatches({ starts }: Tally, numbers: Span): Span {
-  function segmentOf(number: number): number {
-    let [low, high] = [0, starts.byteLength / u64.size - 1];
-    while (high - low > 1) {
-      const middle = (low + high) >> 1;
-      if (ulongAt(starts, middle * u64.size) <= number) low = middle;
-      else high = middle;
-    }
-    return low;
-  }
-  const start = segmentOf(numbers.start);
-  return { start, count: segmentOf(numbers.start + numbers.count - 1) + 1 - start };
-}
-
-function* copyFirst<T>(call: Call, source: ArrayCore<T>, target: ArrayCore<T>): Routine<void> {
-  const job = new Job('filter');
-  const span = target.spanOf({});
-  job.use(target, span, 'write');
-  yield* planCopy(job, { core: source, span }, { core: target, span });
-  yield* resultOf(call.submit(job.start));
 }

@@ -2,11 +2,13 @@
 import { allocateBytes, bytesAt, viewOf } from '../../codec/memory';
 import { u64 } from '../../codec/scalars';
 import { COMPACTION_SOURCE, Numbering } from '../../job/compaction';
+import type { HostLoop } from '../../job/host-loop';
 import { ulong, ulongAt } from '../../job/kernel-types';
 import { Query } from '../../job/query';
-import type { Sweep } from '../../job/sweep';
+import type { Selection, Sweep } from '../../job/sweep';
 import { COUNT_SOURCE } from '../count/count';
 import kernels from './filter.cl';
+import staging from './staging.cl';
 
 export interface Matches {
   /** The array's, ascending. */
@@ -17,7 +19,7 @@ export interface Matches {
 /** Its program also serves a filter that stays on one card. */
 export const gathering = new Query<void, Matches>({
   name: 'filter',
-  source: [...COUNT_SOURCE, ...COMPACTION_SOURCE, kernels],
+  source: [...COUNT_SOURCE, ...COMPACTION_SOURCE, staging, kernels],
   hasFastPaths: true,
   examples: [undefined],
 
@@ -46,23 +48,25 @@ export const gathering = new Query<void, Matches>({
     };
   },
 
-  onHost({ range: { shard, count } }) {
-    const size = shard.elementBytes;
-    const indices = new Float64Array(count);
-    const elements = allocateBytes(count * size);
-    let found = 0;
-    return {
-      visit(view, offset, index) {
-        indices[found] = shard.arrayIndexOf(index);
-        elements.set(bytesAt(view, offset, size), size * found++);
-      },
-      answer: () => ({
-        indices: indices.subarray(0, found),
-        elements: elements.subarray(0, found * size),
-      }),
-    };
-  },
+  onHost: pickOnHost,
 });
+
+export function pickOnHost({ range: { shard, count } }: Selection): HostLoop<Matches> {
+  const size = shard.elementBytes;
+  const indices = new Float64Array(count);
+  const elements = allocateBytes(count * size);
+  let found = 0;
+  return {
+    visit(view, offset, index) {
+      indices[found] = shard.arrayIndexOf(index);
+      elements.set(bytesAt(view, offset, size), size * found++);
+    },
+    answer: () => ({
+      indices: indices.subarray(0, found),
+      elements: elements.subarray(0, found * size),
+    }),
+  };
+}
 
 /** Counts the matches and numbers them. The buffer `total` gets their number, as a u64. */
 export function numberMatches(sweep: Sweep): {

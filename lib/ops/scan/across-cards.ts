@@ -7,7 +7,7 @@ import { EVERY_ELEMENT } from '../../job/conditions/predicate';
 import type { ScalarField } from '../../job/fields';
 import type { Job } from '../../job/job';
 import { uint } from '../../job/kernel-types';
-import { MAX_SEGMENTS_IN_STEP, PageSegments } from '../../job/page-segments';
+import { MAX_SEGMENTS_IN_STEP, PageSegments } from '../../job/exchange/page-segments';
 import type { Program } from '../../job/program';
 import { type ArrayShard, cutInto, type ShardRange } from '../../job/shards';
 import { Sweep, type SweepVariant } from '../../job/sweep';

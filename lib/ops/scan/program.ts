@@ -2,7 +2,7 @@ import type { Codec } from '../../codec/codec';
 import { viewOf } from '../../codec/memory';
 import { EVERY_ELEMENT } from '../../job/conditions/predicate';
 import { fieldOfKey, type ScalarField } from '../../job/fields';
-import groupScan from '../../job/kernels/group_scan.cl';
+import { LOOK_BACK_SOURCE } from '../../job/look-back';
 import { ProgramFamily, type Verdict } from '../../job/program';
 import { type Sample, sweepTrials } from '../../job/samples';
 import {
@@ -14,7 +14,7 @@ import {
   type SweepVariant,
 } from '../../job/sweep';
 import type { Span } from '../../checks';
-import lookBack from './look_back.cl';
+import onePass from './one_pass.cl';
 import kernels from './scan.cl';
 import {
   heldLengthOf,
@@ -35,16 +35,15 @@ export const scanPrograms = new ProgramFamily<SweepVariant>({
       ...sweepMacros(variant),
       Sum: addsWords ? 'uint' : 'ulong',
       HELD_ROUNDS: heldRoundsOf(variant),
-      LOOKED_AT: 'GROUP',
     };
   },
   source: (variant) => [
     ...sweepSource(variant),
     Route.declaration,
     SumOrder.declaration,
-    groupScan,
+    ...LOOK_BACK_SOURCE,
     kernels,
-    lookBack,
+    onePass,
   ],
   examples: [
     { slabs: 1 },

@@ -8,7 +8,7 @@ import { checkBoolean, checkOptions } from '../../checks';
 import { EVERY_ELEMENT } from '../../job/conditions/predicate';
 import { chooseField, keyOfField, NUMBERS, type ScalarField } from '../../job/fields';
 import type { Job } from '../../job/job';
-import { PageSegments } from '../../job/page-segments';
+import { PageSegments } from '../../job/exchange/page-segments';
 import { policyOf } from '../../job/policy';
 import { rewrite } from '../../job/rewrite';
 import { type ArrayShard, rangesOf, type ShardRange } from '../../job/shards';

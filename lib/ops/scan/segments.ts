@@ -1,8 +1,8 @@
-// The host's side of scan.cl and look_back.cl.
+// The host's side of scan.cl and one_pass.cl.
 import { u32, u64 } from '../../codec/scalars';
-import { codedError } from '../../errors';
 import type { CommandList } from '../../job/job';
 import { kernelStruct, uint } from '../../job/kernel-types';
+import { launchLookingBack } from '../../job/look-back';
 import type { Program } from '../../job/program';
 import { lanesOf, ROUNDS, type Selection, Sweep, type SweepVariant } from '../../job/sweep';
 
@@ -24,8 +24,6 @@ export interface Carries {
   /** The sum of what lies before the first segment. It is then advanced past the last. */
   carry: number | null;
 }
-
-const MAX_STATUS_BYTES = 2 * u64.size;
 
 export function findCarries(
   { commands, program, selection }: Sweep,
@@ -75,15 +73,5 @@ export function heldLengthOf({ variant, groupSize }: Program<SweepVariant>): num
 
 /** No segment is longer than what a group holds. */
 export function scanInOnePass(sweep: Sweep, inclusive: boolean): void {
-  const { commands, segments } = sweep;
-  const statuses = commands.zeroedScratch(u64.size + segments * MAX_STATUS_BYTES);
-  sweep.launch('scan_in_one_pass', statuses, uint(inclusive));
-  const gaveUp = commands.download(statuses, u64.size);
-  commands.job.checkAtEnd(() => {
-    if (gaveUp[0] === 0) return undefined;
-    const message =
-      `A work-group of scan stalled on ${commands.card.name}, so the range's values are wrong. ` +
-      'Set VMA_PORTABLE=1 for kernels in which no group waits for another.';
-    return codedError('ERR_VMA_DEVICE', message);
-  });
+  launchLookingBack(sweep, 'scan_in_one_pass', uint(inclusive));
 }

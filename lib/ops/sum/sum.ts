@@ -19,6 +19,7 @@ const MAX_EXACT_SUM = 2 ** 52;
 const summing = new Query<void, number | bigint>({
   name: 'sum',
   source: [groupReduce, kernels],
+  isLight: true,
   examples: [undefined],
 
   onCard(sweep) {

@@ -1,8 +1,8 @@
 // For work that needs the elements in index order while their pages alternate between cards: segments
 // that never leave a page, so that each has a place in that order.
-import type { Span } from '../checks';
-import { policyOf } from './policy';
-import type { ArrayShard } from './shards';
+import type { Span } from '../../checks';
+import { policyOf } from '../policy';
+import type { ArrayShard } from '../shards';
 
 /** Cards tell each other of so many segments at a time. It is far more than a round of the channels. */
 export const MAX_SEGMENTS_IN_STEP = 2 ** 18;
