@@ -88,6 +88,6 @@ export const policyOf = memoized((card: Card): Policy => {
     bytesPerLaunch: computeUnits * (isGpu ? 2 ** 30 : 2 ** 25),
     groupsBesideLookups: 4 * computeUnits,
     bytesPerSlice: computeUnits * 2 ** 22,
-    prefetchBytes: computeUnits * 2 ** 15,
+    prefetchBytes: computeUnits * 24 * 1024,
   };
 });

@@ -104,6 +104,7 @@ export function startCopyInOnePass<T>(
 }
 
 function jobFor<T>({ core, span }: Subject<T>, target: ArrayCore<T>): Job {
+  core.expectJob(); // The lane has gone to sleep while the target was being made.
   const job = new Job('filter');
   job.use(core, span, 'read');
   job.use(target, target.spanOf({}), 'write');
