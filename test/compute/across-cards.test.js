@@ -22,13 +22,17 @@ function expectBytes(array, { buffer, byteOffset, byteLength }, given) {
   expect({ isRight, given, REPLAY }).toEqual({ isRight: true, given, REPLAY });
 }
 
+function commandsIn(spy) {
+  const lists = spy.mock.calls.flatMap(([job]) => (job.isSelfTest ? [] : job.stages.flat()));
+  return lists.flatMap(({ commands }) => commands);
+}
+
 /** Also checks that the host neither gets the elements nor writes any. */
 async function withoutHostWork(call) {
   const [jobs, writes] = ['runJob', 'write'].map((name) => jest.spyOn(loadAddon(), name));
   try {
     const result = await call();
-    const lists = jobs.mock.calls.flatMap(([job]) => (job.isSelfTest ? [] : job.stages.flat()));
-    const kinds = lists.flatMap(({ commands }) => commands.map(({ kind }) => kind));
+    const kinds = commandsIn(jobs).map(({ kind }) => kind);
     expect(kinds).toContain('launch');
     expect(kinds.filter((kind) => /OnHost|Counted|Elements/.test(kind))).toEqual([]);
     expect(writes).not.toHaveBeenCalled();
@@ -36,6 +40,19 @@ async function withoutHostWork(call) {
   } finally {
     jobs.mockRestore();
     writes.mockRestore();
+  }
+}
+
+/** Also checks that the call takes one pass just where its card can look back. */
+async function inPassesFor(card, call) {
+  const jobs = jest.spyOn(loadAddon(), 'runJob');
+  try {
+    const result = await call();
+    const looksBack = commandsIn(jobs).some(({ kernel }) => kernel?.endsWith('in_one_pass'));
+    expect(looksBack).toBe(fastPathsOf(card).looksBack);
+    return result;
+  } finally {
+    jobs.mockRestore();
   }
 }
 
@@ -110,7 +127,7 @@ onBothPaths('scan', (cards) => {
     );
     // The second call runs the first one's job again.
     for (let call = 0; call < 2; call++) {
-      await array.scan({ start: 1, inclusive: true });
+      await inPassesFor(cards[0], () => array.scan({ start: 1, inclusive: true }));
       for (let n = 2; n < length; n++) values[n] += values[n - 1];
     }
     expectBytes(array, values);
@@ -131,7 +148,7 @@ onBothPaths('a long filter', (cards) => {
     const words = randomWords(LENGTH, seededRandom(SEED)).map(shape);
     const array = keep(VirtualMultiArray.from(u32, words, { cards }));
     for (const lt of isLong ? [2 ** 31, 2 ** 30] : [2 ** 31]) {
-      const kept = keep(await array.filter({ lt }, { start: 1 }));
+      const kept = keep(await inPassesFor(cards[0], () => array.filter({ lt }, { start: 1 })));
       const expected = words.subarray(1).filter((word) => word < lt);
       expectBytes(kept, expected, lt);
       const { length } = expected;
