@@ -29,7 +29,8 @@ export function launchLookingBack(
   sweep.launch(kernel, statuses, uint(segments), uint(policyOf(card).prefetchBytes), ...args);
   const header = viewOf(commands.download(statuses, HEADER_BYTES));
   job.checkAtEnd(() => {
-    if (header.getUint8(0) === 0) return undefined;
+    // A self-test judges by the answers, and then falls back on the portable path.
+    if (header.getUint8(0) === 0 || job.description.isSelfTest) return undefined;
     const message =
       `A work-group of ${job.description.name} stalled on ${card.name}, so what it wrote is wrong. ` +
       'Set VMA_PORTABLE=1 for kernels in which no group waits for another.';

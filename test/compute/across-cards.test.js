@@ -1,7 +1,7 @@
 // Scans and filters whose pages alternate between cards, and long ones on each of a card's paths.
 const { deepStrictEqual } = require('node:assert');
 const { closing, coded, range, seededRandom } = require('../support/helpers');
-const { rig, vma } = require('../support/rig');
+const { miscompile, rig, vma } = require('../support/rig');
 const { REPLAY, SEED } = require('../support/seed');
 const { isLong, isSmall, onBothPaths, onOneOpenClCard, withSlabs } = require('../support/setups');
 const { fastPathsOf } = require('../../dist/job/policy');
@@ -131,6 +131,16 @@ onBothPaths('scan', (cards) => {
       for (let n = 2; n < length; n++) values[n] += values[n - 1];
     }
     expectBytes(array, values);
+  });
+
+  const testLookBack = isLong && fastPathsOf(cards[0]).looksBack ? test : test.skip;
+  testLookBack('rejects if a group has given up its wait', async () => {
+    const [card] = withSlabs(cards, 2 ** 24);
+    const right = 'if (segment == segments - 1)';
+    // The self-test has fewer segments.
+    miscompile(card, { right, wrong: `if (segment == 400) statuses[0] = 1; ${right}` });
+    const array = keep(new VirtualMultiArray(u32, 500_000, { cards: [card] }));
+    await expect(array.scan()).rejects.toEqual(coded('DEVICE', /stalled.*VMA_PORTABLE/));
   });
 });
 
