@@ -41,8 +41,10 @@ async function expectNoHostWork(call) {
 onOneOpenClCard('between cards', ([real]) => {
   const [narrow] = withSlabs([real], 48 * 1024);
   const [tiny] = withSlabs([real], 2048);
+  // Two cards in front of one device share its queues, and Oclgrind aborts if two threads drive one.
+  const unlike = (card) => (isSmall ? card : real);
 
-  const ANY_CARDS = [[real], [narrow], [real, real], [narrow, real, narrow]];
+  const ANY_CARDS = [[real], [narrow], [real, real], [narrow, unlike(narrow), narrow]];
 
   function randomPlacement(random, choices = ANY_CARDS, pageSizes = [1, 32, 33, 1000]) {
     const cards = random.pick(choices);
@@ -94,7 +96,7 @@ onOneOpenClCard('between cards', ([real]) => {
     const random = seededRandom(SEED + seed);
     const several = [
       [tiny, tiny],
-      [tiny, real, tiny],
+      [tiny, unlike(tiny), tiny],
     ];
     for (let round = 0; round < ROUNDS / 2; round++) {
       const other = randomPlacement(random, [...several, [tiny], [real, host]]);

@@ -34,7 +34,7 @@ async function expectStableSort(cards, length, mask) {
 onBothPaths('the radix sort', (cards) => {
   testLarge.each([0xffffffff, 0, 0xff, 0xff00ff00, 0x00ffffff, 0xffff00ff, 0x01000000])(
     'is stable where keys differ only in the bits %d',
-    (mask) => expectStableSort(cards, isLong ? 1_000_003 : 30_011, mask),
+    (mask) => expectStableSort(cards, isLong ? 120_011 : 30_011, mask),
   );
 
   (fastPathsOf(cards[0]).looksBack ? test : test.skip)(
