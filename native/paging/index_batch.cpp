@@ -91,9 +91,9 @@ void IndexBatch::findTouchedShards() {
   for (u32 shard = 0; shard < buckets_.size(); ++shard) {
     if (!placement_.channelsOf(shard).empty()) ++untouched;
   }
-  for (u64 position = 0; position < size_ && untouched > 0; ++position) {
-    Bucket& bucket = buckets_[placement_.homeOf(indices_[position] / pageSize_).shard];
-    if (!std::exchange(bucket.isTouched, true)) --untouched;
+  for (const u64 index : indices()) {
+    Bucket& bucket = buckets_[placement_.homeOf(index / pageSize_).shard];
+    if (!std::exchange(bucket.isTouched, true) && --untouched == 0) return;
   }
 }
 
