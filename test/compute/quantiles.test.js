@@ -2,8 +2,14 @@
 const { closing, coded, range, seededRandom } = require('../support/helpers');
 const { rig, vma } = require('../support/rig');
 const { SEED } = require('../support/seed');
-const { host, isLong, isSmall, onDriver } = require('../support/setups');
-const { onEverySetup, onOneOpenClCard } = require('../support/setups');
+const {
+  host,
+  isLong,
+  isSmall,
+  onDriver,
+  onEverySetup,
+  onOneOpenClCard,
+} = require('../support/setups');
 const { holds, NAMES, randomCondition, randomData, SHAPES } = require('./oracle');
 
 const { VirtualMultiArray, bool, f64, i32, nullable, struct, u32, utf8 } = vma;

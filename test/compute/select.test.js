@@ -2,8 +2,14 @@
 const { closing, coded, range, seededRandom } = require('../support/helpers');
 const { vma } = require('../support/rig');
 const { SEED } = require('../support/seed');
-const { host, isLong, isSmall, onEverySetup, onOneOpenClCard } = require('../support/setups');
-const { withSlabs } = require('../support/setups');
+const {
+  host,
+  isLong,
+  isSmall,
+  onEverySetup,
+  onOneOpenClCard,
+  withSlabs,
+} = require('../support/setups');
 const { coreOf } = require('../../dist/array/core');
 const { probing } = require('../../dist/ops/select/probe');
 const { select } = require('../../dist/ops/select/select');

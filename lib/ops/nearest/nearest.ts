@@ -1,4 +1,4 @@
-// Exact nearest neighbours. These files follow a call: passes.ts, search.ts, and on-card.ts.
+// Exact nearest neighbours. These files follow a call: passes.ts, search.ts, and card/plan.ts.
 import type { ArrayCore } from '../../array/core';
 import type { Cancel, Range } from '../../array/options';
 import { checkChoice, checkInteger, checkOptions, checkSignal } from '../../checks';

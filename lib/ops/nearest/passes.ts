@@ -11,7 +11,7 @@ import { packPredicate } from '../../job/conditions/predicate';
 import { runRanking } from '../../job/query';
 import { memoized } from '../../memoized';
 import { onAbort } from '../../on-abort';
-import { MAX_QUERIES_AT_ONCE, type Question } from './on-card';
+import { MAX_QUERIES_AT_ONCE, type Question } from './card/plan';
 import { type Answers, searchShards } from './search';
 
 /** Calls with a k up to this share passes. Others do so only with those of the same k. */

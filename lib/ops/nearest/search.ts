@@ -10,7 +10,13 @@ import { Job } from '../../job/job';
 import { policyOf } from '../../job/policy';
 import { mergeSorted } from '../../job/query';
 import { rangesOf, type ShardRange } from '../../job/shards';
-import { type Method, planSearch, preparePrograms, type Programs, type Question } from './on-card';
+import {
+  type Method,
+  planSearch,
+  preparePrograms,
+  type Programs,
+  type Question,
+} from './card/plan';
 import { readVector, scoreOf } from './vectors';
 
 /** For each query its nearest, best first. */

@@ -8,8 +8,13 @@ import { kernelStruct, uint } from '../../job/kernel-types';
 import { Query } from '../../job/query';
 import { Sweep } from '../../job/sweep';
 import kernels from './quantiles.cl';
-import { MAX_FRACTIONS_AT_ONCE, type Neighbours, neighboursOf, ranksOf } from './ranks';
-import { splitFraction } from './ranks';
+import {
+  MAX_FRACTIONS_AT_ONCE,
+  type Neighbours,
+  neighboursOf,
+  ranksOf,
+  splitFraction,
+} from './ranks';
 
 /** A work-item has one each, and the smallest group has as many. */
 const TARGETS = 2 * MAX_FRACTIONS_AT_ONCE;

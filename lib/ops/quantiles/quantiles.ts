@@ -9,8 +9,13 @@ import { withoutNulls } from '../../job/conditions/predicate';
 import { chooseNullableField, NUMBERS } from '../../job/fields';
 import { Job } from '../../job/job';
 import { policyOf } from '../../job/policy';
-import { AGGREGATE_KEYS, type AnyAggregate, predicateOf, runQuery } from '../../job/query';
-import type { Subject } from '../../job/query';
+import {
+  AGGREGATE_KEYS,
+  type AnyAggregate,
+  predicateOf,
+  runQuery,
+  type Subject,
+} from '../../job/query';
 import { rangesOf } from '../../job/shards';
 import { Sweep, variantFor } from '../../job/sweep';
 import { planSelection, selecting } from './on-cards';

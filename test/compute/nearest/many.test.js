@@ -2,9 +2,15 @@
 const { closing, range, seededRandom } = require('../../support/helpers');
 const { vma } = require('../../support/rig');
 const { SEED } = require('../../support/seed');
-const { host, isLong, isSmall, onEverySetup, onOneOpenClCard } = require('../../support/setups');
-const { withSlabs } = require('../../support/setups');
-const onCard = require('../../../dist/ops/nearest/on-card');
+const {
+  host,
+  isLong,
+  isSmall,
+  onEverySetup,
+  onOneOpenClCard,
+  withSlabs,
+} = require('../../support/setups');
+const plan = require('../../../dist/ops/nearest/card/plan');
 const { closeTo, nearestOf, smallVector } = require('./vectors');
 
 const { VirtualMultiArray, Records, arrayOf, f32, i8, struct, u8 } = vma;
@@ -84,7 +90,7 @@ onOneOpenClCard('a long search', (cards) => {
     ['falling', (i) => LENGTH - 1 - i, (n) => n],
     ['equal', () => LENGTH - 1, (n) => n],
   ])('of %s scores takes one pass', async (_, valueAt, indexOf) => {
-    const plans = jest.spyOn(onCard, 'planSearch');
+    const plans = jest.spyOn(plan, 'planSearch');
     const array = pointsOf(LENGTH, valueAt, withSlabs(cards, 2 ** 20));
     for (const k of [3, 2000]) {
       const expected = range(k, (n) => ({ index: indexOf(n), value: valueAt(indexOf(n)) }));
@@ -94,7 +100,7 @@ onOneOpenClCard('a long search', (cards) => {
   });
 
   testLong('is made again if the first tiles say nothing of the others', async () => {
-    const plans = jest.spyOn(onCard, 'planSearch');
+    const plans = jest.spyOn(plan, 'planSearch');
     const isSampled = (i) => i % 2048 < 1024;
     const array = pointsOf(LENGTH, (i) => (isSampled(i) ? 0 : i % 5000));
     const best = range(LENGTH).filter((i) => !isSampled(i) && i % 5000 === 4999);
@@ -104,7 +110,7 @@ onOneOpenClCard('a long search', (cards) => {
   });
 
   testLong('takes no more scratch memory than a shorter one', async () => {
-    const plans = jest.spyOn(onCard, 'planSearch');
+    const plans = jest.spyOn(plan, 'planSearch');
     for (const length of [LENGTH, 8 * LENGTH]) {
       await keep(new VirtualMultiArray(Point, length, { cards })).nearest([1], { metric: 'dot' });
     }

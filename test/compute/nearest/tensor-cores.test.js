@@ -4,7 +4,7 @@ const { vma } = require('../../support/rig');
 const { SEED } = require('../../support/seed');
 const { isLong, mainCard, onDriver, onRig } = require('../../support/setups');
 const { fastPathsOf } = require('../../../dist/job/policy');
-const onCard = require('../../../dist/ops/nearest/on-card');
+const plan = require('../../../dist/ops/nearest/card/plan');
 const { withEmulatedMma } = require('./emulated-mma');
 
 const { VirtualMultiArray, arrayOf, struct, u32 } = vma;
@@ -33,7 +33,7 @@ function searchOf([metric, item, dimensions], vectorAt) {
   }));
   const cards = [isReal ? mainCard : withEmulatedMma(mainCard)];
   const array = keep(VirtualMultiArray.from(codec, rows, { cards }));
-  const plans = jest.spyOn(onCard, 'planSearch');
+  const plans = jest.spyOn(plan, 'planSearch');
 
   /** Gives for each pass of the call whether it was screened. */
   return async function expectAsAlone(queries, more) {

@@ -1,13 +1,13 @@
 // The best matches of each query, as a card keeps them while it searches: see shortlists.cl.
 import { isDeepStrictEqual } from 'node:util';
-import { allocateBytes, bytesOf, viewOf } from '../../codec/memory';
-import { u32, u64 } from '../../codec/scalars';
-import type { Ranked } from '../../job/conditions/types';
-import type { CommandList } from '../../job/job';
-import { kernelStruct, uint, ulongAt } from '../../job/kernel-types';
-import beginNote from '../../job/kernels/notes.cl';
-import { type Program, ProgramFamily, type Verdict } from '../../job/program';
-import { randomWords } from '../../job/samples';
+import { allocateBytes, bytesOf, viewOf } from '../../../codec/memory';
+import { u32, u64 } from '../../../codec/scalars';
+import type { Ranked } from '../../../job/conditions/types';
+import type { CommandList } from '../../../job/job';
+import { kernelStruct, uint, ulongAt } from '../../../job/kernel-types';
+import beginNote from '../../../job/kernels/notes.cl';
+import { type Program, ProgramFamily, type Verdict } from '../../../job/program';
+import { randomWords } from '../../../job/samples';
 import notesKernels from './notes.cl';
 import kernels from './shortlists.cl';
 

@@ -1,16 +1,23 @@
 // The host's side of screening.cl.
-import { u32 } from '../../codec/scalars';
-import type { CommandList } from '../../job/job';
-import { uint } from '../../job/kernel-types';
-import { type Program, ProgramFamily, type Verdict } from '../../job/program';
-import { roundUp } from '../../round-up';
-import type { QueryVector } from './queries';
+import { u32 } from '../../../codec/scalars';
+import type { CommandList } from '../../../job/job';
+import { uint } from '../../../job/kernel-types';
+import { type Program, ProgramFamily, type Verdict } from '../../../job/program';
+import { roundUp } from '../../../round-up';
+import type { QueryVector } from '../queries';
 import kernels from './screening.cl';
 import { listAt, listWithBar, SHORTLIST_BYTES } from './shortlists';
-import { EVERY_TILE, launchTiles, type Level, type Rows, type TileKernel } from './tiles';
-import { tilesSource, type Workspace } from './tiles';
+import {
+  EVERY_TILE,
+  launchTiles,
+  type Level,
+  type Rows,
+  type TileKernel,
+  tilesSource,
+  type Workspace,
+} from './tiles';
 import { Trial } from './trial';
-import { type Search, stepsOf, vectorMacros } from './vectors';
+import { type Search, stepsOf, vectorMacros } from '../vectors';
 
 export interface ScreeningVariant {
   search: Search;

@@ -1,19 +1,26 @@
 // The host's side of scoring.cl.
-import type { Card } from '../../cards/card';
-import { viewOf } from '../../codec/memory';
-import { u64 } from '../../codec/scalars';
-import type { CommandList } from '../../job/job';
-import { ulongAt } from '../../job/kernel-types';
-import { policyOf } from '../../job/policy';
-import { type Program, ProgramFamily, type Verdict } from '../../job/program';
-import { roundUp } from '../../round-up';
-import { TINY } from './queries';
+import type { Card } from '../../../cards/card';
+import { viewOf } from '../../../codec/memory';
+import { u64 } from '../../../codec/scalars';
+import type { CommandList } from '../../../job/job';
+import { ulongAt } from '../../../job/kernel-types';
+import { policyOf } from '../../../job/policy';
+import { type Program, ProgramFamily, type Verdict } from '../../../job/program';
+import { roundUp } from '../../../round-up';
+import { TINY } from '../queries';
 import kernels from './scoring.cl';
 import { listAt, listWithBar, NOTE_BYTES, scoreOfRank, SHORTLIST_BYTES } from './shortlists';
-import { EVERY_TILE, launchTiles, type Level, type Rows, type TileKernel } from './tiles';
-import { tilesSource, type Workspace } from './tiles';
+import {
+  EVERY_TILE,
+  launchTiles,
+  type Level,
+  type Rows,
+  type TileKernel,
+  tilesSource,
+  type Workspace,
+} from './tiles';
 import { Trial } from './trial';
-import { METRICS, type Search, stepsOf, vectorBytesOf, vectorMacros } from './vectors';
+import { METRICS, type Search, stepsOf, vectorBytesOf, vectorMacros } from '../vectors';
 import wideKernels from './wide.cl';
 
 export interface ScoringVariant {

@@ -5,26 +5,44 @@
 // all over the range, and each further one up to sixteen times as many. So the bar is nearly right before
 // most rows are read, however they are ordered, and few clear it. Should a list run out of room all
 // the same, the search is made again in a slower way.
-import { resultOf, type Routine } from '../../array/schedule/task';
-import { u32 } from '../../codec/scalars';
-import { ACCEPT, type Predicate } from '../../job/conditions/predicate';
-import type { Ranked } from '../../job/conditions/types';
-import type { CommandList } from '../../job/job';
-import { fastPathsOf, policyOf } from '../../job/policy';
-import type { Program } from '../../job/program';
-import { cutInto, type ShardRange } from '../../job/shards';
-import { Sweep, type SweepVariant, variantFor } from '../../job/sweep';
-import { windowSizeFor, windowsOf } from '../../job/windows';
+import { resultOf, type Routine } from '../../../array/schedule/task';
+import { u32 } from '../../../codec/scalars';
+import { ACCEPT, type Predicate } from '../../../job/conditions/predicate';
+import type { Ranked } from '../../../job/conditions/types';
+import type { CommandList } from '../../../job/job';
+import { fastPathsOf, policyOf } from '../../../job/policy';
+import type { Program } from '../../../job/program';
+import { cutInto, type ShardRange } from '../../../job/shards';
+import { Sweep, type SweepVariant, variantFor } from '../../../job/sweep';
+import { windowSizeFor, windowsOf } from '../../../job/windows';
 import { listBytesFor, listing, listMatches } from './matches';
-import { type QueryVector, uploadQueries } from './queries';
-import { BATCH_LENGTH, score, scoringKernel, scoringPrograms } from './scoring';
-import { scoringVariant, type ScoringVariant } from './scoring';
-import { canScreen, Screen, screeningKernel, screeningPrograms } from './screening';
-import { screeningVariant, type ScreeningVariant } from './screening';
+import { type QueryVector, uploadQueries } from '../queries';
+import {
+  BATCH_LENGTH,
+  score,
+  scoringKernel,
+  scoringPrograms,
+  scoringVariant,
+  type ScoringVariant,
+} from './scoring';
+import {
+  canScreen,
+  Screen,
+  screeningKernel,
+  screeningPrograms,
+  screeningVariant,
+  type ScreeningVariant,
+} from './screening';
 import { NOTE_BYTES, shortlistPrograms, Shortlists } from './shortlists';
-import { EVERY_TILE, type Level, rowBytesOf, type Rows, type TileKernel } from './tiles';
-import type { Workspace } from './tiles';
-import type { Search } from './vectors';
+import {
+  EVERY_TILE,
+  type Level,
+  rowBytesOf,
+  type Rows,
+  type TileKernel,
+  type Workspace,
+} from './tiles';
+import type { Search } from '../vectors';
 
 export interface Question {
   search: Search;

@@ -1,16 +1,16 @@
 // The host's side of tiles.cl: which rows the groups of a launch work on.
-import { u32 } from '../../codec/scalars';
-import type { CommandList } from '../../job/job';
-import { kernelStruct } from '../../job/kernel-types';
-import { policyOf } from '../../job/policy';
-import type { Program } from '../../job/program';
-import { type SlabWindow, windowSource } from '../../job/windows';
-import type { KernelArgument } from '../../native-job';
+import { u32 } from '../../../codec/scalars';
+import type { CommandList } from '../../../job/job';
+import { kernelStruct } from '../../../job/kernel-types';
+import { policyOf } from '../../../job/policy';
+import type { Program } from '../../../job/program';
+import { type SlabWindow, windowSource } from '../../../job/windows';
+import type { KernelArgument } from '../../../native-job';
 import itemsKernels from './items.cl';
-import type { QueriesOnCard } from './queries';
+import type { QueriesOnCard } from '../queries';
 import { NOTES_SOURCE, type Shortlists } from './shortlists';
 import tilesKernels from './tiles.cl';
-import { type Search, vectorBytesOf } from './vectors';
+import { type Search, vectorBytesOf } from '../vectors';
 
 /** tiles.cl has the same order. */
 const SOURCES = ['everyRow', 'matches', 'candidates'] as const;

@@ -1,8 +1,8 @@
 // Lists the rows that meet a search's condition, so that only their vectors are read.
-import { u32 } from '../../codec/scalars';
-import { uint, ulong } from '../../job/kernel-types';
-import { Query } from '../../job/query';
-import type { Sweep } from '../../job/sweep';
+import { u32 } from '../../../codec/scalars';
+import { uint, ulong } from '../../../job/kernel-types';
+import { Query } from '../../../job/query';
+import type { Sweep } from '../../../job/sweep';
 import kernels from './matches.cl';
 
 /** A search takes only its programs. The answer, ascending local indices, is for the self-test. */

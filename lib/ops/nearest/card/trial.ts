@@ -1,14 +1,14 @@
 // Made-up vectors and queries for the self-tests, with their scores.
-import type { Codec } from '../../codec/codec';
-import { joinBytes } from '../../codec/memory';
-import { scalarNamed } from '../../codec/scalars';
-import type { CommandList } from '../../job/job';
-import { randomWords, Sample } from '../../job/samples';
-import { windowsOf } from '../../job/windows';
-import { checkQuery, type QueryVector, uploadQueries } from './queries';
+import type { Codec } from '../../../codec/codec';
+import { joinBytes } from '../../../codec/memory';
+import { scalarNamed } from '../../../codec/scalars';
+import type { CommandList } from '../../../job/job';
+import { randomWords, Sample } from '../../../job/samples';
+import { windowsOf } from '../../../job/windows';
+import { checkQuery, type QueryVector, uploadQueries } from '../queries';
 import { NOTE_BYTES } from './shortlists';
 import type { Rows, Workspace } from './tiles';
-import { readVector, scoreOf, type Search } from './vectors';
+import { readVector, scoreOf, type Search } from '../vectors';
 
 const MAX_ROWS = 300;
 const ITEMS = 16384;
