@@ -7,6 +7,7 @@ import typescript from 'typescript-eslint';
 const LAYERS = [
   ['cli'],
   ['index'],
+  ['nats'],
   ['io', 'tuning', 'profiler', 'opencl'],
   ['virtual-multi-array', 'virtual-table'],
   ['table'],

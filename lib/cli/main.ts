@@ -8,11 +8,22 @@ import { devices } from './commands/devices';
 import { doctor } from './commands/doctor';
 import { info } from './commands/info';
 import { profile } from './commands/profile';
+import { serve } from './commands/serve';
 import { tune } from './commands/tune';
 import { messageOf, table } from './format';
 import { packageVersion } from './system';
 
-const COMMANDS: readonly Command[] = [devices, doctor, info, demo, bench, tune, profile, build];
+const COMMANDS: readonly Command[] = [
+  devices,
+  doctor,
+  info,
+  demo,
+  bench,
+  tune,
+  profile,
+  serve,
+  build,
+];
 
 function overview(): string {
   return [

@@ -1,0 +1,90 @@
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { NatsConnection } from '@nats-io/nats-core';
+import type { ServeOptions } from '../../nats/holder/options';
+import { CARD_OPTION, chooseCards } from '../cards';
+import { defineCommand, UsageError } from '../command';
+import { loadTransport } from '../serve/library';
+
+/** The options of `serveTable` that the module may export. */
+const EXPORTS = [
+  ...['name', 'codec', 'key', 'capacity', 'logReplicas', 'snapshots'],
+  ...['cards', 'memMult', 'lowLatency', 'maxPendingCalls'],
+];
+
+export const serve = defineCommand({
+  name: 'serve',
+  summary: 'Hold a shard of the remote table whose name, codec, key and capacity FILE exports',
+  operands: { usage: 'FILE', max: 1 },
+  options: {
+    nats: { value: 'URL', help: 'The NATS server, or several with commas between them' },
+    shard: { value: 'I/N', help: 'Hold shard I of N, counted from 0 (default 0/1)' },
+    snapshots: {
+      value: 'DIR',
+      help: 'The folder that the holders share, in place of the one in FILE',
+    },
+    card: CARD_OPTION,
+  },
+  async run({ values, operands: [file], output }) {
+    if (file === undefined) throw new UsageError('Expected a FILE; see `vma serve --help`');
+    if (!values.nats) throw new UsageError('Expected --nats URL; see `vma serve --help`');
+    const { shard, shards } = parseShard(values.shard ?? '0/1');
+    const exported = await importShape(file);
+    const options = {
+      ...Object.fromEntries(EXPORTS.map((name) => [name, exported[name]])),
+      ...(values.snapshots !== undefined && { snapshots: values.snapshots }),
+      ...(values.card !== undefined && { cards: chooseCards(values.card) }),
+      shard,
+      shards,
+    } as ServeOptions<unknown, unknown>;
+
+    const { startHolder } = await import('../../nats/holder/holder.js');
+    const connection = await loadTransport().connect({
+      maxReconnectAttempts: -1,
+      ...(exported.nats as object | undefined),
+      servers: values.nats.split(','),
+    });
+    const stopping = new AbortController();
+    const { signal } = stopping;
+    const stop = (): void => stopping.abort();
+    process.once('SIGINT', stop).once('SIGTERM', stop);
+    try {
+      const onProgress = output.progress.bind(output);
+      const holder = await startHolder(connection, options, { signal, onProgress });
+      output.text(`Serving shard ${shard}/${shards} of ${options.name}`);
+      output.data({ name: options.name, shard, shards });
+      await untilStopped(connection, signal).finally(() => holder.close());
+    } catch (error) {
+      if (error !== signal.reason) throw error;
+    } finally {
+      await connection.close();
+    }
+    output.text('Stopped');
+    return true;
+  },
+});
+
+function parseShard(text: string): { shard: number; shards: number } {
+  const [shard, shards] = /^(\d+)\/(\d+)$/.exec(text)?.slice(1).map(Number) ?? [];
+  if (shard < shards) return { shard, shards };
+  throw new UsageError(`Expected I/N with I below N, such as 0/4, for --shard, received '${text}'`);
+}
+
+/** Its named exports, and the properties of its default export. */
+async function importShape(file: string): Promise<Record<string, unknown>> {
+  const exported = await import(pathToFileURL(resolve(file)).href);
+  const shape = { ...exported.default, ...exported };
+  const missing = ['name', 'codec', 'key', 'capacity'].filter((name) => shape[name] === undefined);
+  if (missing.length > 0) throw new UsageError(`${file} does not export ${missing.join(', ')}`);
+  return shape;
+}
+
+async function untilStopped(connection: NatsConnection, signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return;
+  const cause = await Promise.race([once(signal, 'abort'), connection.closed()]);
+  if (signal.aborted) return;
+  throw new Error(
+    `The connection to NATS is closed${cause instanceof Error ? `: ${cause.message}` : ''}`,
+  );
+}

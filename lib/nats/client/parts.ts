@@ -1,0 +1,68 @@
+// Cuts a batch into parts: each is for one shard, fits in one message, and keeps the batch's order.
+import { allocateUnfilled, viewOf } from '../../codec/memory';
+import { copyItem, runsOf } from '../../io/strided';
+import { type KeyList, shardAt } from '../format/hash';
+
+export interface Part {
+  readonly shard: number;
+  readonly count: number;
+  /** Where its items are in the batch: a list, or the first of a run. */
+  readonly places: Uint32Array | number;
+}
+
+export function partsOf(keys: KeyList, shards: number, mostItems: number): Part[] {
+  if (shards === 1 || keys.count === 1) {
+    const shard = shardAt(keys, 0, shards);
+    return [...runsOf(keys.count, mostItems)].map(([start, count]) => ({
+      shard,
+      count,
+      places: start,
+    }));
+  }
+  return placesByShard(keys, shards).flatMap((places, shard) =>
+    [...runsOf(places.length, mostItems)].map(([start, count]) => {
+      return { shard, count, places: places.subarray(start, start + count) };
+    }),
+  );
+}
+
+/** A copy of the part's items, each of `size` bytes. */
+export function gather({ count, places }: Part, batch: Uint8Array, size: number): Uint8Array {
+  const items = allocateUnfilled(Uint8Array, count * size);
+  if (typeof places === 'number') {
+    items.set(batch.subarray(places * size, (places + count) * size));
+    return items;
+  }
+  const [from, to] = [viewOf(batch), viewOf(items)];
+  for (let i = 0; i < count; i++) copyItem(from, places[i] * size, to, i * size, size);
+  return items;
+}
+
+/** Puts the part's items in their places. */
+export function scatter(
+  { count, places }: Part,
+  items: Uint8Array,
+  batch: Uint8Array,
+  size: number,
+): void {
+  if (typeof places === 'number') {
+    batch.set(items, places * size);
+  } else if (size === 1) {
+    for (let i = 0; i < count; i++) batch[places[i]] = items[i];
+  } else {
+    const [from, to] = [viewOf(items), viewOf(batch)];
+    for (let i = 0; i < count; i++) copyItem(from, i * size, to, places[i] * size, size);
+  }
+}
+
+/** A counting sort. */
+function placesByShard(keys: KeyList, shards: number): Uint32Array[] {
+  const shardOf = allocateUnfilled(Uint16Array, keys.count);
+  const next = new Uint32Array(shards + 1);
+  for (let i = 0; i < keys.count; i++) next[(shardOf[i] = shardAt(keys, i, shards)) + 1]++;
+  for (let shard = 0; shard < shards; shard++) next[shard + 1] += next[shard];
+  const places = allocateUnfilled(Uint32Array, keys.count);
+  const lists = Array.from({ length: shards }, (_, n) => places.subarray(next[n], next[n + 1]));
+  for (let i = 0; i < keys.count; i++) places[next[shardOf[i]]++] = i;
+  return lists;
+}

@@ -1,0 +1,314 @@
+// A remote table's calls by key, and what it refuses.
+const { randomBytes } = require('node:crypto');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { bytes, Records, struct, u32, u64, VirtualMultiArray } = require('../../dist');
+const { connectTable } = require('../../dist/nats');
+const { coded, range, runNode } = require('../support/helpers');
+const { describeWithNats } = require('./servers');
+const { allRows, cards, user, User, watchTables, withServer } = require('./tables');
+
+describeWithNats("a remote table, with NATS's usual payload of 1 MiB,", () => {
+  const newTable = withServer({});
+
+  test.each([1, 2])('gives long batches back byte for byte, over %d shards', async (shards) => {
+    const users = await newTable({ shards, capacity: 40_000 }).start();
+    const rows = new Records(User, randomBytes(40_000 * User.size));
+    const keys = BigUint64Array.from(rows, ({ id }) => id);
+    await users.setManyAsync(rows);
+    const lengths = [3, 4000, 40_000];
+    const answers = await Promise.all(
+      lengths.map((length) => users.getManyAsync(keys.subarray(0, length))),
+    );
+    for (const [n, { found, records }] of answers.entries()) {
+      expect(Buffer.compare(records.bytes, rows.subarray(0, lengths[n]).bytes)).toBe(0);
+      expect([found.length, found.indexOf(0), records.bytes.byteOffset % 8]).toEqual([
+        lengths[n],
+        -1,
+        0,
+      ]);
+    }
+  });
+});
+
+describeWithNats('a remote table', () => {
+  const newTable = withServer();
+  const ids = (length) => range(length, BigInt);
+
+  test('sets, gets and deletes rows', async () => {
+    const users = await newTable({ shards: 2 }).start();
+    const ada = user(2n ** 64n - 1n, { town: 'Köln', score: -0 });
+    await users.setAsync(ada);
+    expect(await users.getAsync(ada.id)).toEqual(ada);
+    expect([await users.hasAsync(ada.id), await users.hasAsync(0n)]).toEqual([true, false]);
+    expect([await users.deleteAsync(ada.id), await users.deleteAsync(ada.id)]).toEqual([
+      true,
+      false,
+    ]);
+    expect(await users.getAsync(ada.id)).toBeUndefined();
+    expect((await users.getManyAsync([])).records).toHaveLength(0);
+    expect(await users.deleteManyAsync([])).toBe(0);
+  });
+
+  test.each([1, 3])('splits batches past the largest payload, over %d shards', async (shards) => {
+    const table = newTable({ shards });
+    const users = await table.start();
+    const rows = range(3000, (id) => user(id, { views: id }));
+    await users.setManyAsync([...rows.map((row) => ({ ...row, views: 7 })), ...rows]);
+    expect((await table.logState()).messages).toBeGreaterThan(10);
+    await users.addMany(BigUint64Array.from([...ids(3000), 5n]), -2n, { field: 'balance' });
+    expect(await users.deleteManyAsync(ids(6000).filter((id) => id % 2n))).toBe(1500);
+
+    const kept = rows.filter(({ id }) => id % 2n === 0n).map((row) => ({ ...row, balance: -2n }));
+    const into = new Records(User, 3000);
+    into.bytes.fill(9);
+    const { found, records } = await users.getManyAsync(ids(3000), into);
+    expect([...found]).toEqual(range(3000, (id) => 1 - (id % 2)));
+    expect(records.toArray().filter((_, id) => found[id])).toEqual(kept);
+    expect(records.subarray(1, 2).bytes.every((byte) => byte === 0)).toBe(true);
+    expect(await allRows(users, { chunkSize: 50 })).toEqual(kept);
+  });
+
+  test('takes its arguments as they are at the call', async () => {
+    const users = await newTable().start();
+    const rows = Records.from(User, [user(1), user(2)]);
+    const keys = BigUint64Array.of(1n, 2n);
+    const deltas = Int32Array.of(3, 4);
+    const array = VirtualMultiArray.from(
+      User,
+      range(500, (id) => user(id + 10)),
+      { cards },
+    );
+    const calls = [
+      users.setManyAsync(rows),
+      users.addMany(keys, deltas, { field: 'views' }),
+      users.setManyAsync(array),
+      users.deleteAsync(509n),
+    ];
+    const reading = users.getManyAsync(keys);
+    for (const memory of [rows.bytes, deltas]) memory.fill(0);
+    keys.fill(0n);
+    array.set(498, user(7));
+    await Promise.all(calls);
+    array.close();
+    expect((await reading).records.field('views').get(1)).toBe(4);
+    expect((await allRows(users)).map(({ id }) => Number(id))).toEqual([
+      1,
+      2,
+      ...range(499, (id) => id + 10),
+    ]);
+  });
+
+  test('keeps the order of calls that are not awaited', async () => {
+    const users = await newTable({ shards: 2 }).start();
+    const double = (row) => ({ ...row, views: 2 * row.views });
+    const views = async (call) => (await call)?.views;
+    const seen = [
+      views(users.getAsync(1n)),
+      users.setAsync(user(1, { views: 1 })),
+      views(users.updateAsync(1n, double)),
+      users.addMany([1n], 1, { field: 'views' }),
+      views(users.updateAsync(1n, double)),
+      users.sum({ field: 'views' }),
+      views(users.getAsync(1n)),
+      users.deleteWhere({ views: 6 }),
+      users.count(),
+    ];
+    const nothing = undefined;
+    expect(await Promise.all(seen)).toEqual([nothing, nothing, 2, nothing, 6, 6, 6, 1, 0]);
+  });
+
+  test('sends the calls of one turn together', async () => {
+    const table = newTable();
+    const connection = await table.nats.connect();
+    await table.serve();
+    const users = await table.connect({}, connection);
+    await Promise.all(ids(50).map((id) => users.setAsync(user(id))));
+    expect((await table.logState()).messages).toBe(1);
+    const request = jest.spyOn(connection, 'request');
+    expect(await Promise.all(ids(50).map((id) => users.getAsync(id)))).toEqual(range(50, user));
+    expect(request).toHaveBeenCalledTimes(1);
+  });
+
+  test('updates atomically against other clients', async () => {
+    const table = newTable({ shards: 2 });
+    const clients = [await table.start(), await table.connect(), await table.connect()];
+    const add =
+      (id) =>
+      (row = user(id)) => ({ ...row, views: row.views + 1 });
+    const counts = await Promise.all(
+      range(30, async (n) => {
+        const id = BigInt(n % 2);
+        const results = [];
+        for (let i = 0; i < 5; i++) results.push(await clients[n % 3].updateAsync(id, add(id)));
+        return results.filter((row) => row.id === 0n).map(({ views }) => views);
+      }),
+    );
+    expect(counts.flat().sort((a, b) => a - b)).toEqual(range(75, (n) => n + 1));
+  });
+
+  test('lets an update fail alone, or delete its row', async () => {
+    const users = await newTable().start();
+    await users.setAsync(user(1));
+    const results = await Promise.allSettled([
+      users.updateAsync(1n, () => JSON.parse('{')),
+      users.updateAsync(1n, () => user(2)),
+      users.updateAsync(1n, (row) => ({ ...row, views: -1 })),
+      users.updateAsync(1n, (row) => ({ ...row, views: 5 })),
+    ]);
+    expect(results.map((it) => it.reason?.code ?? it.reason?.name ?? it.value.views)).toEqual([
+      'SyntaxError',
+      'ERR_VMA_INVALID_ARG',
+      'ERR_VMA_OUT_OF_RANGE',
+      5,
+    ]);
+    expect(await users.updateAsync(1n, () => undefined)).toBeUndefined();
+    expect(await users.count()).toBe(0);
+  });
+
+  test('refuses what passes the capacity, on all holders alike, and goes on', async () => {
+    const tables = watchTables();
+    const table = newTable({ capacity: 10 });
+    const users = await table.start();
+    const full = coded('OUT_OF_MEMORY', /shard 0 .* capacity. The write has not landed/);
+    await users.setManyAsync(range(8, user));
+    await expect(users.setManyAsync(range(11, (id) => user(id, { views: 1 })))).rejects.toEqual(
+      full,
+    );
+    await users.setManyAsync(range(30, (n) => user(n % 9)));
+    const results = await Promise.allSettled([
+      ...[20, 21, 20].map((id) => users.setAsync(user(id))),
+      users.addMany([22n], 1, { field: 'views' }),
+      users.deleteAsync(0n),
+      users.setAsync(user(23)),
+      users.updateAsync(24n, () => user(24)),
+    ]);
+    expect(results.map(({ reason }) => reason)).toEqual(
+      [0, 1, 0, 1, 0, 0, 1].map((it) => (it ? full : undefined)),
+    );
+
+    await table.serve();
+    const expected = [1, 2, 3, 4, 5, 6, 7, 8, 20, 23].map((id) => user(id));
+    expect(await Promise.all(tables().map((it) => allRows(it)))).toEqual([expected, expected]);
+  });
+
+  test('says which shard is missing, and gives no partial answer', async () => {
+    const table = newTable({ shards: 2 });
+    await table.serve({ shard: 0 });
+    const users = await table.connect({ timeout: 300 });
+    const missing = (ending) =>
+      coded('UNAVAILABLE', new RegExp(`^Shard 1 of the table 'table-\\d+' .*${ending}$`));
+    await Promise.all([
+      expect(users.count()).rejects.toEqual(missing('has no holder')),
+      expect(users.getManyAsync(ids(20))).rejects.toEqual(missing('has no holder')),
+      expect(allRows(users)).rejects.toEqual(missing('has no holder')),
+    ]);
+    await expect(users.setManyAsync(range(20, user))).rejects.toEqual(
+      missing('Part of the write may have landed, or may yet'),
+    );
+  });
+
+  test('says whether a write may have landed', async () => {
+    const table = newTable();
+    const users = await table.start({ timeout: 400 });
+    await table.holders[0].close();
+    const sent = users.setAsync(user(1));
+    await sleep(50);
+    const waiting = users.setAsync(user(2));
+    await Promise.all([
+      expect(sent).rejects.toEqual(coded('UNAVAILABLE', /may have landed/)),
+      expect(waiting).rejects.toEqual(coded('UNAVAILABLE', /has not landed/)),
+    ]);
+    await table.serve();
+    expect(await allRows(await table.connect())).toEqual([user(1)]);
+  });
+
+  test('ends its calls when it is closed, and then refuses others', async () => {
+    const table = newTable();
+    const users = await table.start();
+    void users.setAsync(user(1));
+    await users.closeAsync();
+    await expect(users.getAsync(1n)).rejects.toEqual(coded('CLOSED'));
+    expect(() => users.chunks()).toThrow(coded('CLOSED'));
+    expect(await (await table.connect()).count()).toBe(1);
+  });
+
+  test('fails at once when its connection is closed', async () => {
+    const table = newTable();
+    await table.serve();
+    const connection = await table.nats.connect();
+    const users = await table.connect({ timeout: 600_000 }, connection);
+    await connection.close();
+    await expect(users.getAsync(1n)).rejects.toEqual(coded('UNAVAILABLE', /closed/));
+    await expect(users.setAsync(user(1))).rejects.toEqual(
+      coded('UNAVAILABLE', /closed.*not landed/),
+    );
+  });
+
+  test('refuses bad arguments before anything is sent', async () => {
+    const table = newTable();
+    const users = await table.start();
+    const refusals = [
+      [() => users.getAsync('1'), 'INVALID_ARG'],
+      [() => users.setManyAsync([user(1), user(-1)]), 'OUT_OF_RANGE'],
+      [() => users.addMany([1n], 1, { field: 'id' }), 'INVALID_ARG'],
+      [() => users.addMany([1n], 1, { field: 'score' }), 'INVALID_ARG'],
+      [() => users.addMany([1n], new Int32Array(2), { field: 'views' }), 'OUT_OF_RANGE'],
+      [() => users.deleteWhere(), 'INVALID_ARG'],
+      [() => users.deleteWhere({ nothing: 1 }), 'INVALID_ARG'],
+      [() => users.deleteWhere({ id: { in: ids(2000) } }), 'OUT_OF_RANGE'],
+      [() => users.updateAsync(1n, 5), 'INVALID_ARG'],
+      [() => users.count({}, { start: 1 }), 'INVALID_ARG'],
+      [() => users.min({ field: 'town' }), 'INVALID_ARG'],
+    ];
+    for (const [call, code] of refusals) await expect(call()).rejects.toEqual(coded(code));
+    expect((await table.logState()).messages).toBe(0);
+  });
+
+  test("refuses options that differ from the holders'", async () => {
+    const table = newTable({ shards: 2 });
+    await table.serve();
+    const refusals = [
+      [
+        () => table.connect({ codec: struct({ id: u64 }) }),
+        /has the codec struct\(\{ id: u64, views/,
+      ],
+      [() => table.connect({ key: 'views' }), /has the key 'id', not 'views'/],
+      [() => table.serve({ key: 'views', shard: 1 }), /has the key 'id', not 'views'/],
+      [() => table.serve({ shards: 3 }), /has shards 2, not 3/],
+      [() => table.serve({ shards: 3, shard: 2 }), /has shards 2, not 3/],
+      [() => table.serve({ capacity: 5 }), /has capacity 10000, not 5/],
+      [() => table.serve({ logReplicas: 3 }), /has logReplicas 1, not 3/],
+      [() => table.serve({ logReplicas: 3, shard: 1 }), /NATS refuses the log/],
+      [() => table.serve({ shared: true }), /Unknown key 'shared'/],
+      [() => table.connect({ key: 'score' }), /key/],
+      [() => connectTable({}, table.shape), /a NATS connection/],
+      ...['a.b', '*', '>', 'a b', '', '../a', 'a\n'].map((name) => [
+        () => table.connect({ name }),
+        /for name/,
+      ]),
+    ];
+    for (const [call, message] of refusals)
+      await expect(call()).rejects.toEqual(coded('INVALID_ARG', message));
+    const wide = struct({ id: u32, rest: bytes(4000) });
+    await expect(table.serve({ codec: wide })).rejects.toEqual(coded('OUT_OF_RANGE', /4004 bytes/));
+    const unknown = table.connect({ name: 'unknown', timeout: 1 });
+    await expect(unknown).rejects.toEqual(coded('UNAVAILABLE', /no holder has ever served/));
+  });
+
+  test('loads no addon in a client', async () => {
+    const table = newTable({ codec: struct({ id: u32 }) });
+    await table.serve();
+    const script = `
+      process.dlopen = () => process.exit(7);
+      const { struct, u32 } = require('virtual-multi-array');
+      const { connectTable } = require('virtual-multi-array/nats');
+      require('@nats-io/transport-node').connect({ servers: process.argv[1] }).then(async (connection) => {
+        const table = await connectTable(connection, { name: process.argv[2], codec: struct({ id: u32 }), key: 'id' });
+        await table.setAsync({ id: 4 });
+        console.log(await table.sum({ field: 'id' }), (await table.groupBy('id', {})).length);
+        await connection.close();
+      });`;
+    const run = await runNode(['-e', script, table.nats.urls[0], table.shape.name]);
+    expect(run).toMatchObject({ code: 0, stdout: '4 1\n', stderr: '' });
+  });
+});
