@@ -1,0 +1,75 @@
+// A remote table beside bare NATS with the same payloads, all on this machine. It needs nats-server.
+//   npm run bench:nats -- [--rows N] [--shards 1,2,4] [--millis N]
+import { parseArgs } from 'node:util';
+import { connect } from '@nats-io/transport-node';
+import { median } from '../harness/timing';
+import { describeSystem, formatNumber, table } from '../internals';
+import { startHolders, startServer } from './processes';
+import { BATCH, MIN_ROWS, type Workload, workloads } from './workloads';
+
+const SAMPLES = 3;
+
+/** Rows a second, while `callers` each make one call after another. */
+async function rateOf(
+  { callers, rowsPerCall }: Workload,
+  call: Workload['ours'],
+  millis: number,
+): Promise<number> {
+  let calls = 0;
+  let isOver = false;
+  const start = performance.now();
+  setTimeout(() => (isOver = true), millis);
+  async function keepCalling(_: unknown, caller: number): Promise<void> {
+    while (!isOver) await call(calls++, caller);
+  }
+  await Promise.all(Array.from({ length: callers }, keepCalling));
+  return (calls * rowsPerCall * 1e3) / (performance.now() - start);
+}
+
+/** The two sides take turns, and the first sample of each warms it up. */
+async function measure(workload: Workload, millis: number): Promise<string[]> {
+  const rates = { ours: [] as number[], bare: [] as number[] };
+  for (let sample = 0; sample <= SAMPLES; sample++) {
+    for (const side of ['ours', 'bare'] as const)
+      rates[side].push(await rateOf(workload, workload[side], millis));
+  }
+  await workload.verify();
+  const [ours, bare] = [rates.ours, rates.bare].map((it) => median(it.slice(1)));
+  const verdict = `${ours / bare >= workload.target ? 'meets' : 'misses'} ${workload.target}x`;
+  return [
+    workload.title,
+    formatNumber(ours / 1e6),
+    formatNumber(bare / 1e6),
+    `${formatNumber(ours / bare)}x`,
+    verdict,
+  ];
+}
+
+async function main(): Promise<void> {
+  const { values } = parseArgs({
+    options: {
+      rows: { type: 'string', default: '1000000' },
+      shards: { type: 'string', default: '1,2,4' },
+      millis: { type: 'string', default: '250' },
+    },
+  });
+  const rows = Math.max(Number(values.rows), MIN_ROWS);
+  await using server = await startServer();
+  // Stack traces for every request would slow the bare side most.
+  await using connection = await connect({ servers: server.url, noAsyncTraces: true });
+  console.log(
+    `nats-server ${connection.info?.version} on ${describeSystem().cpu}; ${formatNumber(rows)} rows of 64 B`,
+  );
+
+  for (const shards of values.shards.split(',').map(Number)) {
+    const capacity = Math.ceil((1.1 * rows) / shards) + 16 * BATCH;
+    await using holders = await startHolders({ url: server.url, shards, capacity });
+    const lines = [['', 'M rows/s', 'Bare NATS']];
+    for await (const workload of workloads(connection, shards, rows)) {
+      lines.push(await measure(workload, Number(values.millis)));
+    }
+    console.log(`\nShards: ${shards}, on ${holders.card}\n${table(lines, '  ')}`);
+  }
+}
+
+void main();
