@@ -2,6 +2,7 @@
 const { spawnSync } = require('node:child_process');
 const fs = require('node:fs');
 const { dirname, join } = require('node:path');
+const { hasNats, startNats } = require('../nats/servers');
 const { ROOT, temporaryFolder } = require('../support/helpers');
 const { mainCard } = require('../support/setups');
 const { allowing, hasFfi } = require('../support/system');
@@ -31,7 +32,12 @@ beforeAll(() => {
   expect(spawnSync(process.execPath, tsc, { encoding: 'utf8' }).stdout).toBe('');
 }, allowing(120_000));
 
+let nats;
+beforeAll(async () => hasNats && (nats = await startNats()));
+afterAll(() => nats?.stop());
+
 function canRun({ code }) {
+  if (code.includes("/nats'")) return hasNats;
   const hasOpenCl = mainCard.kind !== 'host';
   if (code.includes("/opencl'")) return hasOpenCl && hasFfi;
   return hasOpenCl || !code.includes('.transform(');
@@ -41,6 +47,7 @@ test.each(samples.filter(canRun))('$name', ({ name, code }) => {
   const args = ['--no-warnings', join(folder, `${name}.mjs`)];
   const { status, stdout, stderr } = spawnSync(process.execPath, args, {
     cwd: pathOf(),
+    env: { ...process.env, NATS_URL: nats?.urls[0] },
     encoding: 'utf8',
   });
   const promised = [...code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)].map(
