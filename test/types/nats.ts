@@ -40,7 +40,7 @@ export async function remote(connection: NatsConnection): Promise<void> {
     timeout: 1,
   });
   typeOf(users).is<RemoteTable<User, 'id'>>();
-  typeOf(await users.getAsync(1n)).is<User | undefined>();
+  typeOf(users.getAsync(1n)).is<Promise<User | undefined>>();
   typeOf(await users.groupBy('town', { n: 'count' })).is<Records<{ town: string; n: number }>>();
   // @ts-expect-error The key is a bigint.
   await users.getAsync(1);
