@@ -24,7 +24,10 @@ void ClaimQueue::add(const std::shared_ptr<Operation>& operation, ElementSet ele
   operation->noteClaim(*this);
   const auto claim = claims_.insert(claims_.end(), {operation, std::move(elements), access,
                                                     operation->role(), operation->hasTasks()});
-  if (access == Access::Write) ++writeCount_;
+  if (access == Access::Write) {
+    ++writeCount_;
+    ++writers_;
+  }
   if (!tryToGrant(claim)) operation->holdBack();
 }
 
@@ -36,7 +39,11 @@ void ClaimQueue::release(const Operation& operation) {
   std::vector<std::shared_ptr<Operation>> granted;
   {
     const std::lock_guard lock(mutex_);
-    claims_.remove_if([&](const Claim& claim) { return claim.operation.get() == &operation; });
+    claims_.remove_if([&](const Claim& claim) {
+      const bool isOwn = claim.operation.get() == &operation;
+      if (isOwn && claim.access == Access::Write) --writers_;
+      return isOwn;
+    });
     for (auto claim = claims_.begin(); claim != claims_.end(); ++claim) {
       if (claim->blocker == &operation && tryToGrant(claim)) granted.push_back(claim->operation);
     }
@@ -55,6 +62,7 @@ void ClaimQueue::waitUntilEmpty() {
 }
 
 bool ClaimQueue::isFreeToRead(Range elements) {
+  if (writers_ == 0) return true;
   const ElementSet wanted(elements);
   const std::lock_guard lock(mutex_);
   return std::ranges::none_of(claims_, [&](const Claim& claim) {
@@ -63,7 +71,8 @@ bool ClaimQueue::isFreeToRead(Range elements) {
 }
 
 bool ClaimQueue::tryToGrant(Position claim) {
-  for (auto earlier = std::make_reverse_iterator(claim); earlier != claims_.rend(); ++earlier) {
+  const auto nearest = writers_ == 0 ? claims_.rend() : std::make_reverse_iterator(claim);
+  for (auto earlier = nearest; earlier != claims_.rend(); ++earlier) {
     if (!earlier->conflictsWith(*claim)) continue;
     claim->blocker = earlier->operation.get();
     return false;

@@ -66,6 +66,8 @@ class ClaimQueue : Immovable {
   std::list<Claim> claims_;
   std::atomic<u64> limit_ = ~u64{0};
   std::atomic<u64> writeCount_ = 0;
+  /// The claims to write in `claims_`. Without any, a read needs no search.
+  std::atomic<u64> writers_ = 0;
 };
 
 }  // namespace vma

@@ -9,6 +9,8 @@ using namespace std::chrono_literals;
 
 constexpr auto kSlicesFor = 2s;
 constexpr auto kSlowKernel = 1ms;
+/// One like this shows that the other process has stopped.
+constexpr auto kQuickKernel = 200us;
 /// Then one batch tries a kernel again.
 constexpr auto kCopiesFor = 200ms;
 /// What a driver takes to accept one.
@@ -21,7 +23,12 @@ void Contention::noteBatchBesideJob() {
 }
 
 void Contention::noteBatchByKernel(Clock::duration took) {
-  const Clock::duration delay = std::min(took, lastTook_.exchange(took));
+  lastTook_[kernels_++ % lastTook_.size()] = took;
+  if (took < kQuickKernel) return;
+  std::array<Clock::duration, kRemembered> sorted{};
+  std::ranges::copy(lastTook_, sorted.begin());
+  std::ranges::sort(sorted);
+  const Clock::duration delay = sorted[kRemembered / 2];
   if (delay < kSlowKernel) return;
   mostCopies_ = delay / kTimePerCopy;
   copiesUntil_ = Clock::now() + kCopiesFor;

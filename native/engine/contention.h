@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 
@@ -19,15 +20,18 @@ class Contention : Immovable {
   bool wantsSlices() const { return Clock::now() < slicesUntil_.load(); }
 
   /// While another process computes, each kernel waits for a time slice of some 2 ms, and copies
-  /// don't. So after two slow kernels in a row, batches go by copies for a while, if that is
-  /// quicker.
+  /// don't. So where half of the last few kernels were slow, batches go by copies for a while, if
+  /// that is quicker.
   void noteBatchByKernel(Clock::duration took);
   bool prefersCopies(u64 elements) const;
 
  private:
+  static constexpr u64 kRemembered = 4;
+
   std::atomic<Clock::time_point> slicesUntil_{};
   std::atomic<Clock::time_point> copiesUntil_{};
-  std::atomic<Clock::duration> lastTook_{};
+  std::array<std::atomic<Clock::duration>, kRemembered> lastTook_{};
+  std::atomic<u64> kernels_ = 0;
   std::atomic<u64> mostCopies_ = 0;
 };
 

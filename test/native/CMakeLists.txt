@@ -2,6 +2,7 @@
 add_executable(vma-native-tests
   build_log_test.cpp
   cgroup_test.cpp
+  contention_test.cpp
   declarations_check.cpp
   discovery_test.cpp
   job_test.cpp

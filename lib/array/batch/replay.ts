@@ -5,9 +5,10 @@
 // only if those elements are all still as they were found, and else the steps are taken again in the
 // cache. And once a callback makes a call on the array, the steps so far are stored, and the rest go
 // to the cache.
+import type { Codec } from '../../codec/codec';
 import { atOffset } from '../../codec/definition';
 import { allocateBytes, viewOf } from '../../codec/memory';
-import { storerOf } from '../../codec/store';
+import { type Storer, storerOf } from '../../codec/store';
 import { decoderOf, type Elements } from '../cache/elements';
 import { runCall } from '../schedule/call';
 import type { CopiedRange } from '../schedule/range-guards';
@@ -35,6 +36,9 @@ export class Replay<T> {
   readonly #foundView: DataView;
   /** By index. */
   readonly #histories = new Map<number, History>();
+  readonly #historyBySlot: History[];
+  readonly #decode: Codec<T>['decode'];
+  readonly #encode: Storer<T>;
   readonly #taken: number[] = [];
   readonly #landings: Promise<unknown>[] = [];
   #isInterrupted = false;
@@ -46,6 +50,9 @@ export class Replay<T> {
     this.#elements = elements;
     this.#found = allocateBytes(trip.slots.count * trip.core.elementBytes);
     this.#foundView = viewOf(this.#found);
+    this.#historyBySlot = new Array<History>(trip.slots.count);
+    this.#decode = decoderOf(trip.core.codec);
+    this.#encode = storerOf(trip.core.codec);
   }
 
   /** Its promise resolves when the writes have landed. */
@@ -88,7 +95,7 @@ export class Replay<T> {
     core.schedule.beforeCallFromCallback = () => this.#interrupt(group[position]);
     for (; position < group.length; position++) {
       const slot = group[position];
-      const history = this.#historyOf(slot);
+      const history = (this.#historyBySlot[slot] = this.#historyOf(slot));
       this.#takeStep(slot, history);
       if (this.#isInterrupted) {
         const isDone = yield* this.#finishInterrupted(slot, history);
@@ -123,11 +130,11 @@ export class Replay<T> {
   }
 
   #change(slot: number, { change }: Update<T>, { first, lastWrite }: History): void {
-    const { codec, elementBytes } = this.#trip.core;
+    const { elementBytes } = this.#trip.core;
     const { view } = this.#trip.slots;
     const source = lastWrite === undefined ? this.#foundView : view;
-    const old = decoderOf(codec)(source, (lastWrite ?? first) * elementBytes);
-    storerOf(codec)(view, atOffset, slot * elementBytes, change(old));
+    const old = this.#decode(source, (lastWrite ?? first) * elementBytes);
+    this.#encode(view, atOffset, slot * elementBytes, change(old));
   }
 
   #currentBytes({ first, lastWrite }: History): Uint8Array {
@@ -174,7 +181,7 @@ export class Replay<T> {
   }
 
   *#store(trip: Trip<T>): Routine<void> {
-    const writes = this.#taken.filter((slot) => this.#historyOf(slot).lastWrite === slot);
+    const writes = this.#taken.filter((slot) => this.#historyBySlot[slot].lastWrite === slot);
     if (trip.core.shared) return yield* this.#exchange(trip, writes);
     this.#landings.push(scatter(trip, writes).then(() => this.#spreadFailures()));
   }
@@ -185,7 +192,7 @@ export class Replay<T> {
     const matched = allocateBytes(1);
     try {
       const indices = slots.indicesOf(writes);
-      const firsts = writes.map((slot) => this.#historyOf(slot).first);
+      const firsts = writes.map((slot) => this.#historyBySlot[slot].first);
       const [old, next] = [slots.pack(firsts, this.#found), slots.pack(writes)];
       const start: Start<void> = (done) =>
         core.addon.exchange(core.handle, indices, old, next, matched, done);
@@ -202,7 +209,7 @@ export class Replay<T> {
     const { failures } = this.#trip.slots;
     if (failures.size === 0) return;
     for (const slot of this.#taken) {
-      const { lastWrite = -1 } = this.#historyOf(slot);
+      const { lastWrite = -1 } = this.#historyBySlot[slot];
       if (failures.has(lastWrite)) failures.set(slot, failures.get(lastWrite));
     }
   }

@@ -122,7 +122,11 @@ export class Slots<T> {
   pack(group: readonly number[], memory = this.bytes): Uint8Array {
     if (group.length === this.count) return this.at(0, this.count, memory);
     const packed = allocateBytes(group.length * this.elementBytes);
-    group.forEach((slot, n) => packed.set(this.at(slot, 1, memory), n * this.elementBytes));
+    // A run of neighbours is one copy, since a view of one slot costs more than its bytes do.
+    for (let first = 0, end = 1; first < group.length; first = end++) {
+      while (end < group.length && group[end] === group[end - 1] + 1) end++;
+      packed.set(this.at(group[first], end - first, memory), first * this.elementBytes);
+    }
     return packed;
   }
 
