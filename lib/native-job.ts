@@ -87,6 +87,7 @@ type BasicCommand =
   | { kind: 'zero'; target: DeviceBuffer; bytes: number }
   | { kind: 'beginReport'; target: number; bytes: number }
   | { kind: 'wait' }
+  | { kind: 'touch'; target: Uint8Array }
   | { kind: 'continueIf'; counter: Uint8Array; least: number; most: number }
   | { kind: 'allocate'; target: number; size: CountedSize }
   | { kind: 'downloadCounted'; source: DeviceBuffer; size: CountedSize }

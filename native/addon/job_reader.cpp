@@ -151,6 +151,7 @@ const std::map<std::string_view, JobReader::Reader>& JobReader::readers() {
          return job::beginReport(countIn(it, "target"), countIn(it, "bytes"));
        }},
       {"wait", [](JobReader& /*self*/, Value /*it*/) { return job::wait(); }},
+      {"touch", [](JobReader& /*self*/, Value it) { return job::touch(bytesIn(it, "target")); }},
       {"continueIf",
        [](JobReader& /*self*/, Value it) {
          const Range values{countIn(it, "least"), countIn(it, "most") + 1};

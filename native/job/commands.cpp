@@ -11,6 +11,7 @@ namespace {
 
 /// A driver copies this much from ordinary memory as fast as from staging, and without a wait.
 constexpr u64 kLongestDirectUpload = 64 * kKiB;
+constexpr u64 kSmallestPage = 4 * kKiB;
 
 Range rangeAt(u64 offset, u64 size) {
   return {offset, offset + size};
@@ -128,6 +129,17 @@ Command beginReport(u64 scratchNumber, u64 size) {
   return [=](Context& context) {
     if (size > Workbench::kMappedBytes) return;
     context.report = {scratchNumber, context.bench.mapped(Workbench::Scratch::Values)};
+  };
+}
+
+Command touch(Bytes target) {
+  return [=](Context& context) {
+    context.stream().mark();
+    parallelFor(target.size(), kParallelGrain, [target](Range piece) {
+      for (u64 offset = piece.begin; offset < piece.end; offset += kSmallestPage) {
+        target[offset] = std::byte{0};
+      }
+    });
   };
 }
 

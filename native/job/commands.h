@@ -58,6 +58,9 @@ Command zero(BufferName target, u64 size);
 /// copy.
 Command beginReport(u64 scratchNumber, u64 size);
 
+/// Has the system map fresh host memory while the card works, so that a later download finds it
+/// ready. It spoils the content.
+Command touch(Bytes target);
 /// Waits for the commands before it. A cancelled job can stop only at a command not yet issued.
 Command wait();
 /// Skips the rest of the list unless the counter lies within `values`.

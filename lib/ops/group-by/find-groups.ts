@@ -1,45 +1,26 @@
-// Finds the groups of a range in one pass over it, with a hash table on each card. The first card
-// then adds the others' tables to its own, and the host's, and sorts the groups.
+// Finds the groups of a range, on its cards and on the host.
 //
 // Nobody knows beforehand how many groups there are. The first attempt has room for a few, or for as
 // many as the last such call found, and ends early if that is too little. A sketch then estimates them.
 import type { ArrayCore } from '../../array/core';
 import type { Call } from '../../array/schedule/call';
 import { resultOf, resultsOf, type Routine } from '../../array/schedule/task';
-import { allocateBytes, joinBytes } from '../../codec/memory';
+import { allocateBytes } from '../../codec/memory';
 import { codedError, type CodedError } from '../../errors';
 import { runOnHost } from '../../job/host-loop';
 import { Job } from '../../job/job';
-import type { Program } from '../../job/program';
 import type { Subject } from '../../job/query';
 import { rangesOf } from '../../job/shards';
-import { type Selection, shapeKeyOf, Sweep } from '../../job/sweep';
+import { shapeKeyOf, Sweep } from '../../job/sweep';
 import { memoized } from '../../memoized';
-import { groupPrograms, type GroupVariant, groupVariantFor, runsOn } from './card/program';
+import { attempt, FIRST_ROOM, type Groups, type Search } from './attempt';
+import { groupPrograms, groupVariantFor, runsOn } from './card/program';
 import { estimateKeys, sketchKeys } from './card/sketch';
-import { CardTable } from './card/table';
-import { checkResultFits, type Grouping, overflowOf } from './grouping';
+import { checkResultFits, type Grouping } from './grouping';
 import { rowsOf } from './host/rows';
 import { HostTable } from './host/table';
 import { type GroupPlan, planOf } from './layout';
 
-export interface Groups {
-  /** All that there are, whatever the limit. */
-  count: number;
-  rows: Uint8Array;
-}
-
-/** What the attempts of one call have in common. `name` is the operation's. */
-interface Search<T> {
-  name: string;
-  call: Call;
-  subject: Subject<T>;
-  plan: GroupPlan;
-  shards: { selection: Selection; program: Program<GroupVariant> }[];
-  host: HostTable | undefined;
-}
-
-const FIRST_ROOM = 2 ** 14;
 /** Five times the sketch's standard error. */
 const MARGIN = 1.04;
 const MAX_REMEMBERED = 64;
@@ -108,50 +89,6 @@ function* findOnCards<T>(search: Search<T>, most: number): Routine<Groups> {
   if (remembered.size === MAX_REMEMBERED) remembered.clear();
   if (groups.count > FIRST_ROOM) remembered.set(question, groups.count);
   return groups;
-}
-
-/** Undefined if there are more groups than `room`. */
-function* attempt<T>(
-  search: Search<T>,
-  room: number,
-  expected: number,
-): Routine<Groups | undefined> {
-  const { name, call, subject, plan, shards, host } = search;
-  const job = new Job(name);
-  job.use(subject.core, subject.span, 'read');
-  const [first, ...others] = shards.map(({ selection, program }, n) => {
-    const { shard, count } = selection.range;
-    const ownRoom = n === 0 ? room : Math.min(room, count);
-    if (ownRoom > CardTable.mostRoom(shard.card, plan)) {
-      throw codedError('ERR_VMA_OUT_OF_MEMORY', `The buffers of ${shard.card.name} are too small`);
-    }
-    const commands = job.on(shard.card);
-    const table = new CardTable(commands, program, plan, ownRoom);
-    table.addElements(new Sweep(commands, program, selection));
-    return { commands, table };
-  });
-  const copies = others.map(({ commands, table }) => table.downloadSlots(commands));
-
-  let { commands } = first;
-  if (copies.length > 0) {
-    job.nextStage();
-    commands = job.on(commands.card);
-  }
-  for (const { status } of copies) commands.continueIf(status.counter('is_full'), 0, 0);
-  const blocks = copies.flatMap((it) => it.blocks).concat(host?.takenSlots ?? []);
-  if (blocks.length > 0) first.table.addSlots(commands, blocks);
-  const { status, rows } = first.table.downloadRows(commands, expected);
-  yield* resultOf(call.submit(job.start));
-
-  const count = status.read('groups');
-  const isFull = [status, ...copies.map((it) => it.status)].some((it) => it.read('is_full') > 0);
-  if (isFull || count > room) return undefined;
-  const { grouping, keys } = plan;
-  const columns = [...keys.map((it) => it.column), ...grouping.aggregates];
-  if (status.read('overflow') > 0) throw overflowOf(columns[status.read('overflow') - 1]);
-  checkResultFits(grouping, count);
-  const used = rows.subarray(0, Math.min(count, grouping.limit) * grouping.codec.size);
-  return { count, rows: 2 * used.length < rows.length ? joinBytes([used]) : used };
 }
 
 /** Of the elements on cards. */

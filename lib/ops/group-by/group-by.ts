@@ -13,7 +13,8 @@ import {
   QUERY_KEYS,
   runQuery,
 } from '../../job/query';
-import { findGroups, type Groups } from './find-groups';
+import type { Groups } from './attempt';
+import { findGroups } from './find-groups';
 import {
   type Grouping,
   groupingOf,

@@ -156,6 +156,27 @@ onEverySetup('groups', (cards) => {
     expect(await rowsOf(top)).toEqual(twice.map((value) => ({ value, n: 2 })));
   });
 
+  test('of calls that differ in little are each their own', async () => {
+    const trips = from(Trip, TRIPS);
+    const ask = (width, aggregation, options) =>
+      trips.groupBy({ field: 'at', width }, { a: aggregation }, options);
+    const results = [
+      await ask(3600, { min: 'fare' }, { where: { fare: { lt: 200 } } }),
+      await ask(3600, { min: 'fare' }, { where: { fare: { lt: 0 } } }),
+      await ask(3600, { max: 'fare' }, { where: { fare: { lt: 200 } } }),
+      await ask(3600, { max: 'fare' }),
+      await ask(3600, { max: 'fare' }, { descending: true }),
+      await ask(3600, { max: 'fare' }, { start: 2 }),
+      await ask(3600, { max: 'fare' }, { limit: 1 }),
+      await ask(3700, { max: 'fare' }),
+      await ask(3700, { max: 'at' }),
+    ];
+    expect(results.map((groups) => String([...groups].flatMap(Object.values)))).toEqual([
+      ...['0,-50,3600,7', '0,-50', '0,120,3600,7', '0,120,3600,310', '3600,310,0,120'],
+      ...['0,-50,3600,7', '0,120', '0,120,3700,310', '0,3600,3700,3700'],
+    ]);
+  });
+
   test('are those of the call’s place in the order, unless it is aborted', async () => {
     const array = from(u8, [1, 1, 2]);
     const before = array.countDistinct();

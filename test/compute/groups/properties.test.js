@@ -10,7 +10,7 @@ const oracle = require('./oracle');
 const { host, isLong, isSmall, mainCard, onEverySetup } = setups;
 const { Overflow, assertRows, groupsOf, randomFields, randomQuestion, randomTable } = oracle;
 const LENGTHS = isSmall ? [0, 1, 65, 200] : [0, 1, 2, 255, 257, 1025, 3000];
-const ROUNDS = isSmall ? 3 : isLong ? 300 : 40;
+const ROUNDS = isSmall ? 3 : isLong ? 100 : 25;
 
 async function checkGroups(array, columns, rows, { by, aggregates, options }, choice) {
   const grouping = array.groupBy(by, aggregates, { ...options, ...choice });

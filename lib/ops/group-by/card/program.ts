@@ -9,6 +9,7 @@ import {
   type SweepVariant,
   variantFor,
 } from '../../../job/sweep';
+import addRowSource from '../kernels/add_row.cl';
 import keysSource from '../kernels/keys.cl';
 import partialsSource from '../kernels/partials.cl';
 import rowsSource from '../kernels/rows.cl';
@@ -65,6 +66,7 @@ export const groupPrograms = new ProgramFamily<GroupVariant>({
       `#define IS_LOCAL ${Number(space === 'local')}`,
       slotsSource,
     ]),
+    addRowSource,
     tableSource,
     rowsSource,
   ],

@@ -50,7 +50,7 @@ interface Trial {
 }
 
 const SAMPLE_LENGTH = 300;
-/** Every other element has one of so many keys. The rest have their own, and crowd local memory. */
+/** Every other element has one of so many keys. The rest have their own. */
 const FREQUENT_KEYS = 7;
 const TOLERANCE = 1e-9;
 
@@ -80,9 +80,10 @@ function planTrial(commands: CommandList, program: TestedProgram, trial: Trial):
 
   const sketch = sketchKeys(sweep, plan);
   addOnHost();
-  const table = new CardTable(commands, program, plan, host.groups + 1);
+  // With one probe, many keys find no slot in local memory.
+  const table = new CardTable(commands, program, plan, { room: host.groups + 1, localProbes: 1 });
   table.addElements(sweep);
-  table.addSlots(commands, [host.takenSlots.slice()]);
+  table.addHostSlots(commands, host.takenSlots.slice());
   const { status, rows } = table.downloadRows(commands, host.groups);
   addOnHost();
 

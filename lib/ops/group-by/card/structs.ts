@@ -95,6 +95,7 @@ export const Table = kernelStruct('Table', {
   /** The slots whose numbers have none of these bits are the sample. */
   sample_mask: u32,
   most_sampled: u32,
+  local_probes: u32,
 });
 
 /** Kernels count all these in 32 bits. */

@@ -1,11 +1,13 @@
 // Plans the work on one card's hash table: the host's side of kernels/table.cl and kernels/rows.cl.
 import type { Card } from '../../../cards/card';
+import type { Span } from '../../../checks';
 import { allocateBytes, viewOf } from '../../../codec/memory';
 import { u64 } from '../../../codec/scalars';
+import { fetchRange } from '../../../job/exchange/moves';
 import type { CommandList, Kernels } from '../../../job/job';
 import { uint, ulong, ulongAt } from '../../../job/kernel-types';
 import { policyOf } from '../../../job/policy';
-import { cutInto } from '../../../job/shards';
+import { cutInto, narrow, type Piece, piecesOf, scratchRange, type ShardRange, uploadRange } from '../../../job/shards';
 import type { Sweep } from '../../../job/sweep';
 import type { KernelArgument } from '../../../native-job';
 import { mostRowsOf } from '../grouping';
@@ -16,6 +18,8 @@ const BUFFERS = 4;
 const SLOTS_PER_GROUP = 2;
 /** Past this share of taken slots, probes get long. */
 const MAX_LOAD = 0.75;
+/** A key that finds no slot in local memory with so many goes to the card's table. */
+const LOCAL_PROBES = 8;
 const MIN_SAMPLED_SLOTS = 1024;
 const MAX_SLOTS = 2 ** 32 - 1;
 const WORD_BYTES = 4;
@@ -54,35 +58,43 @@ export class CardTable {
   readonly room: number;
   readonly #plan: GroupPlan;
   readonly #kernels: Kernels;
-  readonly #slots: number;
+  readonly #slots: ShardRange;
   readonly #slotBytes: number;
-  readonly #buffers: { buffer: number; count: number }[];
   readonly #status: number;
   /** What PLAN_PARAMETERS and TABLE_PARAMETERS take. */
   readonly #args: KernelArgument[];
+  /** For the slots of other tables. */
+  #staged: ShardRange | undefined;
 
   /** Makes an empty table. Later calls may give a list of a later stage on the same card. */
-  constructor(commands: CommandList, kernels: Kernels, plan: GroupPlan, room: number) {
+  constructor(
+    commands: CommandList,
+    kernels: Kernels,
+    plan: GroupPlan,
+    { room, localProbes = LOCAL_PROBES }: { room: number; localProbes?: number },
+  ) {
+    const { job, card } = commands;
+    const length = room * SLOTS_PER_GROUP;
+    const elementBytes = plan.layout.slotWords * WORD_BYTES;
+    const slabLength = Math.min(slotsInBufferOf(card, elementBytes), length);
     this.room = room;
     this.#plan = plan;
     this.#kernels = kernels;
-    this.#slots = room * SLOTS_PER_GROUP;
-    this.#slotBytes = plan.layout.slotWords * WORD_BYTES;
-    const slotsInBuffer = Math.min(slotsInBufferOf(commands.card, this.#slotBytes), this.#slots);
-    this.#buffers = cutInto({ start: 0, count: this.#slots }, slotsInBuffer).map(({ count }) => ({
-      buffer: this.#clearedScratch(commands, count * this.#slotBytes),
-      count,
-    }));
+    this.#slotBytes = elementBytes;
+    this.#slots = scratchRange(job, card, { length, elementBytes, slabLength });
+    const pieces = piecesOf(this.#slots);
+    for (const piece of pieces) this.#clear(commands, piece);
     this.#status = commands.zeroedScratch(Status.codec.size);
 
-    const stride = 2 ** Math.max(Math.floor(Math.log2(this.#slots / MIN_SAMPLED_SLOTS)), 0);
+    const stride = 2 ** Math.max(Math.floor(Math.log2(length / MIN_SAMPLED_SLOTS)), 0);
     const table = Table.pack({
-      slots: this.#slots,
-      slots_in_buffer: slotsInBuffer,
+      slots: length,
+      slots_in_buffer: slabLength,
       sample_mask: stride - 1,
-      most_sampled: Math.ceil((this.#slots / stride) * MAX_LOAD),
+      most_sampled: Math.ceil((length / stride) * MAX_LOAD),
+      local_probes: localProbes,
     });
-    const buffers = Array.from({ length: BUFFERS }, (_, n) => this.#buffers[n]?.buffer ?? null);
+    const buffers = Array.from({ length: BUFFERS }, (_, n) => pieces[n]?.slab ?? null);
     this.#args = [...uploadPlan(commands, plan), ...buffers, table, this.#status];
   }
 
@@ -97,30 +109,24 @@ export class CardTable {
     sweep.launch('add_elements', ...this.#args);
   }
 
-  /** Adds the slots of another table, of which any may be empty. */
-  addSlots(commands: CommandList, blocks: readonly Uint8Array[]): void {
-    const most = this.#lengthOfBlock(commands, this.#slotBytes) * this.#slotBytes;
-    const longest = blocks.reduce((size, { length }) => Math.max(size, length), 0);
-    const staged = commands.scratch(Math.min(longest, most));
-    for (const block of blocks) {
-      for (const { start, count: size } of cutInto({ start: 0, count: block.length }, most)) {
-        const count = size / this.#slotBytes;
-        commands.upload(block.subarray(start, start + size), staged);
-        this.#launch(commands, 'add_slots', count, RANDOM_ACCESS_BYTES, staged, uint(count));
-      }
-    }
+  /** Adds another card's table, which an earlier stage has filled. */
+  addTable(commands: CommandList, other: CardTable): void {
+    this.#addSlots(commands, other.#slots.count, (block, staged) =>
+      fetchRange(commands, narrow(other.#slots, block), staged),
+    );
   }
 
-  /** Gives no slots if the table turns out full. */
-  downloadSlots(commands: CommandList): { status: TableStatus; blocks: Uint8Array[] } {
-    const status = this.#downloadStatus(commands);
-    const length = this.#lengthOfBlock(commands, this.#slotBytes);
-    const blocks = this.#buffers.flatMap(({ buffer, count }) =>
-      cutInto({ start: 0, count }, length).map((block) =>
-        commands.download(buffer, block.count * this.#slotBytes, block.start * this.#slotBytes),
-      ),
+  addHostSlots(commands: CommandList, slots: Uint8Array): void {
+    this.#addSlots(commands, slots.length / this.#slotBytes, ({ start }, staged) =>
+      uploadRange(commands, slots.subarray(start * this.#slotBytes), staged),
     );
-    return { status, blocks };
+  }
+
+  /** The rest of the list is skipped if the table is full. */
+  downloadStatus(commands: CommandList): TableStatus {
+    const status = new TableStatus(commands.download(this.#status, Status.codec.size));
+    commands.continueIf(status.counter('is_full'), 0, 0);
+    return status;
   }
 
   /**
@@ -132,13 +138,14 @@ export class CardTable {
     const most = Math.min(limit, this.room, mostRowsOf(this.#plan.grouping));
     const listed = most > 0 ? commands.scratch(this.room * ENTRY_BYTES) : null;
     const room = uint(most > 0 ? this.room : 0);
-    this.#launch(commands, 'list_groups', this.#slots, 2 * this.#slotBytes, listed, room);
+    this.#launch(commands, 'list_groups', this.#slots.count, 2 * this.#slotBytes, listed, room);
     const entries = listed === null ? null : this.#sort(commands, listed, most);
-    const status = this.#downloadStatus(commands);
-    commands.continueIf(status.counter('overflow'), 0, 0);
 
     // The memory of the rows that there turn out not to be is never touched.
     const rows = allocateBytes(most * codec.size);
+    commands.add({ kind: 'touch', target: rows.subarray(0, expected * codec.size) });
+    const status = this.downloadStatus(commands);
+    commands.continueIf(status.counter('overflow'), 0, 0);
     const longest = Math.min(this.#lengthOfBlock(commands, codec.size), most);
     const staged = commands.scratch(longest * codec.size);
     const shortest = Math.ceil(MIN_BLOCK_BYTES / codec.size);
@@ -169,20 +176,27 @@ export class CardTable {
     return source;
   }
 
-  /** The rest of the list is skipped if the table is full. */
-  #downloadStatus(commands: CommandList): TableStatus {
-    const status = new TableStatus(commands.download(this.#status, Status.codec.size));
-    commands.continueIf(status.counter('is_full'), 0, 0);
-    return status;
+  /** `stage` brings a block of the slots to this card. Any of them may be empty. */
+  #addSlots(
+    commands: CommandList,
+    count: number,
+    stage: (block: Span, staged: ShardRange) => void,
+  ): void {
+    const elementBytes = this.#slotBytes;
+    const length = Math.min(this.#lengthOfBlock(commands, elementBytes), this.#slots.count);
+    this.#staged ??= scratchRange(commands.job, commands.card, { length, elementBytes });
+    for (const block of cutInto({ start: 0, count }, length)) {
+      stage(block, narrow(this.#staged, { start: 0, count: block.count }));
+      const args = [this.#staged.shard.slab(0), uint(block.count)];
+      this.#launch(commands, 'add_slots', block.count, RANDOM_ACCESS_BYTES, ...args);
+    }
   }
 
-  #clearedScratch(commands: CommandList, bytes: number): number {
-    const buffer = commands.scratch(bytes);
-    const vectors = Math.ceil(bytes / VECTOR_BYTES);
+  #clear(commands: CommandList, { slab, count }: Piece): void {
+    const vectors = Math.ceil((count * this.#slotBytes) / VECTOR_BYTES);
     const items = Math.ceil(vectors / CLEARED_VECTORS);
-    const args = [buffer, ulong(vectors)];
+    const args = [slab, ulong(vectors)];
     commands.launchItems(this.#kernels, 'clear_slots', items, args, CLEARED_VECTORS * VECTOR_BYTES);
-    return buffer;
   }
 
   #lengthOfBlock({ card }: CommandList, unitBytes: number): number {

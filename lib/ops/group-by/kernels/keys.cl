@@ -63,6 +63,21 @@ typedef struct {
   uint words[ROW_WORDS];
 } Row;
 
+// Asks the cache to keep the table rather than this.
+INLINE RowVector load_once(global const RowVector* vector) {
+#if HAS_PTX && ROW_WORDS % 4 == 0
+  uint x, y, z, w;
+  __asm__("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(x), "=r"(y), "=r"(z), "=r"(w) : "l"(vector));
+  return (uint4)(x, y, z, w);
+#elif HAS_PTX && ROW_WORDS % 2 == 0
+  uint x, y;
+  __asm__("ld.global.cs.v2.u32 {%0, %1}, [%2];" : "=r"(x), "=r"(y) : "l"(vector));
+  return (uint2)(x, y);
+#else
+  return *vector;
+#endif
+}
+
 // The compiler drops the loads of the words that nothing reads.
 INLINE Row load_row(global const uchar* element, const Plan plan) {
   Row row;
@@ -72,7 +87,7 @@ INLINE Row load_row(global const uchar* element, const Plan plan) {
       RowVector whole;
       uint words[sizeof(RowVector) / 4];
     } vector;
-    vector.whole = ((global const RowVector*)element)[word / width];
+    vector.whole = load_once((global const RowVector*)element + word / width);
     UNROLL_IF_FIXED for (uint n = 0; n < width; ++n) {
       row.words[word + n] = vector.words[n];
     }

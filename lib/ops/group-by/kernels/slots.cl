@@ -21,19 +21,20 @@ INLINE SPACE ulong* IN(pair)(const IN(Slot) slot, const uint n) {
   return (SPACE ulong*)(slot.words + n * slot.stride) + slot.number;
 }
 
-// A word is written only once, so a stale copy of it is right or zero.
-INLINE bool IN(agree_on)(SPACE uint* word, const uint wanted) {
-  uint held = *word;
+// A word is written only once, so what was `held` in it some time ago is right or zero.
+INLINE bool IN(agree_on)(SPACE uint* word, uint held, const uint wanted) {
   if (held == 0) held = atomic_cmpxchg((volatile SPACE uint*)word, 0, wanted);
   return held == 0 || held == wanted;
 }
 
 // Whether the slot is this key's. Keys that meet in an empty slot race for each word in turn, and
 // those that lose one move on. One always gets through, so the slot ends up with a whole key.
-INLINE bool IN(claim)(const IN(Slot) slot, const uint* key, const uint header, const Plan plan) {
-  if (!IN(agree_on)(IN(word)(slot, 0), header)) return false;
+INLINE bool IN(claim)(const IN(Slot) slot, const uint held_header, const uint* key,
+                      const uint header, const Plan plan) {
+  if (!IN(agree_on)(IN(word)(slot, 0), held_header, header)) return false;
   FOR_EACH_KEY_WORD {
-    if (!IN(agree_on)(IN(word)(slot, 1 + word), key[word] ^ mask_of(header))) return false;
+    SPACE uint* own = IN(word)(slot, 1 + word);
+    if (!IN(agree_on)(own, *own, key[word] ^ mask_of(header))) return false;
   }
   return true;
 }

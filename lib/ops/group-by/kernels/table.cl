@@ -11,9 +11,12 @@
 
 // No probe is so long while a quarter of the slots are empty.
 #define MAX_PROBES 4096U
-#define LOCAL_PROBES 6U
+// After so many, a work-item looks whether the table has been given up.
+#define PROBES_PER_LOOK 16U
+#define MAX_COPIES 64U
 #define HEAT_CELLS 256U
 #define CENSUS_ROUNDS 4U
+#define ONE_BY_ONE _Pragma("unroll 1")
 
 INLINE Slot_global slot_at(TABLE_PARAMETERS, const Plan plan, uint number) {
   global uint* buffer = buffer0;
@@ -24,6 +27,10 @@ INLINE Slot_global slot_at(TABLE_PARAMETERS, const Plan plan, uint number) {
   }
   const Slot_global slot = {buffer + (ulong)number * plan.sizes.slot_words, 1, 0};
   return slot;
+}
+
+INLINE uint slot_after(const uint number, const Table table) {
+  return number + 1 == table.slots ? 0 : number + 1;
 }
 
 INLINE bool is_full(global Status* status) {
@@ -39,39 +46,45 @@ INLINE void give_up(global Status* status) {
 INLINE bool enter(TABLE_PARAMETERS, const Plan plan, const uint* key, const uint2 hash,
                   const uint header, Slot_global* slot) {
   uint number = mul_hi(hash.x, table.slots);
-  for (uint probes = 1; probes <= MAX_PROBES; ++probes) {
-    *slot = slot_at(TABLE_ARGUMENTS, plan, number);
-    if ((number & table.sample_mask) == 0 && *slot->words == 0 &&
+  for (uint probes = 0;; ++probes, number = slot_after(number, table)) {
+    // A warp probes for as long as its slowest work-item, so this loop has nothing else in it.
+    uint held;
+    for (;; ++probes, number = slot_after(number, table)) {
+      *slot = slot_at(TABLE_ARGUMENTS, plan, number);
+      held = *slot->words;
+      if (held == 0 || held == header || probes % PROBES_PER_LOOK == PROBES_PER_LOOK - 1) break;
+    }
+    if (held == 0 && (number & table.sample_mask) == 0 &&
         atomic_cmpxchg((volatile global uint*)slot->words, 0, header) == 0 &&
         atomic_inc((volatile global uint*)&status->sampled) >= table.most_sampled) {
       give_up(status);
     }
-    if (claim_global(*slot, key, header, plan)) return true;
-    if (probes % 16 == 0 && is_full(status)) return false;
-    number = number + 1 == table.slots ? 0 : number + 1;
+    if (claim_global(*slot, held, key, header, plan)) return true;
+    if (probes >= MAX_PROBES) give_up(status);
+    if (probes >= MAX_PROBES || is_full(status)) return false;
   }
-  give_up(status);
-  return false;
 }
 
 // A key may take several local slots, since they are all added up in the end. Work-items that add
 // to one slot wait for each other, so a frequent key is spread over more of them.
 INLINE bool enter_locally(const Plan plan, const uint* key, const uint2 hash, const uint header,
-                          const uint copies, Slot_local* slot) {
+                          const uint copies, const uint most_probes, Slot_local* slot) {
   uint position = hash.x + ((uint)get_local_id(0) & (copies - 1)) * 0x9E3779B9U;
-  for (uint probes = 0; probes < LOCAL_PROBES; ++probes) {
+  const uint step = reverse_bytes(hash.y);
+  uint held = 0;
+  ONE_BY_ONE for (uint probes = 0; probes < most_probes; ++probes, position += step) {
     slot->number = mul_hi(position, slot->stride);
-    if (claim_local(*slot, key, header, plan)) return true;
-    position += reverse_bytes(hash.y);
+    held = *word_local(*slot, 0);
+    if (held == 0 || held == header) break;
   }
-  return false;
+  return claim_local(*slot, held, key, header, plan);
 }
 
 // The segment's first elements have put `heat` keys in the same cell as this one. Where the elements
 // are sorted, those say little of the later ones, and a work-item meets one key again and again.
 INLINE uint copies_for(const uint heat, const uint repeats) {
   const uint wanted = max(heat * 128 / (CENSUS_ROUNDS * GROUP), repeats >= 2 ? 32U : 1U);
-  return 0x80000000U >> clz(wanted);
+  return 0x80000000U >> clz(min(wanted, MAX_COPIES));
 }
 
 #define ELEMENT_AT(index) (segment.slab + (index) * plan.sizes.element_bytes)
@@ -121,11 +134,12 @@ KERNEL add_elements(SWEEP_PARAMETERS, PLAN_PARAMETERS, TABLE_PARAMETERS) {
     repeats = header == last_header ? repeats + 1 : 0;
     last_header = header;
     const uint copies = copies_for(heat[hash.x % HEAT_CELLS], repeats);
-    if (local_slots > 0 && enter_locally(plan, key, hash, header, copies, &near)) {
+    const uint probes = table.local_probes;
+    if (local_slots > 0 && enter_locally(plan, key, hash, header, copies, probes, &near)) {
       FOR_EACH_ACCUMULATOR(add_local(near, accumulator, partial_of_row(&row, accumulator)))
     } else {
       if (!enter(TABLE_ARGUMENTS, plan, key, hash, header, &far)) break;
-      FOR_EACH_ACCUMULATOR(add_global(far, accumulator, partial_of_row(&row, accumulator)))
+      add_row(far, &row, plan);
     }
   }
   SYNC();
