@@ -25,6 +25,8 @@ export interface Selection {
   readonly range: ShardRange;
   readonly predicate: Predicate;
   readonly field?: ScalarField | undefined;
+  /** Where the work on an element takes as long as reading more than its own bytes: how many. */
+  readonly costInBytes?: number;
 }
 
 /** kernels/sweep.cl has the same order. */
@@ -148,7 +150,7 @@ export class Sweep {
     commands: CommandList,
     program: Program<SweepVariant>,
     selection: Selection,
-    segmentLength = segmentLengthFor(program, selection.range),
+    segmentLength = segmentLengthFor(program, selection),
     tests = uploadTests(commands, selection),
   ) {
     const { range } = selection;
@@ -214,8 +216,8 @@ export class Sweep {
 
   /** In bytes, each counted once for each test. */
   #workPerSegment(): number {
-    const { range, predicate } = this.selection;
-    return this.segmentLength * range.shard.elementBytes * Math.max(predicate.tests.length, 1);
+    const { selection } = this;
+    return this.segmentLength * costOf(selection) * Math.max(selection.predicate.tests.length, 1);
   }
 
   #mostSegmentsInLaunch(): number {
@@ -240,16 +242,21 @@ function uploadTests(commands: CommandList, selection: Selection): number | null
   return commands.scratchWith(packPredicate(predicate, range.shard.elementBytes));
 }
 
+function costOf({ range, costInBytes = 0 }: Selection): number {
+  return Math.max(range.shard.elementBytes, costInBytes);
+}
+
 /** A light kernel has so few registers that a card runs twice the groups at once. One lot then does. */
 export function segmentLengthFor(
   program: Program<SweepVariant>,
-  { shard, count }: ShardRange,
+  selection: Selection,
   { isLight }: { isLight?: boolean } = {},
 ): number {
+  const { shard, count } = selection.range;
   const { elementBytes, card } = shard;
   const granule = Math.min(Math.ceil(MAX_GRANULE_BYTES / elementBytes), tileLengthOf(program));
   const groups = policyOf(card).groupsToFill / (isLight ? 2 : 1);
-  const length = Math.min(count / groups, MAX_SEGMENT_BYTES / elementBytes);
+  const length = Math.min(count / groups, MAX_SEGMENT_BYTES / costOf(selection));
   return roundUp(length, granule);
 }
 

@@ -46,6 +46,12 @@ export const OPERATIONS: readonly Operation[] = [
     name: 'quantiles',
     prepare: (it) => () => it.array.quantiles([0.01, 0.5, 0.99], { field: keyOf(it) }),
   },
+  {
+    name: 'groupBy',
+    mostLength: 2 ** 27,
+    prepare: (it) => async () =>
+      (await it.array.groupBy(it.type.field ?? true, { n: 'count' }, { limit: 100 })).toArray(),
+  },
   { name: 'filter', prepare: (it) => () => it.array.filter(keysBelow(it, 1 / 2)) },
   { name: 'scan', changesArray: true, prepare: (it) => () => it.array.scan({ field: keyOf(it) }) },
   { name: 'sort', changesArray: true, prepare: (it) => () => it.array.sort({ by: keyOf(it) }) },

@@ -1,5 +1,6 @@
 // Seven questions of the db-benchmark's group-by, beside DuckDB or pyarrow, whose answers ours must equal.
 import { strictEqual } from 'node:assert';
+import { availableParallelism } from 'node:os';
 import {
   type Aggregation,
   f64,
@@ -10,11 +11,11 @@ import {
   type VirtualMultiArray,
 } from 'virtual-multi-array';
 import type { Bench } from '../../harness/bench';
-import { type Measurement, Skip, type Suite } from '../../harness/suite';
+import { type Measurement, type Row, Skip, type Suite } from '../../harness/suite';
 import { timeCall } from '../../harness/timing';
 import { DRAW_PRELUDE, numberOfId } from './draws';
 import { askPeer } from './peers';
-import { integerColumns, type Question, QUESTIONS } from './questions';
+import { columnsFor, type Question, QUESTIONS } from './questions';
 
 type Groups = Records<Record<string, unknown>>;
 
@@ -23,7 +24,7 @@ const ROWS = 1e8;
 const BYTES_PER_ROW = 256;
 const TOLERANCE = 1e-12;
 
-const Row = struct({
+const Element = struct({
   id1: utf8(8),
   id2: utf8(8),
   id3: utf8(12),
@@ -37,16 +38,14 @@ const Row = struct({
 
 const rowsFor = (bench: Bench): number =>
   Math.floor(bench.fit(ROWS * BYTES_PER_ROW) / BYTES_PER_ROW);
-const peerFor = (bench: Bench): ReturnType<typeof askPeer> => askPeer(bench, rowsFor(bench));
 
 async function tableOn(bench: Bench): Promise<VirtualMultiArray<unknown>> {
-  const table = bench.array<unknown>(Row, rowsFor(bench));
-  const columns = integerColumns(table.length);
-  const statements = columns.map(({ name, values, digits }, n) => {
-    const number = `draw(i, ${n}) % ${values} + 1`;
+  const table = bench.array<unknown>(Element, rowsFor(bench));
+  const statements = columnsFor(table.length).map(({ name, position, values, digits }) => {
+    if (!values) return `x.${name} = (double)draw(i, ${position}) * 100 / 0x1p32;`;
+    const number = `draw(i, ${position}) % ${values} + 1`;
     return digits ? `write_id(x.${name}, ${digits}, ${number});` : `x.${name} = ${number};`;
   });
-  statements.push(`x.v3 = (double)draw(i, ${columns.length}) * 100 / 0x1p32;`);
   await table.transform(statements.join('\n'), { prelude: DRAW_PRELUDE });
   return table;
 }
@@ -70,19 +69,33 @@ function verify(groups: Groups, expected: Float64Array): void {
   strictEqual(at, expected.length);
 }
 
-async function measure(bench: Bench, position: number): Promise<Measurement> {
+async function measure(bench: Bench, question: Question): Promise<Measurement> {
   if (bench.card.kind === 'host') throw new Skip('a kernel makes the rows');
-  const peer = await bench.once(peerFor);
+  const peer = await askPeer(bench, rowsFor(bench), question);
   if (!peer) throw new Skip('it needs @duckdb/node-api, or a python3 with pyarrow and numpy');
   const table = await tableOn(bench);
-  const question = QUESTIONS[position];
   const seconds = await timeCall(() => ask(table, question));
   const groups = await ask(table, question);
-  verify(groups, peer.answers[position].cells);
+  verify(groups, peer.cells);
   return {
     value: seconds * 1e3,
-    reference: { name: peer.name, value: peer.answers[position].seconds * 1e3 },
+    reference: {
+      name: `${peer.engine} on ${availableParallelism()} cores`,
+      value: peer.seconds * 1e3,
+    },
     detail: `${table.length} rows, ${groups.length} in the result`,
+  };
+}
+
+function rowOf(question: Question): Row {
+  const { number, by, aggregates } = question;
+  const keys = by.length > 2 ? `${by.length} keys` : by.join(' and ');
+  return {
+    id: `db-question-${number}`,
+    title: `${number}: ${aggregates.map(([kind]) => kind).join(', ')} by ${keys}`,
+    unit: 'ms',
+    target: { atMost: 0.1, relative: true },
+    measure: (bench) => measure(bench, question),
   };
 }
 
@@ -90,11 +103,5 @@ export const dbBenchmark: Suite = {
   id: 'db-benchmark',
   title: "The db-benchmark's group-by",
   extra: 'on request',
-  rows: QUESTIONS.map(({ number, by, aggregates }, position) => ({
-    id: `db-question-${number}`,
-    title: `${number}: ${aggregates.map(([kind]) => kind).join(', ')} by ${by.join(', ')}`,
-    unit: 'ms',
-    target: { atMost: 0.1, relative: true },
-    measure: (bench) => measure(bench, position),
-  })),
+  rows: QUESTIONS.map(rowOf),
 };

@@ -118,7 +118,6 @@ function groupsRow(id: string, title: string, keys: Keys, atMost: number): Row {
       const sales = await salesWith(bench, keys);
       const seconds = await timeGroupBy(sales, keys);
       const fresh = await salesWith(bench, keys);
-      await fresh.count({ units: 0 });
       const first = await secondsOfAsync(() => fresh.groupBy(keys.by ?? 'shop', AGGREGATES));
       return besideCount(sales, seconds, `; ${formatNumber(first * 1e3)} ms on a new array`);
     },
@@ -158,7 +157,7 @@ export const groups: Suite = {
     groupsRow('group-skewed', '1 M groups, 90% of the rows in one', { groups: 1e6, skew: 0.9 }, 5),
     {
       id: 'group-steps',
-      title: 'The steepest tenfold step, from 1 to 10^8 groups',
+      title: 'The steepest tenfold step to 10^8 groups',
       unit: '×',
       target: { atMost: 3 },
       measure: steepestStep,

@@ -2,71 +2,68 @@
 // gets its keys of text as a dictionary, and needn't sort its result or hand it over while it is timed.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import type { Bench } from '../../harness/bench';
 import { secondsOfAsync } from '../../harness/timing';
 import { COLUMN_STRIDE, numberOfId, STIRS } from './draws';
-import { type Answer, integerColumns, type Question, QUESTIONS } from './questions';
+import { type Answer, type Column, columnsFor, type Question } from './questions';
 
-export interface Peer {
-  name: string;
-  /** For each of the questions. */
-  answers: Answer[];
-}
+type DuckDb = typeof import('@duckdb/node-api');
 
 /** A peer's time is the best of so many runs, or of as many as begin within the time. */
 const RUNS = { most: 3, seconds: 1 };
+const WORD_MASK = 2 ** 32 - 1;
 
-export async function askPeer(bench: Bench, rows: number): Promise<Peer | undefined> {
+/** Undefined where there is no peer. */
+export async function askPeer(
+  bench: Bench,
+  rows: number,
+  question: Question,
+): Promise<Answer | undefined> {
+  const used = [...question.by, ...question.aggregates.map(([, column]) => column)];
+  const columns = columnsFor(rows).filter(({ name }) => used.includes(name));
   const duckdb = await import('@duckdb/node-api').catch(() => undefined);
-  const peer = duckdb ? await askDuckDb(duckdb, rows) : askPyarrow(bench, rows);
-  return peer && { ...peer, name: `${peer.name} on ${availableParallelism()} cores` };
+  if (duckdb) return askDuckDb(duckdb, tableStatements(rows, columns), question);
+  return askPyarrow(bench, { rows, columns, question });
 }
 
-async function askDuckDb(duckdb: typeof import('@duckdb/node-api'), rows: number): Promise<Peer> {
+async function askDuckDb(duckdb: DuckDb, table: string, question: Question): Promise<Answer> {
   const instance = await duckdb.DuckDBInstance.create();
   const connection = await instance.connect();
   try {
-    await connection.run(tableStatements(rows));
-    const answers: Answer[] = [];
-    for (const question of QUESTIONS) {
-      const times: number[] = [];
-      while (times.length < RUNS.most && times.reduce((a, b) => a + b, 0) < RUNS.seconds) {
-        const statement = `CREATE OR REPLACE TABLE answer AS ${queryOf(question)}`;
-        times.push(await secondsOfAsync(() => connection.run(statement)));
-      }
-      const order = question.top ? 'a0 DESC' : question.by.join(', ');
-      const result = await connection.runAndReadAll(`FROM answer ORDER BY ${order}`);
-      const cells = Float64Array.from(result.getRows().flat(), (it) => Number(numberOfId(it)));
-      answers.push({ seconds: Math.min(...times), cells });
+    await connection.run(table);
+    const times: number[] = [];
+    while (times.length < RUNS.most && times.reduce((a, b) => a + b, 0) < RUNS.seconds) {
+      const statement = `CREATE OR REPLACE TABLE answer AS ${queryOf(question)}`;
+      times.push(await secondsOfAsync(() => connection.run(statement)));
     }
-    return { name: 'DuckDB', answers };
+    const order = question.top ? 'a0 DESC' : question.by.join(', ');
+    const result = await connection.runAndReadAll(`FROM answer ORDER BY ${order}`);
+    const cells = Float64Array.from(result.getRows().flat(), (it) => Number(numberOfId(it)));
+    return { engine: 'DuckDB', seconds: Math.min(...times), cells };
   } finally {
     connection.closeSync();
     instance.closeSync();
   }
 }
 
-function tableStatements(rows: number): string {
-  const columns = integerColumns(rows);
+function tableStatements(rows: number, columns: readonly Column[]): string {
   const macros = STIRS.map(
     ({ shift, factor }, step) =>
-      `CREATE MACRO stir${step}(word) AS (xor(word, word >> ${shift}) * ${factor}) & ${2 ** 32 - 1};`,
+      `CREATE MACRO stir${step}(word) AS (xor(word, word >> ${shift}) * ${factor}) & ${WORD_MASK};`,
   );
-  const drawOf = (column: number): string =>
-    `stir3(stir2(stir1((stir0(i::UBIGINT) + ${column * COLUMN_STRIDE}::UBIGINT) & ${2 ** 32 - 1})))`;
-  const types = columns.flatMap(({ name, values, digits }) =>
-    digits
-      ? `CREATE TYPE ${name}_t AS ENUM (SELECT printf('id%0${digits}d', n) FROM range(1, ${values + 1}) t(n));`
-      : [],
-  );
-  const selected = columns.map(({ name, values, digits }, n) => {
-    const number = `(${drawOf(n)} % ${values} + 1)::INTEGER`;
-    return `${digits ? `printf('id%0${digits}d', ${number})::${name}_t` : number} AS ${name}`;
+  const types: string[] = [];
+  const selected = columns.map(({ name, position, values, digits }) => {
+    const start = `(stir0(i::UBIGINT) + ${position * COLUMN_STRIDE}::UBIGINT) & ${WORD_MASK}`;
+    const word = `stir3(stir2(stir1(${start})))`;
+    if (!values) return `${word}::DOUBLE * 100 / ${2 ** 32} AS ${name}`;
+    const number = `(${word} % ${values} + 1)::INTEGER`;
+    if (!digits) return `${number} AS ${name}`;
+    const texts = `SELECT printf('id%0${digits}d', n) FROM range(1, ${values + 1}) t(n)`;
+    types.push(`CREATE TYPE ${name}_t AS ENUM (${texts});`);
+    return `printf('id%0${digits}d', ${number})::${name}_t AS ${name}`;
   });
-  const v3 = `${drawOf(columns.length)}::DOUBLE * 100 / ${2 ** 32} AS v3`;
-  const table = `CREATE TABLE x AS SELECT ${selected.join(', ')}, ${v3} FROM range(${rows}) t(i)`;
+  const table = `CREATE TABLE x AS SELECT ${selected.join(', ')} FROM range(${rows}) t(i)`;
   return [...macros, ...types, table].join('\n');
 }
 
@@ -76,23 +73,15 @@ function queryOf({ by, aggregates, top }: Question): string {
   return top ? `${query} ORDER BY a0 DESC LIMIT ${top}` : query;
 }
 
-function askPyarrow(bench: Bench, rows: number): Peer | undefined {
-  if (spawnSync('python3', ['-c', 'import numpy, pyarrow']).status !== 0) return undefined;
-  const folder = bench.temporaryFolder();
-  const task = {
-    rows,
-    columns: integerColumns(rows),
-    STIRS,
-    COLUMN_STRIDE,
-    QUESTIONS,
-    RUNS,
-    folder,
-  };
-  const script = join(__dirname, 'pyarrow_peer.py');
-  const output = execFileSync('python3', [script, JSON.stringify(task)], { encoding: 'utf8' });
-  const answers = (JSON.parse(output) as number[]).map((seconds, n) => {
-    const { buffer } = Uint8Array.from(readFileSync(join(folder, String(n))));
-    return { seconds, cells: new Float64Array(buffer) };
-  });
-  return { name: 'pyarrow', answers };
+function askPyarrow(bench: Bench, task: object): Answer | undefined {
+  if (!bench.once(hasPyarrow)) return undefined;
+  const file = join(bench.temporaryFolder(), 'answer');
+  const json = JSON.stringify({ ...task, STIRS, COLUMN_STRIDE, RUNS, file });
+  const seconds = Number(execFileSync('python3', [join(__dirname, 'pyarrow_peer.py'), json]));
+  const cells = new Float64Array(new Uint8Array(readFileSync(file)).buffer);
+  return { engine: 'pyarrow', seconds, cells };
+}
+
+function hasPyarrow(): boolean {
+  return spawnSync('python3', ['-c', 'import numpy, pyarrow']).status === 0;
 }

@@ -1,7 +1,6 @@
-"""Answers the questions that peers.ts gives it. Prints their times, and leaves each answer in a file."""
+"""Answers the question that peers.ts gives it. Prints the time, and leaves the answer in a file."""
 
 import json
-import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -31,10 +30,14 @@ def draw(indices, column):
 
 def make_chunk(start):
     indices = np.arange(start, min(start + CHUNK_ROWS, task["rows"]), dtype=np.uint32)
-    columns = {"v3": draw(indices, len(task["columns"])).astype(np.float64) * 100 / 2**32}
-    for n, column in enumerate(task["columns"]):
+    columns = {}
+    for column in task["columns"]:
         name = column["name"]
-        numbers = (draw(indices, n) % column["values"]).astype(np.int32)
+        words = draw(indices, column["position"])
+        if "values" not in column:
+            columns[name] = words.astype(np.float64) * 100 / 2**32
+            continue
+        numbers = (words % column["values"]).astype(np.int32)
         if name in dictionaries:
             columns[name] = pa.DictionaryArray.from_arrays(numbers, dictionaries[name])
         else:
@@ -59,20 +62,16 @@ def numbers_of(column):
 with ThreadPoolExecutor() as pool:
     table = pa.Table.from_batches(pool.map(make_chunk, range(0, task["rows"], CHUNK_ROWS)))
 
-best_times = []
-for n, question in enumerate(task["QUESTIONS"]):
-    names = [f"{column}_{kind}" for kind, column in question["aggregates"]]
-    times = []
-    while len(times) < task["RUNS"]["most"] and sum(times) < task["RUNS"]["seconds"]:
-        began = time.perf_counter()
-        groups = answer(table, question, names)
-        times.append(time.perf_counter() - began)
-    best_times.append(min(times))
+question = task["question"]
+names = [f"{column}_{kind}" for kind, column in question["aggregates"]]
+times = []
+while len(times) < task["RUNS"]["most"] and sum(times) < task["RUNS"]["seconds"]:
+    began = time.perf_counter()
+    groups = answer(table, question, names)
+    times.append(time.perf_counter() - began)
 
-    keys = [numbers_of(groups[name]) for name in question["by"]]
-    values = [numbers_of(groups[name]) for name in names]
-    order = np.argsort(-values[0]) if "top" in question else np.lexsort(keys[::-1])
-    cells = np.column_stack(keys + values).astype(np.float64)[order]
-    cells.tofile(os.path.join(task["folder"], str(n)))
-
-print(json.dumps(best_times))
+keys = [numbers_of(groups[name]) for name in question["by"]]
+values = [numbers_of(groups[name]) for name in names]
+order = np.argsort(-values[0]) if "top" in question else np.lexsort(keys[::-1])
+np.column_stack(keys + values).astype(np.float64)[order].tofile(task["file"])
+print(min(times))

@@ -3,10 +3,13 @@
 /** The values of a column with few of them. */
 const K = 100;
 
-/** Each is uniform, from 1 to `values`. One with `digits` is text: "id" and the number. */
-export interface IntegerColumn {
+export interface Column {
   name: string;
-  values: number;
+  /** What `draw` takes as the column. */
+  position: number;
+  /** An integer is uniform, from 1 to this. Without it, the column is a float below 100. */
+  values?: number;
+  /** With this it is text: "id" and the integer. */
   digits?: number;
 }
 
@@ -20,12 +23,12 @@ export interface Question {
 
 /** An engine's answer: its rows one after another, text as its number, in the order of their keys. */
 export interface Answer {
+  engine: string;
   seconds: number;
   cells: Float64Array;
 }
 
-/** The n-th is drawn as column n. After them comes v3, a float: its 32 bits times 100 / 2^32. */
-export function integerColumns(rows: number): IntegerColumn[] {
+export function columnsFor(rows: number): Column[] {
   const many = Math.ceil(rows / K);
   return [
     { name: 'id1', values: K, digits: 3 },
@@ -36,7 +39,8 @@ export function integerColumns(rows: number): IntegerColumn[] {
     { name: 'id6', values: many },
     { name: 'v1', values: 5 },
     { name: 'v2', values: 15 },
-  ];
+    { name: 'v3' },
+  ].map((column, position) => ({ ...column, position }));
 }
 
 const VALUES = ['v1', 'v2', 'v3'];

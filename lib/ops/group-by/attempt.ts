@@ -45,6 +45,9 @@ interface PlannedJob {
 /** A table for so many groups takes no time worth saving. */
 export const FIRST_ROOM = 2 ** 14;
 
+/** About so many fit in a work-group's local memory. */
+export const LOCAL_GROUPS = 2 ** 11;
+
 const idleJobs = new IdleJobs<PlannedJob>();
 
 /** Undefined if there are more groups than `room`. */
@@ -54,7 +57,7 @@ export function* attempt<T>(
   expected: number,
 ): Routine<Groups | undefined> {
   const { call, subject, plan } = search;
-  const key = reuseKeyOf(search, room);
+  const key = reuseKeyOf(search, room, expected);
   const idle = key === undefined ? undefined : idleJobs.take(subject.core, key);
   idle?.sweeps.forEach((sweep) => sweep.changeBounds(subject.predicate));
   const planned = idle ?? planJob(search, room, expected);
@@ -79,8 +82,10 @@ function planJob<T>(search: Search<T>, room: number, expected: number): PlannedJ
   const { name, subject, plan, shards, host } = search;
   const job = new Job(name);
   job.use(subject.core, subject.span, 'read');
+  const costInBytes = costOfElement(expected);
   const sweeps = shards.map(
-    ({ selection, program }) => new Sweep(job.on(selection.range.shard.card), program, selection),
+    ({ selection, program }) =>
+      new Sweep(job.on(selection.range.shard.card), program, { ...selection, costInBytes }),
   );
   const [first, ...others] = sweeps.map((sweep, n) => {
     const { commands, program, selection } = sweep;
@@ -107,8 +112,17 @@ function planJob<T>(search: Search<T>, room: number, expected: number): PlannedJ
   return { job, sweeps, statuses: [status, ...statuses], rows };
 }
 
+/** As the bytes that a card reads in the same time. It sizes the slices between which lookups get in. */
+export function costOfElement(groups: number): number {
+  return groups > FIRST_ROOM ? 256 : groups > LOCAL_GROUPS ? 128 : 64;
+}
+
 /** Equal for small attempts that differ only in their condition's bounds. Undefined for all others. */
-function reuseKeyOf<T>({ subject, plan, host }: Search<T>, room: number): string | undefined {
+function reuseKeyOf<T>(
+  { subject, plan, host }: Search<T>,
+  room: number,
+  expected: number,
+): string | undefined {
   const shape = shapeKeyOf(subject.predicate, undefined);
   if (host || room > FIRST_ROOM || shape === undefined) return undefined;
   const { keys, aggregates, orderBy, descending, limit } = plan.grouping;
@@ -119,5 +133,5 @@ function reuseKeyOf<T>({ subject, plan, host }: Search<T>, room: number): string
     column === orderBy,
   ]);
   const extent = subject.core.asTable?.lengths ?? subject.span;
-  return JSON.stringify([extent, room, shape, columns, descending, limit]);
+  return JSON.stringify([extent, room, costOfElement(expected), shape, columns, descending, limit]);
 }

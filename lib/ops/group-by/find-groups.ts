@@ -13,7 +13,14 @@ import type { Subject } from '../../job/query';
 import { rangesOf } from '../../job/shards';
 import { shapeKeyOf, Sweep } from '../../job/sweep';
 import { memoized } from '../../memoized';
-import { attempt, FIRST_ROOM, type Groups, type Search } from './attempt';
+import {
+  attempt,
+  costOfElement,
+  FIRST_ROOM,
+  type Groups,
+  LOCAL_GROUPS,
+  type Search,
+} from './attempt';
 import { groupPrograms, groupVariantFor, runsOn } from './card/program';
 import { estimateKeys, sketchKeys } from './card/sketch';
 import { checkResultFits, type Grouping } from './grouping';
@@ -25,7 +32,7 @@ import { type GroupPlan, planOf } from './layout';
 const MARGIN = 1.04;
 const MAX_REMEMBERED = 64;
 
-/** For each array, the number of groups that each question lately had, if the first room was too little. */
+/** For each array, the number of groups that each question lately had, if they were many. */
 const rememberedFor = memoized<ArrayCore<unknown>, Map<string, number>>(() => new Map());
 
 export function* findGroups<T>(
@@ -60,13 +67,13 @@ export function* findGroups<T>(
 function* findOnCards<T>(search: Search<T>, most: number): Routine<Groups> {
   const remembered = rememberedFor(search.subject.core as ArrayCore<unknown>);
   const question = questionOf(search);
-  const last = remembered.get(question);
+  const last = remembered.get(question) ?? 0;
   remembered.delete(question);
 
-  const firstRoom = last ? roomFor(last) : FIRST_ROOM + (search.host?.groups ?? 0);
+  const firstRoom = Math.max(roomFor(last), FIRST_ROOM + (search.host?.groups ?? 0));
   let groups: Groups | undefined;
   try {
-    groups = yield* attempt(search, Math.min(firstRoom, most), last ?? 0);
+    groups = yield* attempt(search, Math.min(firstRoom, most), last);
   } catch (error) {
     // There may be fewer groups now, so only a fresh estimate is a reason to refuse.
     if ((error as CodedError).code !== 'ERR_VMA_OUT_OF_MEMORY') throw error;
@@ -87,7 +94,7 @@ function* findOnCards<T>(search: Search<T>, most: number): Routine<Groups> {
   }
 
   if (remembered.size === MAX_REMEMBERED) remembered.clear();
-  if (groups.count > FIRST_ROOM) remembered.set(question, groups.count);
+  if (groups.count > LOCAL_GROUPS) remembered.set(question, groups.count);
   return groups;
 }
 
@@ -96,7 +103,13 @@ function* estimateGroups<T>({ name, call, subject, plan, shards }: Search<T>): R
   const job = new Job(name);
   job.use(subject.core, subject.span, 'read');
   const sketches = shards.map(({ selection, program }) =>
-    sketchKeys(new Sweep(job.on(selection.range.shard.card), program, selection), plan),
+    sketchKeys(
+      new Sweep(job.on(selection.range.shard.card), program, {
+        ...selection,
+        costInBytes: costOfElement(0),
+      }),
+      plan,
+    ),
   );
   yield* resultOf(call.submit(job.start));
   return estimateKeys(sketches);

@@ -24,6 +24,7 @@ import { CardTable, CLEARED_VECTORS } from './table';
 export interface GroupVariant extends SweepVariant {
   /** The words that a key may have. */
   keyRoom: number;
+  /** For a work-group of the full size. */
   localWords: number;
   /** Without it, the program serves every layout. */
   layout?: SlotLayout;
@@ -36,6 +37,7 @@ const MAX_KEY_WORDS = 288;
 const MAX_FIXED_ACCUMULATORS = 16;
 const MAX_WHOLE_ROW_BYTES = 256;
 const WORD_BYTES = 4;
+const FULL_GROUP = 256;
 /** The kernels' other local memory takes less than this. */
 const RESERVED_LOCAL_BYTES = 1088;
 const SHORT_LOCAL_BYTES = 8 * 1024;
@@ -50,9 +52,11 @@ export const groupPrograms = new ProgramFamily<GroupVariant>({
     ...sweepMacros(variant),
     Bits: 'ulong',
     KEY_ROOM: variant.layout?.keyWords ?? variant.keyRoom,
-    LOCAL_WORDS: variant.localWords,
+    // A program that doesn't fit is built for smaller groups, which must then take less.
+    LOCAL_WORDS: `(${variant.localWords} * GROUP / ${2 * FULL_GROUP} * 2)`,
     REGISTERS,
     CLEARED_VECTORS,
+    LOADS_ONCE: Number(variant.shape?.filter !== 'listOfTests'),
     ...(variant.layout && { ...fixedMacrosOf(variant.layout), ...rowMacrosOf(variant.layout) }),
   }),
   source: (variant) => [

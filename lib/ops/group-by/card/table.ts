@@ -7,7 +7,15 @@ import { fetchRange } from '../../../job/exchange/moves';
 import type { CommandList, Kernels } from '../../../job/job';
 import { uint, ulong, ulongAt } from '../../../job/kernel-types';
 import { policyOf } from '../../../job/policy';
-import { cutInto, narrow, type Piece, piecesOf, scratchRange, type ShardRange, uploadRange } from '../../../job/shards';
+import {
+  cutInto,
+  narrow,
+  type Piece,
+  piecesOf,
+  scratchRange,
+  type ShardRange,
+  uploadRange,
+} from '../../../job/shards';
 import type { Sweep } from '../../../job/sweep';
 import type { KernelArgument } from '../../../native-job';
 import { mostRowsOf } from '../grouping';

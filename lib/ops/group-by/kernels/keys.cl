@@ -4,6 +4,7 @@
 //   FIXED_SIZES                       the Sizes
 //   FOR_EACH_PART, FOR_EACH_ACCUMULATOR  their statement once for each
 //   ROW_WORDS, RowVector              where an element is loaded whole: its words, and the widest load
+//   LOADS_ONCE                        0 if the condition reads the element on its own
 
 #ifdef FIXED_SIZES
 // Compilers unroll a function's loops before they inline it, so the bounds must be literal.
@@ -63,13 +64,13 @@ typedef struct {
   uint words[ROW_WORDS];
 } Row;
 
-// Asks the cache to keep the table rather than this.
-INLINE RowVector load_once(global const RowVector* vector) {
-#if HAS_PTX && ROW_WORDS % 4 == 0
+// Unless a list of tests will read it again, the cache is asked to keep the table rather than this.
+INLINE RowVector load_vector(global const RowVector* vector) {
+#if HAS_PTX && LOADS_ONCE && ROW_WORDS % 4 == 0
   uint x, y, z, w;
   __asm__("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(x), "=r"(y), "=r"(z), "=r"(w) : "l"(vector));
   return (uint4)(x, y, z, w);
-#elif HAS_PTX && ROW_WORDS % 2 == 0
+#elif HAS_PTX && LOADS_ONCE && ROW_WORDS % 2 == 0
   uint x, y;
   __asm__("ld.global.cs.v2.u32 {%0, %1}, [%2];" : "=r"(x), "=r"(y) : "l"(vector));
   return (uint2)(x, y);
@@ -87,7 +88,7 @@ INLINE Row load_row(global const uchar* element, const Plan plan) {
       RowVector whole;
       uint words[sizeof(RowVector) / 4];
     } vector;
-    vector.whole = load_once((global const RowVector*)element + word / width);
+    vector.whole = load_vector((global const RowVector*)element + word / width);
     UNROLL_IF_FIXED for (uint n = 0; n < width; ++n) {
       row.words[word + n] = vector.words[n];
     }

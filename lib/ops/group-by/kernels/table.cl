@@ -88,7 +88,13 @@ INLINE uint copies_for(const uint heat, const uint repeats) {
 }
 
 #define ELEMENT_AT(index) (segment.slab + (index) * plan.sizes.element_bytes)
-#define IS_MATCH(index) matches(ELEMENT_AT(index), segment.selection, tests)
+#define IS_MATCH(row, index) is_match(&row, ELEMENT_AT(index), segment.selection, tests)
+
+INLINE bool is_match(const Row* row, global const uchar* element, const Selection selection,
+                     global const Test* tests) {
+  if (selection.shape.filter != ONE_RANGE) return matches(element, selection, tests);
+  return is_in_range(bits_in(row, selection.shape.tested), selection) != selection.negated;
+}
 
 // Each work-group adds up in local memory the keys that find room there, which the first to come do.
 KERNEL add_elements(SWEEP_PARAMETERS, PLAN_PARAMETERS, TABLE_PARAMETERS) {
@@ -115,7 +121,7 @@ KERNEL add_elements(SWEEP_PARAMETERS, PLAN_PARAMETERS, TABLE_PARAMETERS) {
   for (uint index = segment.begin + item; index < census_end; index += GROUP) {
     const Row row = load_row(ELEMENT_AT(index), plan);
     make_key(key, &row, plan);
-    if (IS_MATCH(index)) atomic_inc(&heat[hash_of(key, plan).x % HEAT_CELLS]);
+    if (IS_MATCH(row, index)) atomic_inc(&heat[hash_of(key, plan).x % HEAT_CELLS]);
   }
   SYNC();
 
@@ -124,9 +130,8 @@ KERNEL add_elements(SWEEP_PARAMETERS, PLAN_PARAMETERS, TABLE_PARAMETERS) {
   Row next = load_row(ELEMENT_AT(min(segment.begin + item, segment.end - 1)), plan);
   for (uint index = segment.begin + item; index < end; index += GROUP) {
     const Row row = next;
-    const bool is_match = IS_MATCH(index);
     next = load_row(ELEMENT_AT(min(index + GROUP, end - 1)), plan);
-    if (!is_match) continue;
+    if (!IS_MATCH(row, index)) continue;
 
     make_key(key, &row, plan);
     const uint2 hash = hash_of(key, plan);
@@ -174,7 +179,7 @@ KERNEL sketch_keys(SWEEP_PARAMETERS, PLAN_PARAMETERS, global uint* registers) {
   uint key[KEY_ROOM + 1];
   for (uint index = segment.begin + get_local_id(0); index < segment.end; index += GROUP) {
     const Row row = load_row(ELEMENT_AT(index), plan);
-    if (!IS_MATCH(index)) continue;
+    if (!IS_MATCH(row, index)) continue;
     make_key(key, &row, plan);
     const uint2 hash = hash_of(key, plan);
     global uint* cell = registers + hash.y % REGISTERS;
