@@ -26,12 +26,13 @@ const MAX_TESTS_IN_BLOCK = 2 ** 16;
 export function* runOnHost<T, P>(
   call: Call,
   { core, span }: { core: ArrayCore<T>; span: Span },
-  { range, predicate }: Selection,
+  { range, predicate, costInBytes = 0 }: Selection,
   loop: HostLoop<P>,
 ): Routine<P> {
   const { card, elementBytes } = range.shard;
   const byTests = MAX_TESTS_IN_BLOCK / Math.max(predicate.tests.length, 1);
-  const blockLength = Math.ceil(Math.min(MAX_BLOCK_BYTES / elementBytes, byTests, range.count));
+  const byBytes = MAX_BLOCK_BYTES / Math.max(elementBytes, costInBytes);
+  const blockLength = Math.ceil(Math.min(byBytes, byTests, range.count));
   const bytes = allocateBytes(blockLength * elementBytes);
   const matches = matcherOf(predicate);
   for (let start = 0; start < range.count && !loop.isSatisfied?.(); start += blockLength) {

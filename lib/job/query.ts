@@ -174,7 +174,7 @@ export class Query<A, P> {
     const job = new Job(this.#definition.name);
     job.use(core, span, 'read');
     const sweeps = selections.map((it, n) => {
-      const length = segmentLengthFor(programs[n], it.range, this.#definition);
+      const length = segmentLengthFor(programs[n], it, this.#definition);
       return new Sweep(job.on(it.range.shard.card), programs[n], it, length);
     });
     const readers = sweeps.map((sweep) => this.#definition.onCard(sweep, args));

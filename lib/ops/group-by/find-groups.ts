@@ -54,7 +54,8 @@ export function* findGroups<T>(
 
   let host: HostTable | undefined;
   for (const selection of selections.filter((it) => !onCards.includes(it))) {
-    yield* runOnHost(call, subject, selection, (host ??= new HostTable(plan)));
+    host ??= new HostTable(plan);
+    yield* runOnHost(call, subject, { ...selection, costInBytes: costOfElement(FIRST_ROOM) }, host);
   }
   if (host && onCards.length === 0) return { count: host.groups, rows: yield* rowsOf(host) };
 

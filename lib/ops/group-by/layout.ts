@@ -56,7 +56,7 @@ export interface SlotLayout {
 export interface GroupPlan {
   readonly grouping: Grouping;
   readonly layout: SlotLayout;
-  /** For each of the layout's parts. The words of one that descends are inverted, but for NaN and null. */
+  /** One for each part. The words of one that descends are inverted, but for NaN and null. */
   readonly keys: readonly { readonly column: KeyColumn; readonly descends: boolean }[];
   /** For each aggregate: what it is computed from, and the count that says if it has a value. */
   readonly sources: readonly { readonly own: Accumulator; readonly count?: Accumulator }[];

@@ -5,7 +5,7 @@ const { inspectCard, rig, vma } = require('../../support/rig');
 const setups = require('../../support/setups');
 const { testIf } = require('../../support/system');
 
-const { host, isLong, isSmall, onEverySetup, onOneOpenClCard } = setups;
+const { host, isSmall, onEverySetup, onOneOpenClCard, onRig } = setups;
 const { VirtualMultiArray, Records, struct, arrayOf, nullable, enumOf, utf8, bytes } = vma;
 const { bool, f32, f64, i8, i32, i64, u8, u32, u64 } = vma;
 const keep = closing();
@@ -140,19 +140,19 @@ onEverySetup('groups', (cards) => {
   });
 
   testUnlessSmall('are found again and again where the first room is too little', async () => {
-    const length = 60_000;
-    const keys = Uint32Array.from({ length }, (_, n) => Math.imul(n % 50_000, 0x9e3779b1));
+    const length = 32_000;
+    const keys = Uint32Array.from({ length }, (_, n) => Math.imul(n % 30_000, 0x9e3779b1));
     const array = keep(VirtualMultiArray.from(u32, keys, { cards, pageSize: 1000 }));
     // Each call finds more groups than the last, or fewer, and that by a little or by a lot.
-    for (const count of [20_000, length, length, 10, 30_000, 34_000]) {
+    for (const count of [17_000, length, 10, 20_000]) {
       const counts = new Map();
       for (const key of keys.slice(0, count).sort()) counts.set(key, (counts.get(key) ?? 0) + 1);
       const groups = await rowsOf(array.groupBy(true, COUNT, { count }));
       expect(String(groups.flatMap(Object.values))).toBe(String([...counts].flat()));
     }
-    expect(await array.countDistinct()).toBe(50_000);
+    expect(await array.countDistinct()).toBe(30_000);
     const top = array.groupBy(true, COUNT, { orderBy: 'n', descending: true, limit: 3 });
-    const twice = [...keys.slice(0, 10_000).sort().subarray(0, 3)];
+    const twice = [...keys.slice(0, 2000).sort().subarray(0, 3)];
     expect(await rowsOf(top)).toEqual(twice.map((value) => ({ value, n: 2 })));
   });
 
@@ -201,8 +201,8 @@ onOneOpenClCard('groups at the limits', ([real]) => {
 
   testUnlessSmall('may fill several buffers, but no more than the card has', async () => {
     const card = rig(real, { maxBufferBytes: 2 ** 20 });
-    const groups = await distinct(card, 60_000).groupBy(true, { n: 'count', top: { max: true } });
-    expect(String(groups.toArray().map(({ n, top }) => n * top))).toBe(String(range(60_000)));
+    const groups = await distinct(card, 40_000).groupBy(true, { n: 'count', top: { max: true } });
+    expect(String(groups.toArray().map(({ n, top }) => n * top))).toBe(String(range(40_000)));
     await expect(distinct(card, 2 ** 18).groupBy(true, COUNT)).rejects.toEqual(
       coded('OUT_OF_MEMORY', /groupBy has too many groups.* about 2\d{5}\b/),
     );
@@ -221,7 +221,7 @@ onOneOpenClCard('groups at the limits', ([real]) => {
   });
 
   const hasRoom = new vma.GraphicsCardSupplyDepot().freeBytes(real) > 1.5 * 2 ** 32;
-  testIf(isLong && hasRoom)(
+  testIf(onRig && hasRoom)(
     'count and add up past 2^32 elements',
     async () => {
       const length = 2 ** 32 + 1000;

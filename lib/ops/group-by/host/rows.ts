@@ -19,7 +19,7 @@ export function* rowsOf(table: HostTable): Routine<Uint8Array> {
     if (start > 0) yield pause();
     const groups = new Uint32Array(count).map((_, n) => start + n);
     writeAggregates(table, groups);
-    runs.push(groups.sort(compare).slice(0, limit));
+    if (limit > 0) runs.push(groups.sort(compare).slice(0, limit));
   }
   while (runs.length > 1) {
     const merged: Uint32Array[] = [];

@@ -68,7 +68,9 @@ typedef struct {
 INLINE RowVector load_vector(global const RowVector* vector) {
 #if HAS_PTX && LOADS_ONCE && ROW_WORDS % 4 == 0
   uint x, y, z, w;
-  __asm__("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(x), "=r"(y), "=r"(z), "=r"(w) : "l"(vector));
+  __asm__("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];"
+          : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+          : "l"(vector));
   return (uint4)(x, y, z, w);
 #elif HAS_PTX && LOADS_ONCE && ROW_WORDS % 2 == 0
   uint x, y;
