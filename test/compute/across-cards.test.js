@@ -199,7 +199,9 @@ onOneOpenClCard('a card without doubles', ([real]) => {
     const term = () =>
       random() < 0.1
         ? random.pick(EXTREMES)
-        : (random.pick([random(), 1, 1.5]) * scale * random.pick([1, -1])) /
+        : (random.pick([random(), random() / 3, random() / 7, 1, 1.5]) *
+            scale *
+            random.pick([1, -1])) /
           2 ** random.pick([0, 1, random.below(56)]);
     return Records.from(codec, [term(), term()]);
   }
@@ -210,7 +212,7 @@ onOneOpenClCard('a card without doubles', ([real]) => {
       const [codec, random] = [vma[name], seededRandom(SEED)];
       const array = keep(new VirtualMultiArray(codec, 2, { cards: [card] }));
       await withoutHostWork(() => Promise.all([array.sum(), array.scan()]));
-      for (const terms of range(20 * ROUNDS, () => randomTerms(codec, random))) {
+      for (const terms of range(50 * ROUNDS, () => randomTerms(codec, random))) {
         const [a, b] = terms;
         array.write(0, terms);
         const [sum] = await Promise.all([array.sum(), array.scan({ inclusive: true })]);
