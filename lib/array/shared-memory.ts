@@ -15,6 +15,15 @@ export function allocateShared(size: number): Uint8Array {
   return whole.subarray(gap, gap + size);
 }
 
+/**
+ * The same, for memory that may never be used. glibc serves less than 32 MiB from its heap, and zeroes
+ * that at once, which stops the event loop for up to 3 ms. More gets fresh pages, which cost nothing yet.
+ */
+export function allocateSharedLazily(size: number): Uint8Array {
+  const isSlowToZero = process.platform === 'linux' && size >= 2 * 2 ** 20;
+  return allocateShared(isSlowToZero ? Math.max(size, 32 * 2 ** 20) : size).subarray(0, size);
+}
+
 export function allocateUnaligned(size: number): Uint8Array {
   try {
     return new Uint8Array(new SharedArrayBuffer(size));

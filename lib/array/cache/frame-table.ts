@@ -1,6 +1,6 @@
 // The cache as JavaScript sees it. native/paging/frame_table.h has the same layout, and the rules.
 import { roundUp } from '../../round-up';
-import { ALIGNMENT, allocateShared } from '../shared-memory';
+import { ALIGNMENT, allocateSharedLazily } from '../shared-memory';
 
 /** Both are shared memory, so they survive `postMessage`. */
 export interface CacheMemory {
@@ -33,7 +33,7 @@ export function allocateCache(frames: number, frameBytes: number, spillBytes: nu
   const hints = 2 ** Math.ceil(Math.log2(frames * HINTS_PER_FRAME));
   const dataBytes = frames * frameBytes + spillBytes;
   const tableStart = roundUp(dataBytes, ALIGNMENT);
-  const whole = allocateShared(tableStart + frames * RECORD_BYTES + hints * 4);
+  const whole = allocateSharedLazily(tableStart + frames * RECORD_BYTES + hints * 4);
   return {
     frames: whole.subarray(0, dataBytes),
     table: whole.subarray(tableStart),
