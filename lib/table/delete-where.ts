@@ -3,7 +3,7 @@
 import { type Call, runCall } from '../array/schedule/call';
 import { resultOf, type Routine } from '../array/schedule/task';
 import { allocateBytes } from '../codec/memory';
-import { compileWhere } from '../job/conditions/compile';
+import { compileDeletion } from '../job/conditions/compile';
 import type { Predicate } from '../job/conditions/predicate';
 import { finding } from '../ops/find/find';
 import type { TableCore } from './core';
@@ -13,7 +13,7 @@ import { COMPARES, EXPECTS_ROW } from './exchange';
 export const rounds = { rows: 2 ** 19, bytes: 32 * 2 ** 20 };
 
 export async function deleteWhere<T>(core: TableCore<T>, where: unknown): Promise<number> {
-  const predicate = compileWhere(core.codec, where);
+  const predicate = compileDeletion(core.codec, where);
   core.checkWritable();
   return runCall({ array: core.schedule, effect: 'writes' }, (call) =>
     removeMatches(core, call, predicate),

@@ -75,6 +75,7 @@ describe('a bad argument', () => {
       [() => table.addMany([1n], Int32Array.of(1, 2), { field: 'hits' }), /deltas\.length/],
       [() => table.updateAsync(1n), /change/],
       [() => table.deleteWhere(), /where|condition/],
+      [() => table.deleteWhere({ id: {} }), /where\.id is empty/],
       [() => table.count({}, { start: 1 }), /no option start/],
       [() => table.setManyAsync(other), /same codec/],
       [() => vma.saveNpy(table, pathOf('no.npy'), { count: 1 }), /no option count/],

@@ -32,8 +32,19 @@ const CONNECTIVES = ['$and', '$or', '$not'];
 const INEQUALITIES = ['lt', 'lte', 'gt', 'gte'];
 
 export function compileWhere(codec: Codec<unknown>, where: unknown): Predicate {
+  return compileWith(new Compiler({ deletes: false }), codec, where);
+}
+
+/**
+ * The same, but a part with nothing in it is refused. It holds for every element, and mostly comes about
+ * by mistake: JSON turns `{ lt: undefined }` into `{}`.
+ */
+export function compileDeletion(codec: Codec<unknown>, where: unknown): Predicate {
+  return compileWith(new Compiler({ deletes: true }), codec, where);
+}
+
+function compileWith(compiler: Compiler, codec: Codec<unknown>, where: unknown): Predicate {
   requireLayout(codec);
-  const compiler = new Compiler();
   const subject = { name: 'where', codec, offset: 0, depth: 0 };
   const first = compiler.where(subject, where, { ifTrue: ACCEPT, ifFalse: REJECT });
   return { tests: compiler.tests, first };
@@ -41,7 +52,12 @@ export function compileWhere(codec: Codec<unknown>, where: unknown): Predicate {
 
 class Compiler {
   readonly tests: Predicate['tests'] = [];
+  readonly #deletes: boolean;
   #parts = 0;
+
+  constructor({ deletes }: { deletes: boolean }) {
+    this.#deletes = deletes;
+  }
 
   where(subject: Subject, where: unknown, exits: Exits): number {
     if (subject.depth > MAX_DEPTH) throw tooLarge(`nests at most ${MAX_DEPTH} deep`);
@@ -60,6 +76,10 @@ class Compiler {
     }
 
     const entries = Object.entries(where);
+    if (this.#deletes && subject.depth > 0 && entries.length === 0) {
+      const message = `${subject.name} is empty, and so holds for every row. To delete all, call deleteWhere({})`;
+      throw codedError('ERR_VMA_INVALID_ARG', message);
+    }
     const bounds = isOrdered(subject) ? entries.filter(([key]) => INEQUALITIES.includes(key)) : [];
     let next = exits.ifTrue;
     for (const [key, operand] of entries.filter((entry) => !bounds.includes(entry)).reverse()) {

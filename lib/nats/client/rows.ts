@@ -10,7 +10,7 @@ import { checkRecords, Records } from '../../codec/records';
 import { packSource } from '../../codec/source';
 import { writerOf } from '../../codec/store';
 import { codedError, outOfRange } from '../../errors';
-import { compileWhere } from '../../job/conditions/compile';
+import { compileDeletion } from '../../job/conditions/compile';
 import type { ScalarField } from '../../job/fields';
 import { memoized } from '../../memoized';
 import { checkDeltas } from '../../ops/add-many/add-many';
@@ -145,7 +145,7 @@ export class Rows {
   }
 
   deleteWhere(condition: unknown): Promise<number> {
-    compileWhere(this.#schema.codec, condition);
+    compileDeletion(this.#schema.codec, condition);
     const where = encodeWithin(this.#schema.room, 'The condition', condition);
     return this.#writeAll(this.#queues.map((_, shard) => [shard, { kind: 'deleteWhere', where }]));
   }

@@ -1,6 +1,6 @@
 // The messages of a shard's log. Each has some writes of one client, in the order made.
 import { codedError, describe } from '../../errors';
-import { compileWhere } from '../../job/conditions/compile';
+import { compileDeletion } from '../../job/conditions/compile';
 import type { ScalarField } from '../../job/fields';
 import { chooseCounter } from '../../ops/add-many/add-many';
 import type { Schema } from '../schema';
@@ -130,7 +130,7 @@ function readWrite(reader: MessageReader): Write {
 
 function checkWrite(write: Write, schema: Schema, shard: number): void {
   if (write.kind === 'deleteWhere')
-    return void compileWhere(schema.codec, decodeValue(write.where));
+    return void compileDeletion(schema.codec, decodeValue(write.where));
   const keys = keysOf(write, schema) as KeyList;
   checkKeys(keys, schema, shard);
   if (
