@@ -79,7 +79,7 @@ test('quantiles between the ends of f64 do not overflow', async () => {
 
 onOneOpenClCard('quantiles', ([real]) => {
   // Oclgrind can't serve two cards at once, and Rusticl counts local memory twice.
-  (onDriver ? test.skip : test).each([
+  (isLong && !onDriver ? test : test.skip).each([
     [
       'a card with smaller groups',
       () => rig(real, { kernelGroupSize: 64, localMemoryBytes: 8192 }),

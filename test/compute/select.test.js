@@ -65,7 +65,7 @@ onEverySetup('select', (cards) => {
     }
   });
 
-  const LENGTH = isSmall ? 2200 : cards[0] === host && !isLong ? 5000 : 40_000;
+  const LENGTH = isSmall ? 2200 : isLong || cards.length > 1 ? 40_000 : 5000;
 
   test.each([
     ['f32', f32, [NaN, -0, 0, -Infinity, Infinity, 1.5, null]],

@@ -34,7 +34,8 @@ const KINDS = [
 onEverySetup('nearestMany', (cards) => {
   if (isSmall && cards.length > 1) return;
 
-  test.each(isSmall ? KINDS.slice(0, 1) : KINDS)('%s of %s × %d', async (metric, item, size) => {
+  const isBrief = isSmall || (!isLong && cards.length > 1);
+  test.each(isBrief ? KINDS.slice(0, 1) : KINDS)('%s of %s × %d', async (metric, item, size) => {
     const random = seededRandom(SEED);
     const vectorOf = () => smallVector(item, size, random);
     const codec = struct({ tenant: u8, vector: arrayOf(vma[item], size) });

@@ -1,12 +1,13 @@
 const { closing, coded, range, seededRandom } = require('../../support/helpers');
 const { vma } = require('../../support/rig');
-const { host, isSmall, onEverySetup, withSlabs } = require('../../support/setups');
+const { host, isLong, isSmall, onEverySetup, withSlabs } = require('../../support/setups');
 const { SCORES } = require('./vectors');
 
 const { VirtualMultiArray, arrayOf, f16, f32, struct, u8 } = vma;
 const keep = closing();
 
 onEverySetup('nearest', (cards) => {
+  if (!isLong && cards.length > 1) return; // many.test.js has several cards.
   test.each([
     ['cosine', 'f16', 72, false],
     ['euclidean', 'f32', 12, false],
@@ -39,7 +40,7 @@ onEverySetup('nearest', (cards) => {
 });
 
 onEverySetup('nearest, at the ends of the range of f32', (cards) => {
-  if (isSmall && cards.length > 1) return;
+  if (!isLong && cards.length > 1) return;
   const DIMENSIONS = 12;
   const SCALES = [1e-44, 1e-39, 1e-30, 1e-20, 1e-10, 1, 1e10, 1e20, 1e30, 2e38];
   const random = seededRandom(5);
