@@ -8,7 +8,7 @@ const { loadNpy, Records, struct, u32 } = require('../../dist');
 const { snapshotPolicy } = require('../../dist/nats/holder/snapshots');
 const { coded, range, ROOT, runNode, temporaryFolder } = require('../support/helpers');
 const { describeWithNats, kill, until } = require('./servers');
-const { allRows, User, watchWarnings, withServer } = require('./tables');
+const { allRows, cards, User, watchWarnings, withServer } = require('./tables');
 
 const pathOf = temporaryFolder();
 const Counter = struct({ id: u32, n: u32 });
@@ -52,7 +52,7 @@ describeWithNats('snapshots', () => {
       '0000000000000003.npy',
       '0000000000000004.npy',
     ]);
-    const saved = await loadNpy(filesOf(table)[1]);
+    const saved = await loadNpy(filesOf(table)[1], { cards });
     expect([...saved].map(({ views }) => views).sort()).toEqual([1, 2, 3, 4]);
     saved.close();
 

@@ -40,7 +40,8 @@ export function hashAt({ bytes, offset, stride, size }: KeyList, index: number):
 }
 
 export function shardAt(keys: KeyList, index: number, shards: number): number {
-  return shards === 1 ? 0 : (hashAt(keys, index) >>> 0) % shards;
+  // With both sides and the result marked as integers, V8 doesn't divide as doubles.
+  return shards === 1 ? 0 : ((hashAt(keys, index) >>> 0) % (shards >>> 0)) | 0;
 }
 
 /** A key as a string, for a Map or a Set. */

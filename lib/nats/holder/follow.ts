@@ -17,6 +17,8 @@ const PULLED_MESSAGES = 32;
 const HEARTBEAT_MILLIS = 500;
 const SILENCE_MILLIS = 3 * HEARTBEAT_MILLIS;
 const RETRY_MILLIS = 100;
+/** A server that has just become the leader may still be storing the log's last messages. */
+const NEW_LEADER_MILLIS = 1000;
 /** After this, the server removes the consumer of a holder that has died. */
 const ABANDONED_NANOS = 30e9;
 
@@ -74,7 +76,11 @@ export class Follower {
     const { manager } = this.#logs;
     const { sequence } = this.#offered;
     const start = Math.max(sequence, 1);
-    const { first, last } = await this.#logs.read(shard);
+    let { first, last } = await this.#logs.read(shard);
+    if (last < sequence) {
+      await sleep(NEW_LEADER_MILLIS);
+      ({ first, last } = await this.#logs.read(shard));
+    }
     if (first > start) throw this.#gap(`begins at ${first}, and message ${start} is needed`);
     if (last < sequence) throw this.#gap(`ends at ${last}, before message ${sequence}`);
 
