@@ -1,17 +1,18 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { VirtualMultiArray } from 'virtual-multi-array';
+import { VirtualTable } from 'virtual-multi-array';
 import type { Job, Receipt } from './counters';
-import { Features } from './features';
+import { User } from './features';
 
-const users = VirtualMultiArray.attach(Features, workerData);
+const users = VirtualTable.attach<User, 'id'>(User, workerData);
 
 async function count({ ticket, events }: Job): Promise<Receipt> {
   try {
-    // Each update is atomic, whatever the other threads do to the same user.
+    // Each addition is atomic, whatever the other threads do. An unknown user gets a row of zeros.
     await Promise.all(
-      events.map(({ id, kind }) =>
-        users.updateAsync(id, (it) => ({ ...it, [kind]: it[kind] + 1 })),
-      ),
+      (['views', 'clicks'] as const).map((field) => {
+        const ids = events.filter(({ kind }) => kind === field).map(({ id }) => id);
+        return users.addMany(ids, 1, { field });
+      }),
     );
     return { ticket };
   } catch (error) {

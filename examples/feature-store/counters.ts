@@ -1,8 +1,8 @@
-// Worker threads that count events in the shared array.
+// Worker threads that count events in the shared table.
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import type { SharedHandle } from 'virtual-multi-array';
-import type { Features, UserEvent } from './features';
+import type { SharedTableHandle } from 'virtual-multi-array';
+import type { User, UserEvent } from './features';
 
 export interface Job {
   ticket: number;
@@ -19,7 +19,7 @@ export class Counters {
   readonly #waiting = new Map<number, (error?: Error) => void>();
   #tickets = 0;
 
-  constructor(handle: SharedHandle<Features>, threads: number) {
+  constructor(handle: SharedTableHandle<User, 'id'>, threads: number) {
     this.#workers = Array.from({ length: threads }, () =>
       new Worker(join(__dirname, 'counter-worker.js'), { workerData: handle }).on(
         'message',

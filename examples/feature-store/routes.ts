@@ -1,79 +1,84 @@
-// The service's HTTP side.
+// The service's HTTP side. The lookups of all requests that arrive in one turn of the event loop
+// become one batch.
+import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, RequestListener } from 'node:http';
-import type { Stats, VirtualMultiArray } from 'virtual-multi-array';
 import type { Counters } from './counters';
-import type { Features, UserEvent } from './features';
+import type { Tables, User } from './features';
+import { checkEvent, checkId, checkTaste, checkToken, readList, Refusal } from './requests';
 
-const MAX_BODY_BYTES = 2 ** 20;
+/** It gets the part of the path that its route's `*` stands for. */
+type Handler = (name: string, request: IncomingMessage) => Promise<object | string>;
 
-class Refusal extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
+function toJson(user: User | undefined): object {
+  if (!user) throw new Refusal(404, 'There is no such user');
+  return { ...user, id: String(user.id), taste: [...user.taste] };
 }
 
-async function readList(request: IncomingMessage): Promise<unknown[]> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request)
-    if ((size += chunk.length) <= MAX_BODY_BYTES) chunks.push(chunk);
-  if (size > MAX_BODY_BYTES) throw new Refusal(413, 'The body is over 1 MiB');
-  try {
-    const list: unknown = JSON.parse(Buffer.concat(chunks).toString());
-    if (Array.isArray(list)) return list;
-  } catch {
-    // Text that isn't JSON gets the same answer as JSON that isn't an array.
-  }
-  throw new Refusal(400, 'The body must be a JSON array');
+function metricsOf(tables: Tables): string {
+  const lines = (['users', 'sessions'] as const).flatMap((table) => {
+    const stats = tables[table].stats();
+    const metrics = {
+      rows: stats.size,
+      resident_bytes: stats.residentBytes,
+      found_total: stats.found,
+      not_found_total: stats.notFound,
+      pending_calls: stats.pendingCalls,
+    };
+    return Object.entries(metrics).map(
+      ([name, value]) => `vma_${name}{table="${table}"} ${value}\n`,
+    );
+  });
+  return lines.sort().join('');
 }
 
-function metricsOf(stats: Stats): string {
-  const metrics = {
-    cache_hits_total: stats.hits,
-    cache_misses_total: stats.misses,
-    cache_evictions_total: stats.evictions,
-    cache_bytes: stats.cacheBytes,
-    pending_calls: stats.pendingCalls,
-    uploaded_bytes_total: stats.bytesToCards,
-    downloaded_bytes_total: stats.bytesFromCards,
-  };
-  return Object.entries(metrics)
-    .map(([name, value]) => `vma_${name} ${value}\n`)
-    .join('');
-}
+export function routes(tables: Tables, counters: Counters, sessionMillis: number): RequestListener {
+  const { users, sessions } = tables;
+  const handlers: Record<string, Handler> = {
+    'GET /users/*': async (id) => toJson(await users.getAsync(checkId(id))),
 
-export function routes(users: VirtualMultiArray<Features>, counters: Counters): RequestListener {
-  const toJson = (user: Features): object => ({ ...user, taste: [...user.taste] });
+    // The counts stay, although other threads are adding to them.
+    async 'PUT /users/*'(name, request) {
+      const [id, taste] = [checkId(name), checkTaste(await readList(request))];
+      return toJson(
+        await users.updateAsync(id, (old) => ({ id, views: 0, clicks: 0, ...old, taste })),
+      );
+    },
 
-  function checkId(id: unknown): number {
-    if (typeof id === 'number' && Number.isInteger(id) && id >= 0 && id < users.length) return id;
-    throw new Refusal(400, `An id is an integer below ${users.length}`);
-  }
+    'DELETE /users/*': async (id) => ({ deleted: await users.deleteAsync(checkId(id)) }),
 
-  function checkEvent(event: unknown): UserEvent {
-    const { id, kind } = Object(event);
-    if (kind !== 'views' && kind !== 'clicks') throw new Refusal(400, 'A kind is views or clicks');
-    return { id: checkId(id), kind };
-  }
+    async 'POST /lookup'(_, request) {
+      const { found, records } = await users.getManyAsync((await readList(request)).map(checkId));
+      return Array.from(records, (user, n) => (found[n] ? toJson(user) : null));
+    },
 
-  async function answer(request: IncomingMessage): Promise<object | string> {
-    const route = `${request.method} ${request.url}`;
-    // The lookups of all requests that arrive in one turn of the event loop become one gather.
-    const [, id] = /^GET \/users\/(\d+)$/.exec(route) ?? [];
-    if (id) return toJson(await users.getAsync(checkId(Number(id))));
-    if (route === 'POST /lookup') {
-      return Array.from(await users.getManyAsync((await readList(request)).map(checkId)), toJson);
-    }
-    if (route === 'POST /events') {
+    async 'POST /events'(_, request) {
       const events = (await readList(request)).map(checkEvent);
       await counters.count(events);
       return { counted: events.length };
-    }
-    if (route === 'GET /metrics') return metricsOf(users.stats());
-    throw new Refusal(404, 'There are GET /users/ID, POST /lookup, POST /events and GET /metrics');
+    },
+
+    async 'POST /login/*'(id) {
+      const [token, expires] = [randomUUID(), Date.now() + sessionMillis];
+      await sessions.setAsync({ token: checkToken(token), user: checkId(id), expires });
+      return { token, expires };
+    },
+
+    // The timer only frees the room. A session ends at its time.
+    async 'GET /sessions/*'(token) {
+      const session = await sessions.getAsync(checkToken(token));
+      if (!session || session.expires < Date.now())
+        throw new Refusal(404, 'There is no such session');
+      return toJson(await users.getAsync(session.user));
+    },
+
+    'GET /metrics': async () => metricsOf(tables),
+  };
+
+  async function answer(request: IncomingMessage): Promise<object | string> {
+    const [, folder, name] = /^(\/[a-z]+)(?:\/([^/]+))?$/.exec(request.url ?? '') ?? [];
+    const handler = handlers[`${request.method} ${folder}${name ? '/*' : ''}`];
+    if (!handler) throw new Refusal(404, `There are ${Object.keys(handlers).join(', ')}`);
+    return handler(name, request);
   }
 
   return async (request, response) => {
