@@ -11,8 +11,8 @@ interface Work<A extends unknown[], R = void> {
   (rows: ArrayHandle, ...args: [...A, Done<R>]): Ticket;
 }
 
-/** Null for the host card, and for a card that has no channels. */
-export type TableKernels = [program: ProgramHandle, groupSize: number, slabs: number] | null;
+/** A launch takes the build with the fewest slabs that will do. The host card needs none. */
+export type TableKernels = [program: ProgramHandle, groupSize: number, slabs: number][];
 
 /** The rows of one instant. */
 export interface TableInstant {
@@ -31,6 +31,16 @@ export interface TableCounters {
 /** Without a target, a lookup only says which keys have rows. */
 type Lookup = [keys: Uint8Array, found: Uint8Array, target: Uint8Array | undefined];
 
+/** `Exchange` in native/table/contents.h explains these. */
+export type ExchangeArguments = [
+  steps: Uint8Array,
+  expected: Uint8Array,
+  desired: Uint8Array,
+  parts: [start: number, count: number][],
+  isWhole: boolean,
+  taken: Uint8Array,
+];
+
 export interface TableCalls {
   /** Both say whether the table has waiting kernels. It ends with the last of the rows' handles. */
   createTable(
@@ -48,21 +58,11 @@ export interface TableCalls {
   lookUpKeys: Work<Lookup>;
   /** For one key. False unless a waiting kernel has answered. */
   tryToLookUpKey(rows: ArrayHandle, ...lookup: Lookup): boolean;
-  /** With `written`, known keys get their rows, and a 1 there, even where the new ones don't fit. */
-  putRows: Work<[source: Uint8Array, written: Uint8Array | undefined]>;
+  putRows: Work<[source: Uint8Array]>;
   removeKeys: Work<[keys: Uint8Array], number>;
   /** One delta may stand for all. */
   addToKeys: Work<[keys: Uint8Array, fieldOffset: number, fieldBytes: number, deltas: Uint8Array]>;
-  /** `Exchange` in native/table/contents.h explains these. */
-  exchangeRows: Work<
-    [
-      steps: Uint8Array,
-      expected: Uint8Array,
-      desired: Uint8Array,
-      parts: [start: number, count: number][],
-      taken: Uint8Array,
-    ]
-  >;
+  exchangeRows: Work<ExchangeArguments>;
   reserveRows: Work<[count: number]>;
 
   /** Keeps writes off for `patienceMillis` at most. Without a callback it never waits for one. */

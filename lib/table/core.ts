@@ -49,7 +49,7 @@ export class TableCore<T> {
     const rows = createRows(codec, settings);
     try {
       const kernels = rows.cards.map((card, n) =>
-        rows.memMult[n] > 0 ? kernelsFor(card, key.size, rows.slabLengths[n] * codec.size) : null,
+        rows.memMult[n] > 0 ? kernelsFor(card, key.size, rows.slabLengths[n] * codec.size) : [],
       );
       const hash = getRandomValues(new BigUint64Array(2));
       hash[1] = hashing.probeMask;

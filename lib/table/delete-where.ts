@@ -12,6 +12,9 @@ import { COMPARES, EXPECTS_ROW } from './exchange';
 /** What one round takes at most from each card. The first bounds its turn of the event loop. */
 export const rounds = { rows: 2 ** 19, bytes: 32 * 2 ** 20 };
 
+/** The list of matches then fits in what a full table leaves free. */
+const CARD_BYTES_PER_MATCH = 512;
+
 export async function deleteWhere<T>(core: TableCore<T>, where: unknown): Promise<number> {
   const predicate = compileDeletion(core.codec, where);
   core.checkWritable();
@@ -22,7 +25,8 @@ export async function deleteWhere<T>(core: TableCore<T>, where: unknown): Promis
 
 function* removeMatches<T>(core: TableCore<T>, call: Call, predicate: Predicate): Routine<number> {
   const { addon, handle, atRest, codec } = core;
-  const limit = Math.min(rounds.rows, Math.ceil(rounds.bytes / codec.size));
+  const byScratch = core.rows.cards.map(({ memoryBytes }) => memoryBytes / CARD_BYTES_PER_MATCH);
+  const limit = Math.ceil(Math.min(rounds.rows, rounds.bytes / codec.size, ...byScratch));
   const parts = partsTestedBy(predicate);
   let mostRounds = Infinity;
   let mayBeMore = true;
@@ -47,7 +51,9 @@ function* removeMatches<T>(core: TableCore<T>, call: Call, predicate: Predicate)
     const steps = allocateBytes(count).fill(COMPARES | EXPECTS_ROW);
     const taken = allocateBytes(count);
     yield* resultOf(
-      call.submit((done) => addon.exchangeRows(handle, steps, rows, rows, parts, taken, done)),
+      call.submit((done) =>
+        addon.exchangeRows(handle, steps, rows, rows, parts, false, taken, done),
+      ),
     );
     for (let n = 0; n < count; n++) removed += taken[n];
   }

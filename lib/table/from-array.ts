@@ -65,9 +65,7 @@ function* copyRows<T>(core: TableCore<T>, call: Call, copy: Copy<T>): Routine<vo
     }
     yield* resultOf(call.submit((done) => addon.reserveRows(handle, missing, done)));
   }
-  yield* forEachBlock((rows) =>
-    resultOf(call.submit((done) => addon.putRows(handle, rows, undefined, done))),
-  );
+  yield* forEachBlock((rows) => resultOf(call.submit((done) => addon.putRows(handle, rows, done))));
 }
 
 function* countFound<T>(core: TableCore<T>, call: Call, rows: Uint8Array): Routine<number> {

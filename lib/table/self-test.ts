@@ -47,7 +47,7 @@ export function passesTrial(card: Card, kernels: TableKernels, keyBytes: number)
     // The second batch repeats keys, and makes the index grow.
     for (const keys of [all.slice(0, 12), all.map((n) => (7 * n) % 60)]) {
       const counterOf = (_key: number, n: number): bigint => 0xffff_ff00n + BigInt(n);
-      addon.putRows(handle, pack(keys, counterOf), undefined);
+      addon.putRows(handle, pack(keys, counterOf));
       keys.forEach((key, n) => counters.set(key, counterOf(key, n)));
     }
     if (!isAsExpected()) return false;

@@ -51,7 +51,7 @@ export class SingleRows<T> {
     core.checkWritable();
     const scratch = this.withRow(row);
     core.schedule.admit(true);
-    core.addon.putRows(core.handle, scratch.row, undefined);
+    core.addon.putRows(core.handle, scratch.row);
     this.giveBack(scratch);
   }
 

@@ -57,7 +57,7 @@ export function setMany<T>(core: TableCore<T>, rows: PackedSource): void {
   reportBatch(core.rows, 'setMany', rows.length, () => {
     const bytes = keptFromCallbacks(core, rows, true);
     core.schedule.admit(true);
-    core.addon.putRows(core.handle, bytes, undefined);
+    core.addon.putRows(core.handle, bytes);
   });
 }
 
@@ -99,9 +99,7 @@ export function setManyLater<T>(core: TableCore<T>, rows: PackedSource): Promise
     const { addon, handle, codec, key } = core;
     const loan = copyIfBorrowed(core, 'rows', codec, rows, isSteady(rows.bytes));
     const tags = (): ElementSet => core.tagsOf(loan.bytes, codec.size, key.offset);
-    return writeLater(core, loan, tags, (done) =>
-      addon.putRows(handle, loan.bytes, undefined, done),
-    );
+    return writeLater(core, loan, tags, (done) => addon.putRows(handle, loan.bytes, done));
   });
 }
 

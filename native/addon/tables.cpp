@@ -66,14 +66,18 @@ table::RowFormat toFormat(const Call& call, u64 rowBytes) {
           static_cast<u32>(keyBytes)};
 }
 
-/// From null, or from [program, groupSize, slabs].
-table::Kernels toKernels(Napi::Value value, const Card& card) {
-  if (value.IsNull()) return {};
-  const std::vector<Napi::Value> parts = toList(value);
-  require(parts.size() == 3, "a program and two counts");
-  const ProgramHandle& handle = unwrap<ProgramHandle>(parts[0]);
-  require(handle.card == &card && toCount(parts[1]) > 0, "a program for this card");
-  return {handle.program, toCount(parts[1]), toCount(parts[2])};
+/// From a list of [program, groupSize, slabs].
+table::Kernels toKernels(Napi::Value builds, const Card& card) {
+  table::Kernels kernels;
+  for (const Napi::Value build : toList(builds)) {
+    const std::vector<Napi::Value> parts = toList(build);
+    require(parts.size() == 3, "a program and two counts");
+    const ProgramHandle& handle = unwrap<ProgramHandle>(parts[0]);
+    require(handle.card == &card && toCount(parts[1]) > 0, "a program for this card");
+    kernels.push_back({handle.program, toCount(parts[1]), toCount(parts[2])});
+  }
+  std::ranges::sort(kernels, {}, &table::Build::slabs);
+  return kernels;
 }
 
 /// (rows, keyOffset, keyBytes, [seed, mask], kernels, lowLatency) → whether it has waiting kernels
@@ -163,13 +167,12 @@ Napi::Value write(const Call& call, u64 callback, const Items& keys,
                     std::move(makeResult));
 }
 
-/// (rows, source, written?, callback?)
+/// (rows, source, callback?)
 Napi::Value putRows(const Call& call) {
   const Items rows = rowsIn(call, 1);
-  const Bytes written = optionalBytes(call[2]);
   const auto pin = PinnedRegion::find(toBytes(call[1]));
-  return write(call, 3, rows.keys(tableIn(call).format()),
-               [rows, written, pin](Contents& contents) { contents.put(rows, written); });
+  return write(call, 2, rows.keys(tableIn(call).format()),
+               [rows, pin](Contents& contents) { contents.put(rows); });
 }
 
 /// (rows, keys, callback?) → how many rows it removed
@@ -196,11 +199,11 @@ Napi::Value addToKeys(const Call& call) {
   return write(call, 5, keys, [=](Contents& contents) { contents.add(keys, field, deltas); });
 }
 
-/// (rows, steps, expected, desired, parts, taken, callback?). A part is [start, count].
+/// (rows, steps, expected, desired, parts, isWhole, taken, callback?). A part is [start, count].
 Napi::Value exchangeRows(const Call& call) {
   const table::RowFormat& format = tableIn(call).format();
-  table::Exchange exchange{
-      toBytes(call[1]), rowsIn(call, 2), rowsIn(call, 3), {}, toBytes(call[5])};
+  table::Exchange exchange{toBytes(call[1]), rowsIn(call, 2), rowsIn(call, 3), {},
+                           toFlag(call[5]),  toBytes(call[6])};
   const u64 count = exchange.steps.size();
   require(exchange.expected.count == count && exchange.desired.count == count &&
               exchange.taken.size() == count,
@@ -211,7 +214,7 @@ Napi::Value exchangeRows(const Call& call) {
             "a part of a row");
     exchange.parts.push_back({toCount(span[0]), toCount(span[0]) + toCount(span[1])});
   }
-  return write(call, 6, exchange.desired.keys(format),
+  return write(call, 7, exchange.desired.keys(format),
                [exchange](Contents& contents) { contents.exchange(exchange); });
 }
 

@@ -12,7 +12,7 @@ namespace {
 using Scratch = Workbench::Scratch;
 
 /// Small enough that the host and the link overlap within a batch of a million.
-constexpr u64 kMostKeysInChunk = 256 * kKiB;
+constexpr u64 kMostKeyBytesInChunk = 2 * kMiB;
 /// Up to here a lookup is one launch, which finds its keys in mapped memory.
 constexpr u64 kMostKeysInShortBatch = 4096;
 /// The host copies so many bytes out of mapped memory sooner than the driver accepts a copy.
@@ -80,6 +80,7 @@ class CardPartition final : public Partition {
   CardPartition(Shard& rows, const RowFormat& format, Kernels kernels)
       : Partition(rows, format),
         kernels_(std::move(kernels)),
+        smallestGroup_(std::ranges::min(kernels_, {}, &Build::groupSize).groupSize),
         lengthOnCard_(card().device()->allocate(kLengthBytes)) {
     runOn(card().store(),
           [&](Workbench& bench) { bench.stream().zero(*lengthOnCard_, kLengthBytes); });
@@ -87,12 +88,15 @@ class CardPartition final : public Partition {
 
   void lookUp(Workbench& bench, const Items& keys, Selection selection,
               const Answer& answer) override {
+    if (selection.count == 1 && answer.kind != Answer::Values::RowNumbers) {
+      return lookUpByCopies(bench, keys, selection.positionOf(0), answer);
+    }
     const u64 valueBytes = answer.valueBytes(format());
     const bool isDirect =
         valueBytes > 0 && selection.isRun() && isPinned(answer.values.data(), answer.values.size());
     const u64 stagedBytes = keys.bytes + 1 + (isDirect ? 0 : valueBytes);
     const u64 chunkSize =
-        std::min({bench.slotBytes() / stagedBytes, kMostKeysInChunk,
+        std::min({bench.slotBytes() / stagedBytes, kMostKeyBytesInChunk / keys.bytes,
                   bench.scratchBytes(Scratch::Values) / std::max<u64>(valueBytes, 1)});
 
     const bool isShort = bench.isForShortWork() &&
@@ -146,10 +150,10 @@ class CardPartition final : public Partition {
   void checkReach(u64 rowCapacity, Storage* newIndex) override {
     const Shard& next = newIndex != nullptr ? newIndex->shards().front() : index();
     const u64 slabs = divideUp(rowCapacity, rows().slabLength()) + next.slabs().buffers.size();
-    if (slabs <= kernels_.slabs) return;
+    if (slabs <= kernels_.back().slabs) return;
     throw Error(Code::OutOfMemory, "The table doesn't fit on its cards:\n  " + card().info().name +
                                        ": " + std::to_string(slabs) + " buffers needed, and " +
-                                       std::to_string(kernels_.slabs) + " fit in a launch");
+                                       std::to_string(kernels_.back().slabs) + " fit in a launch");
   }
 
  private:
@@ -191,8 +195,9 @@ class CardPartition final : public Partition {
       const Batch batch = batchOf(chunk.size(), keys.bytes);
       Buffer& workspace = matchKeys(bench, batch, items, 2);
       launch(stream, "remove_entries", batch, {&workspace, lengthOnCard_.get()});
-      stream.launch(*kernels_.program, "list_holes",
-                    std::array<KernelArgument, 2>{byValue(batch), &workspace}, gridFor(batch));
+      const Build& build = kernels_.front();
+      const std::array<KernelArgument, 2> arguments{byValue(batch), &workspace};
+      stream.launch(*build.program, "list_holes", arguments, gridFor(build, batch));
       launch(stream, "fill_holes", batch, {&workspace, lengthOnCard_.get()});
     });
   }
@@ -202,7 +207,7 @@ class CardPartition final : public Partition {
     const u64 most = kRowsIndexedPerUnit * card().info().computeUnits;
     for (u64 first = 0; first < length(); first += most) {
       const Batch batch{.count = narrow(std::min(most, length() - first)),
-                        .itemsPerGroup = narrow(kernels_.groupSize),
+                        .itemsPerGroup = narrow(smallestGroup_),
                         .firstRow = narrow(first)};
       launchWith(index, bench.stream(), "index_rows", batch, {});
       bench.finish();
@@ -257,15 +262,15 @@ class CardPartition final : public Partition {
   }
 
   Batch batchOf(u64 count, u64 itemBytes) const {
-    const u64 items = std::clamp<u64>(kMostBytesInGroup / format().rowBytes, 1, kernels_.groupSize);
+    const u64 items = std::clamp<u64>(kMostBytesInGroup / format().rowBytes, 1, smallestGroup_);
     return {.count = narrow(count),
             .itemBytes = narrow(itemBytes),
             .itemsPerGroup = narrow(std::min(items, count)),
             .setSlots = narrow(std::bit_ceil(std::max<u64>(2 * count, 4)))};
   }
 
-  Grid gridFor(const Batch& batch) const {
-    return {divideUp(batch.count, batch.itemsPerGroup), kernels_.groupSize};
+  static Grid gridFor(const Build& build, const Batch& batch) {
+    return {divideUp(batch.count, batch.itemsPerGroup), build.groupSize};
   }
 
   void launch(Stream& stream, const char* kernel, const Batch& batch,
@@ -286,16 +291,18 @@ class CardPartition final : public Partition {
                         narrow(index.slabLength()),
                         narrow(rows().slabs().buffers.size())};
     const std::vector<Buffer*> slabs = slabsOf(rows(), index);
+    const Build& build = *std::ranges::lower_bound(kernels_, slabs.size(), {}, &Build::slabs);
     std::vector<KernelArgument> arguments;
-    arguments.reserve(kernels_.slabs + 2 + buffers.size());
+    arguments.reserve(build.slabs + 2 + buffers.size());
     arguments.assign(slabs.begin(), slabs.end());
-    arguments.resize(kernels_.slabs, kNoBuffer);
+    arguments.resize(build.slabs, kNoBuffer);
     arguments.insert(arguments.end(), {byValue(layout), byValue(batch)});
     arguments.insert(arguments.end(), buffers.begin(), buffers.end());
-    stream.launch(*kernels_.program, kernel, arguments, gridFor(batch));
+    stream.launch(*build.program, kernel, arguments, gridFor(build, batch));
   }
 
   const Kernels kernels_;
+  const u64 smallestGroup_;
   /// The kernel that changes the rows changes this too, so it is right whichever command fails.
   const std::unique_ptr<Buffer> lengthOnCard_;
 };

@@ -31,7 +31,7 @@ Contents::Contents(std::shared_ptr<PagedArray> rows, const RowFormat& format,
     if (placement().channelsOf(shard.number()).empty()) continue;
     Kernels& own = kernels[shard.number()];
     const bool isHost = shard.card().info().kind == DeviceKind::Host;
-    require(isHost || own.program, "a program for each card that runs kernels");
+    require(isHost || !own.empty(), "a program for each card that runs kernels");
     partitions_.push_back(isHost ? makeHostPartition(shard, format_)
                                  : makeCardPartition(shard, format_, std::move(own)));
     known = partitions_.back().get();
@@ -75,9 +75,10 @@ bool Contents::isDamaged() const {
   return std::ranges::any_of(partitions_, &Partition::isDamaged);
 }
 
-void Contents::put(const Items& rows, Bytes written) {
-  require(written.empty() || written.size() == rows.count, "a flag for each row");
-  putBatch(batchOf(rows.keys(format_)), rows, written);
+void Contents::put(const Items& rows) {
+  const KeyBatch batch = batchOf(rows.keys(format_));
+  makeRoomFor(batch);
+  putBatch(batch, rows);
 }
 
 void Contents::add(const Items& keys, algorithms::Field field, const Items& deltas) {
@@ -101,7 +102,6 @@ u64 Contents::remove(const Items& keys) {
   return removed;
 }
 
-// The removals come first, since they make room.
 void Contents::exchange(const Exchange& exchange) {
   const Items keys = exchange.desired.keys(format_);
   std::vector<u32> compared;
@@ -120,11 +120,17 @@ void Contents::exchange(const Exchange& exchange) {
       continue;
     (exchange.has(position, Exchange::kSets) ? set : removed).push_back(position);
   }
+  if (exchange.isWhole && removed.size() + set.size() < keys.count) return;
+
+  const KeyBatch setting = batchOf(keys, set);
+  makeRoomFor(setting);
   removeBatch(batchOf(keys, removed));
-  for (const u32 position : removed) {
-    exchange.taken[position] = std::byte{1};
+  putBatch(setting, exchange.desired);
+  for (const std::vector<u32>* positions : {&removed, &set}) {
+    for (const u32 position : *positions) {
+      exchange.taken[position] = std::byte{1};
+    }
   }
-  putBatch(batchOf(keys, std::move(set)), exchange.desired, exchange.taken);
 }
 
 void Contents::repair() {
@@ -150,37 +156,10 @@ KeyBatch Contents::batchOf(const Items& keys, std::vector<u32> chosen) const {
   return {format_, placement(), keys, std::move(chosen)};
 }
 
-void Contents::putBatch(const KeyBatch& batch, const Items& rows, Bytes written) {
-  const auto forEachPosition = [&](auto visit) {
-    for (const auto& partition : partitions_) {
-      const Selection own = batch.on(partition->rows().number());
-      for (u64 n = 0; n < own.count; ++n) {
-        visit(static_cast<u32>(own.positionOf(n)));
-      }
-    }
-  };
-  const auto store = [&](const KeyBatch& part) {
-    preserve(part, false);
-    write(part, rows.bytes,
-          [&](Partition& it, Workbench& bench, Selection own) { it.put(bench, rows, own); });
-  };
-  try {
-    makeRoomFor(batch);
-  } catch (const Error& error) {
-    if (written.empty() || error.code() != Code::OutOfMemory) throw;
-    const std::vector<std::byte> found = lookUp(batch);
-    std::vector<u32> known;
-    forEachPosition([&](u32 position) {
-      if (isSet(found[position])) known.push_back(position);
-    });
-    store(batchOf(batch.keys(), known));
-    for (const u32 position : known) {
-      written[position] = std::byte{1};
-    }
-    throw;
-  }
-  store(batch);
-  if (!written.empty()) forEachPosition([&](u32 position) { written[position] = std::byte{1}; });
+void Contents::putBatch(const KeyBatch& batch, const Items& rows) {
+  preserve(batch, false);
+  write(batch, rows.bytes,
+        [&](Partition& it, Workbench& bench, Selection own) { it.put(bench, rows, own); });
 }
 
 void Contents::removeBatch(const KeyBatch& batch) {

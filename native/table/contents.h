@@ -20,6 +20,8 @@ struct Exchange {
   Items desired;
   /// The bytes of a row that are compared.
   std::vector<Range> parts;
+  /// No step is taken unless all can be.
+  bool isWhole = false;
   /// One byte for each key, which becomes 1 when its step has been taken.
   Bytes taken;
 
@@ -49,9 +51,7 @@ class Contents : Immovable {
   std::vector<u64> lengths() const;
   bool isDamaged() const;
 
-  /// With `written`, a byte for each row, the rows of known keys are written even where the new
-  /// ones don't fit, and get a 1 there.
-  void put(const Items& rows, Bytes written = {});
+  void put(const Items& rows);
   void add(const Items& keys, algorithms::Field field, const Items& deltas);
   /// Returns how many rows it removed.
   u64 remove(const Items& keys);
@@ -67,7 +67,8 @@ class Contents : Immovable {
   using Work = std::function<void(Partition&, Workbench&, Selection)>;
 
   KeyBatch batchOf(const Items& keys, std::vector<u32> chosen) const;
-  void putBatch(const KeyBatch& batch, const Items& rows, Bytes written);
+  /// There must be room.
+  void putBatch(const KeyBatch& batch, const Items& rows);
   void removeBatch(const KeyBatch& batch);
   void write(const KeyBatch& batch, u64 itemBytes, const Work& work);
   /// Returns the answer's `found`.

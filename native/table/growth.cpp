@@ -11,6 +11,7 @@ namespace {
 
 /// What an index grows by, in sixteenths. Each is tried where the one before doesn't fit.
 constexpr std::array<u64, 4> kIndexGrowths{16, 4, 1, 0};
+constexpr u64 kMostBytesLeftFree = 128 * kMiB;
 /// Telling new keys apart is slow, so past this many they are taken to differ, unless that fails.
 constexpr u64 kMostKeysToldApart = 4096;
 
@@ -80,7 +81,19 @@ void Contents::reserve(u64 count) {
   growTo(wanted);
 }
 
+// A full table must still be able to run the query of a `deleteWhere`, so it leaves some VRAM free.
 void Contents::growTo(const Lengths& lengths) {
+  const auto fits = [&](const std::unique_ptr<Partition>& partition) {
+    return lengths[partition->rows().number()] <= partition->capacity();
+  };
+  if (std::ranges::all_of(partitions_, fits)) return;
+  std::vector<Demand> margins;
+  for (const auto& partition : partitions_) {
+    Card& card = partition->card();
+    if (std::ranges::count(margins, &card, &Demand::card) > 0) continue;
+    margins.push_back({&card, std::min(kMostBytesLeftFree, card.info().memoryBytes / 16)});
+  }
+  const Admission margin(margins, "The table");
   for (const u64 growth : kIndexGrowths) {
     try {
       growTo(lengths, growth);

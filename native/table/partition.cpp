@@ -72,6 +72,36 @@ std::optional<bool> Partition::tryToLookUp(const std::byte* key, Bytes row) {
   return isFound;
 }
 
+void Partition::lookUpByCopies(Workbench& bench, const Items& keys, u64 position,
+                               const Answer& answer) {
+  const auto fetch = [&](Shard& shard, u64 element, u64 size) {
+    const std::byte* staged = nullptr;
+    const auto issue = [&](u64 /*chunk*/, Bytes slot) {
+      require(size <= slot.size(), "a row that fits the card's buffers");
+      shard.read(bench.stream(), Range{element, element + 1}.times(size), slot.data());
+    };
+    bench.pipeline(1, issue, [&](u64 /*chunk*/, Bytes slot) { staged = slot.data(); });
+    return staged;
+  };
+  Bucket bucket{};
+  const auto bucketAt = [&](u64 number) -> const Bucket& {
+    std::memcpy(&bucket, fetch(index(), number, sizeof bucket), sizeof bucket);
+    return bucket;
+  };
+  const std::byte* key = keys.at(position);
+  const u64 valueBytes = answer.valueBytes(format_);
+  const Bytes value = answer.values.subspan(position * valueBytes, valueBytes);
+  const auto hasKey = [&](u32 number) {
+    const std::byte* row = fetch(rows_, number, format_.rowBytes);
+    if (std::memcmp(row + format_.keyOffset, key, keys.bytes) != 0) return false;
+    std::copy_n(row, value.size(), value.begin());
+    return true;
+  };
+  const bool isFound = Probe(format_, key, buckets_).findRow(bucketAt, hasKey) != kNoRow;
+  answer.found[position] = std::byte{isFound};
+  if (!isFound) std::ranges::fill(value, std::byte{0});
+}
+
 bool Partition::useWaitingKernel() {
   wantsWaitingKernel_ = format_.rowBytes <= WaitingKernel::kMostBytes && card().hasWaitingKernel();
   if (wantsWaitingKernel_) lastRow_.resize(format_.rowBytes);

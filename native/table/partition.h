@@ -26,13 +26,16 @@ struct Answer {
   }
 };
 
-/// The program of lib/table/kernels/, built for one card.
-struct Kernels {
+/// A build of lib/table/kernels/ for one card.
+struct Build {
   std::shared_ptr<Program> program;
   u64 groupSize = 1;
   /// That each kernel takes as arguments, for rows and index together.
   u64 slabs = 0;
 };
+
+/// Ascending by their slabs, each of which makes a launch slower. The host card has none.
+using Kernels = std::vector<Build>;
 
 /// One card's part of a table: its rows, which lie densely at the start of a shard, and their
 /// index. The methods that take a workbench run in a task on that card, and are done when they
@@ -87,6 +90,9 @@ class Partition : Immovable {
   const RowFormat& format() const { return format_; }
   Shard& index() const { return index_->shards().front(); }
   void setLength(u64 length) { length_ = length; }
+
+  /// For one key. Its two copies take no longer than a launch, and wait for no other kernel.
+  void lookUpByCopies(Workbench& bench, const Items& keys, u64 position, const Answer& answer);
 
   virtual void putRows(Workbench& bench, const Items& rows, Selection selection) = 0;
   virtual void addToRows(Workbench& bench, const Items& keys, Selection selection,

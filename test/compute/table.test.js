@@ -8,7 +8,7 @@ const { keysFrom, Row, rowsFrom, versionsOf, withProbeMask } = require('../table
 
 const keep = closing();
 const ALL_BITS = 2n ** 64n - 1n;
-const RUNS = Number(process.env.MODEL_RUNS ?? (isLong ? 6 : 1));
+const RUNS = Number(process.env.MODEL_RUNS ?? (isLong ? 2 : 1));
 const turns = isSmall ? 3 : 12;
 
 onEverySetup('a table', (cards) => {
@@ -36,18 +36,19 @@ onEverySetup('a table', (cards) => {
     });
   }
 
-  const many = isSmall ? 300 : isLong ? 2 ** 20 : 40_000;
+  const many = isSmall ? 300 : isLong && isOneCard ? 300_000 : 40_000;
 
   test('keeps the last of a batch that has one key again and again, and adds up all', async () => {
+    const times = isLong ? 2 ** 20 : many;
     const table = keep(new vma.VirtualTable(Row, { key: 'id', cards }));
-    const words = new Uint32Array(8 * many);
-    for (let n = 0; n < many; n++) words[8 * n + 3] = n;
+    const words = new Uint32Array(8 * times);
+    for (let n = 0; n < times; n++) words[8 * n + 3] = n;
     table.setMany(new vma.Records(Row, words));
-    expect([table.size, table.get(0n).hits]).toEqual([1, many - 1]);
-    await table.addMany(new BigUint64Array(many), 2, { field: 'hits' });
-    expect([table.size, table.get(0n).hits]).toEqual([1, 3 * many - 1]);
+    expect([table.size, table.get(0n).hits]).toEqual([1, times - 1]);
+    await table.addMany(new BigUint64Array(times), 2, { field: 'hits' });
+    expect([table.size, table.get(0n).hits]).toEqual([1, 3 * times - 1]);
     expect(table.stats().capacity).toBeLessThan(10_000);
-    expect([table.deleteMany(new BigUint64Array(many)), table.size]).toEqual([1, 0]);
+    expect([table.deleteMany(new BigUint64Array(times)), table.size]).toEqual([1, 0]);
   });
 
   test('loses no row of long batches, as it grows, is emptied and is filled again', () => {

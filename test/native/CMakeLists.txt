@@ -10,7 +10,8 @@ add_executable(vma-native-tests
   paged_array_test.cpp
   placement_test.cpp
   rigged_device.cpp
-  snapshot_test.cpp)
+  snapshot_test.cpp
+  table_test.cpp)
 target_link_libraries(vma-native-tests PRIVATE vma_engine GTest::gmock GTest::gtest_main)
 target_compile_options(vma-native-tests PRIVATE -Wno-missing-field-initializers)
 target_include_directories(vma-native-tests SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})

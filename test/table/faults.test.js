@@ -107,7 +107,7 @@ describe.each([
         expect(error).toEqual(full);
       }
     }
-    expect(size * Row.size).toBeGreaterThan(0.6 * 2 ** 20 * cards.length);
+    expect(size * Row.size).toBeGreaterThan(0.55 * 2 ** 20 * cards.length);
 
     expect(() => table.setMany(rowsFrom(size - 500, 1000, 2))).toThrow(full);
     await expect(table.addMany(keysFrom(size - 5, 50), 1, { field: 'hits' })).rejects.toEqual(full);
@@ -122,9 +122,45 @@ describe.each([
     await Promise.all([known, expect(unknown).rejects.toEqual(full)]);
     expect(versionsOf(table, keysFrom(0, 2))).toEqual([4, 3]);
 
+    await expect(table.setManyAsync(rowsFrom(size - 1, 40, 6))).rejects.toEqual(full);
+    expect(table.get(BigInt(size - 1)).version).toBe(3);
+
+    // The calls of one turn fare as they would one by one.
+    const newKey = BigInt(size);
+    const outcomes = await Promise.allSettled([
+      table.setAsync(rowsFrom(size, 1).get(0)),
+      table.hasAsync(newKey),
+      table.deleteManyAsync(keysFrom(2000, 100)),
+      table.setAsync(rowsFrom(size, 1).get(0)),
+      table.setManyAsync(rowsFrom(size + 1, 500)),
+      table.deleteAsync(newKey),
+    ]);
+    expect(outcomes.map(({ value, reason }) => reason ?? value)).toEqual([
+      full,
+      false,
+      100,
+      undefined,
+      full,
+      true,
+    ]);
+
     expect(table.deleteMany(keysFrom(0, 2000))).toBe(2000);
     table.setMany(rowsFrom(size, 500, 5));
     expect(versionsOf(table, keysFrom(size - 1, 3))).toEqual([3, 5, 5]);
+  });
+});
+
+onOneOpenClCard('a table that has filled its card', ([real]) => {
+  test('has left room for the kernels of deleteWhere', async () => {
+    const table = tableOn([rig(real, { memoryBytes: 2 ** 22, hasVram: isLong })]);
+    for (let step = 4096; step >= 1; step /= 8) {
+      expect(() => {
+        for (;;) table.setMany(rowsFrom(table.size, step));
+      }).toThrow(coded('OUT_OF_MEMORY'));
+    }
+    const { size } = table;
+    expect(await table.deleteWhere({ id: { gte: 10n } })).toBe(size - 10);
+    expect(versionsOf(table, keysFrom(9, 2))).toEqual([1, 0]);
   });
 });
 
@@ -140,10 +176,12 @@ onOneOpenClCard('a lookup', ([real]) => {
       expect(await table.getAsync(0n)).toEqual(rowsFrom(0, 1, count).get(0));
     }
     // On a busy machine, the waiting kernel may be late for some.
-    const { launches } = inspectCard(card);
     let lookups = 0;
-    do expect(table.get(BigInt(2 + (lookups % 2000))).version).toBe(3000);
-    while (inspectCard(card).launches - launches === ++lookups && lookups < 20_000);
+    let calls;
+    do {
+      ({ calls } = inspectCard(card));
+      expect(table.get(BigInt(2 + (lookups % 2000))).version).toBe(3000);
+    } while (inspectCard(card).calls > calls && ++lookups < 20_000);
     expect(lookups).toBeLessThan(20_000);
   });
 });
@@ -151,7 +189,7 @@ onOneOpenClCard('a lookup', ([real]) => {
 describe.each([false, true])('with shared: %s, a lookup', (shared) => {
   test('waits neither for a query, nor for the write of another key behind it', async () => {
     // The host's queries fetch their blocks over the slow link, and lookups don't.
-    const table = tableOn([rig(host, { latencyMicros: 40_000 })], { shared });
+    const table = tableOn([rig(host, { bytesPerSecond: 4e6 })], { shared });
     table.setMany(rowsFrom(0, 40_000));
     const ended = [];
     const note = (name, promise) => promise.then((result) => ended.push(name) && result);

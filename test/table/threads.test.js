@@ -101,6 +101,24 @@ test('deleteWhere leaves a row whose tested field is changed meanwhile, and no o
   jest.restoreAllMocks();
 });
 
+test('when an update loses a race, no later call of its turn lands before it', async () => {
+  const table = sharedOn([host]);
+  const other = keep(VirtualTable.attach(Row, table.share()));
+  table.setMany(rowsFrom(0, 2));
+  const seen = [];
+  function addHit(row) {
+    seen.push(other.has(5n));
+    if (seen.length <= 2) other.set({ ...row, hits: 100 * seen.length });
+    return { ...row, hits: row.hits + 1 };
+  }
+  await Promise.all([
+    table.updateAsync(0n, addHit),
+    table.setAsync(rowsFrom(5, 1).get(0)),
+    table.updateAsync(1n, (row) => ({ ...row, hits: table.get(0n).hits })),
+  ]);
+  expect([seen, other.get(0n).hits, other.get(1n).hits]).toEqual([[false, false, false], 201, 201]);
+});
+
 test('a handle opens only its own table, and only while some thread has that open', () => {
   const table = sharedOn([host]);
   const handle = structuredClone(table.share());

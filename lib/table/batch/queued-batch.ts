@@ -1,11 +1,11 @@
 import { Call } from '../../array/schedule/call';
 import { runningTurn } from '../../array/schedule/call-queue';
 import { AWAKE_MILLIS } from '../../array/schedule/submission';
-import { Latch, type Routine } from '../../array/schedule/task';
+import { Latch, resultOf, type Routine } from '../../array/schedule/task';
 import type { TableCore } from '../core';
 import { tagOf } from '../key';
 import { Batch, type Request } from './batch';
-import { replay } from './replay';
+import { isLackOfRoom, replay } from './replay';
 import type { Slots } from './slots';
 
 /**
@@ -73,30 +73,29 @@ export class QueuedBatch<T> extends Batch<T> {
     }
   }
 
-  *#travel(call: Call): Routine<Promise<void> | void> {
+  *#travel(call: Call): Routine<Promise<void>> {
     yield this.#departure;
     this.#hasLeft = true;
     const { count } = this.slots;
     if (this.#gets === count) return this.lookUp(call).then(() => this.deliver());
-    if (this.#sets === count) return this.#put(call).then(() => this.deliver());
-    yield* replay(this.core, call, this.slots);
+    if (this.#sets < count || !(yield* this.#tryToPut(call))) {
+      const counts = this.requests.map((request) => request.count);
+      yield* replay({ core: this.core, call, slots: this.slots }, counts);
+    }
     // The answers may run a user's codec, which is not to happen in the queue.
     return Promise.resolve().then(() => this.deliver());
   }
 
-  /** On a full card, only the new keys fail. */
-  async #put(call: Call): Promise<void> {
+  /** False if they don't all fit. Nothing has changed then. */
+  *#tryToPut(call: Call): Routine<boolean> {
     const { addon, handle } = this.core;
-    const { slots } = this;
-    const rows = slots.rowsAt(0, slots.count);
-    const written = slots.found.subarray(0, slots.count);
+    const rows = this.slots.rowsAt(0, this.slots.count);
     try {
-      await call.submit((done) => addon.putRows(handle, rows, written, done), 'writes').toPromise();
+      yield* resultOf(call.submit((done) => addon.putRows(handle, rows, done), 'writes'));
+      return true;
     } catch (error) {
-      slots.fail(
-        [...written.keys()].filter((slot) => written[slot] === 0),
-        error,
-      );
+      if (isLackOfRoom(error)) return false;
+      throw error;
     }
   }
 }

@@ -1,6 +1,6 @@
 // Runs a batch whose steps depend on one another. The rows are fetched, the steps are taken on those
-// copies, and what has changed is written back, for each key only if its row is still as it was
-// found. The steps of the other keys are then taken again.
+// copies, and what has changed is written back as a whole. That fails if another thread has changed
+// one of those rows, or if they don't fit. The calls are then tried again in order, fewer at a time.
 import type { Call } from '../../array/schedule/call';
 import { OWN_CALLS } from '../../array/schedule/call-queue';
 import { resultOf, type Routine } from '../../array/schedule/task';
@@ -8,131 +8,134 @@ import { atOffset, readerOf } from '../../codec/definition';
 import { allocateBytes, viewOf } from '../../codec/memory';
 import { within } from '../../codec/misfit';
 import { storerOf } from '../../codec/store';
-import { codedError, describe } from '../../errors';
-import type { TableCalls } from '../../native-table';
+import { type CodedError, codedError, describe } from '../../errors';
+import type { ExchangeArguments } from '../../native-table';
 import type { TableCore } from '../core';
 import { COMPARES, EXPECTS_ROW, SETS } from '../exchange';
 import type { Slots, Update } from './slots';
+
+interface Trip<T> {
+  readonly core: TableCore<T>;
+  readonly call: Call;
+  readonly slots: Slots<T>;
+}
 
 /** One key's steps since it was last stored. */
 interface History {
   /** Among the fetched keys and rows. */
   readonly number: number;
-  slots: number[];
-  hasRow: boolean;
+  firstSlot: number | undefined;
   /** The slot whose row is the newest, if any has been written. */
   lastWrite: number | undefined;
+  hasRow: boolean;
   isChanged: boolean;
-  /** Its row is no longer known, so its further steps are left for the next round. */
-  isStale: boolean;
 }
 
-type ExchangeArguments =
-  Parameters<TableCalls['exchangeRows']> extends [unknown, ...infer A, unknown] ? A : never;
+/** Why a round has ended early. */
+type Setback = 'lost a race' | { error: unknown };
 
-export function* replay<T>(core: TableCore<T>, call: Call, slots: Slots<T>): Routine<void> {
+export function isLackOfRoom(error: unknown): boolean {
+  const { code } = error as CodedError;
+  return code === 'ERR_VMA_OUT_OF_MEMORY' || code === 'ERR_VMA_OUT_OF_RANGE';
+}
+
+/** `counts` has the number of slots of each call. */
+export function* replay<T>(trip: Trip<T>, counts: readonly number[]): Routine<void> {
+  const { core, slots } = trip;
   const { offset, size } = core.key;
   slots.steps.forEach((step, slot) => {
     if (step === 'set') slots.keysAt(slot).set(slots.rowsAt(slot).subarray(offset, offset + size));
   });
-  for (let left = [...slots.steps.keys()]; left.length > 0;) {
-    left = yield* new Round(core, call, slots, left).run();
+  const starts = [0];
+  counts.forEach((count, n) => starts.push(starts[n] + count));
+
+  for (let first = 0, most = counts.length; first < counts.length;) {
+    const end = Math.min(first + most, counts.length);
+    const round = new Round(trip, starts[first], starts[end]);
+    const setback = yield* round.run();
+    while (starts[first] < round.firstUnstored) first++;
+    const mayPassAlone =
+      typeof setback === 'object' && isLackOfRoom(setback.error) && end - first > 1;
+    if (setback === 'lost a race' || mayPassAlone) {
+      for (let slot = starts[first]; slot < starts[end]; slot++) slots.failures.delete(slot);
+      most = Math.ceil((end - first) / 2);
+      continue;
+    }
+    for (let slot = starts[first]; slot < starts[end]; slot++) slots.fail([slot], setback?.error);
+    first = end;
+    most = Math.min(2 * most, counts.length);
   }
 }
 
+/** One try at the slots from `first` up to `end`. */
 class Round<T> {
-  readonly #core: TableCore<T>;
-  readonly #call: Call;
-  readonly #slots: Slots<T>;
-  readonly #group: number[];
-  /** For each slot of the group, and for each key. */
-  readonly #historyOf: History[];
-  readonly #histories: History[] = [];
+  firstUnstored: number;
+  readonly #trip: Trip<T>;
+  readonly #first: number;
+  /** For each slot, and for each key. */
+  readonly #historyOf: History[] = [];
+  readonly #histories: History[];
   /** For each key, what the table has as far as is known. */
   readonly #keys: Uint8Array;
   readonly #found: Uint8Array;
   readonly #rows: Uint8Array;
-  readonly #left: number[] = [];
+  #setback: Setback | undefined;
 
-  constructor(core: TableCore<T>, call: Call, slots: Slots<T>, group: number[]) {
-    this.#core = core;
-    this.#call = call;
-    this.#slots = slots;
-    this.#group = group;
-    const { keyBytes, rowBytes } = slots;
-    const text = Buffer.from(slots.keys.buffer).toString('latin1', 0, slots.count * keyBytes);
+  constructor(trip: Trip<T>, first: number, end: number) {
+    this.#trip = trip;
+    this.#first = this.firstUnstored = first;
+    const { keys, keyBytes, rowBytes } = trip.slots;
+    const text = Buffer.from(keys.buffer).toString('latin1', first * keyBytes, end * keyBytes);
     const byKey = new Map<string, History>();
-    this.#historyOf = group.map((slot) => {
-      const key = text.slice(slot * keyBytes, (slot + 1) * keyBytes);
-      if (!byKey.has(key)) byKey.set(key, this.#addHistory());
-      return byKey.get(key) as History;
-    });
+    for (let at = 0; at < text.length; at += keyBytes) {
+      const key = text.slice(at, at + keyBytes);
+      const history = byKey.get(key) ?? {
+        number: byKey.size,
+        firstSlot: undefined,
+        lastWrite: undefined,
+        hasRow: false,
+        isChanged: false,
+      };
+      byKey.set(key, history);
+      this.#historyOf.push(history);
+    }
+    this.#histories = [...byKey.values()];
     this.#keys = Buffer.from([...byKey.keys()].join(''), 'latin1');
     this.#found = allocateBytes(byKey.size);
     this.#rows = allocateBytes(byKey.size * rowBytes);
   }
 
-  /** Returns the slots that are left, in order. */
-  *run(): Routine<number[]> {
-    const { addon, handle } = this.#core;
+  *run(): Routine<Setback | undefined> {
+    const { core, call } = this.#trip;
+    const { addon, handle } = core;
+    const fetched = [this.#keys, this.#found, this.#rows] as const;
     try {
-      yield* resultOf(
-        this.#call.submit(
-          (done) => addon.lookUpKeys(handle, this.#keys, this.#found, this.#rows, done),
-          'reads',
-        ),
-      );
-    } catch (error) {
-      this.#slots.fail(this.#group, error);
-      return [];
-    }
-    for (const history of this.#histories) history.hasRow = this.#found[history.number] === 1;
+      yield* resultOf(call.submit((done) => addon.lookUpKeys(handle, ...fetched, done), 'reads'));
+      for (const history of this.#histories) history.hasRow = this.#found[history.number] === 1;
 
-    for (const [n, slot] of this.#group.entries()) {
-      const hasMadeCalls = this.#takeStep(slot, this.#historyOf[n]);
-      if (hasMadeCalls) yield OWN_CALLS;
-    }
-    const { args, settle } = this.#planExchange();
-    try {
+      for (const [n, history] of this.#historyOf.entries()) {
+        const slot = this.#first + n;
+        const step = this.#trip.slots.steps[slot];
+        if (typeof step === 'object' && this.#runCallback(slot, step, history)) yield OWN_CALLS;
+        if (this.#setback) return this.#setback;
+        this.#takeStep(slot, history);
+      }
+      const { args, settle } = this.#planExchange(this.#first + this.#historyOf.length);
       if (args[0].length > 0) {
-        yield* resultOf(
-          this.#call.submit((done) => addon.exchangeRows(handle, ...args, done), 'writes'),
-        );
+        yield* resultOf(call.submit((done) => addon.exchangeRows(handle, ...args, done), 'writes'));
       }
       settle();
+      return this.#setback;
     } catch (error) {
-      settle({ error });
+      return { error };
     }
-    return this.#left.sort((a, b) => a - b);
   }
 
-  #addHistory(): History {
-    const history: History = {
-      number: this.#histories.length,
-      slots: [],
-      hasRow: false,
-      lastWrite: undefined,
-      isChanged: false,
-      isStale: false,
-    };
-    this.#histories.push(history);
-    return history;
-  }
-
-  /** Says whether a callback has made calls on the table. */
-  #takeStep(slot: number, history: History): boolean {
-    const slots = this.#slots;
+  /** An update's callback has run. */
+  #takeStep(slot: number, history: History): void {
+    const { slots } = this.#trip;
     const step = slots.steps[slot];
-    let hasMadeCalls = false;
-    if (typeof step === 'object' && !history.isStale) {
-      hasMadeCalls = this.#runCallback(slot, step, history);
-    }
-    if (history.isStale) {
-      slots.failures.delete(slot);
-      this.#left.push(slot);
-      return hasMadeCalls;
-    }
-    history.slots.push(slot);
+    history.firstSlot ??= slot;
     if (step === 'get' || step === 'delete') slots.found[slot] = Number(history.hasRow);
     if (step === 'get') {
       if (history.hasRow) slots.rowsAt(slot).set(this.#newestRow(history));
@@ -143,22 +146,21 @@ class Round<T> {
       history.hasRow = hasRow;
       history.lastWrite = slot;
     }
-    return hasMadeCalls;
   }
 
-  /** A read that the callback makes must see the steps before it, so those are then stored first. */
+  /** Says whether it has made calls on the table. Those must see the steps before it. */
   #runCallback(slot: number, update: Update<T>, history: History): boolean {
-    const core = this.#core;
+    const { core, slots } = this.#trip;
     let hasMadeCalls = false;
     core.schedule.beforeCallFromCallback = () => {
       hasMadeCalls = true;
-      this.#storeNow();
+      this.#storeUpTo(slot);
     };
     core.isInsideUpdate = true;
     try {
       update.context.runInAsyncScope(this.#change, this, slot, update, history);
     } catch (error) {
-      this.#slots.fail([slot], error);
+      slots.fail([slot], error);
     } finally {
       core.isInsideUpdate = false;
       core.schedule.beforeCallFromCallback = undefined;
@@ -167,8 +169,8 @@ class Round<T> {
   }
 
   #change(slot: number, { change }: Update<T>, history: History): void {
-    const { codec, key } = this.#core;
-    const slots = this.#slots;
+    const { core, slots } = this.#trip;
+    const { codec, key } = core;
     const row = change(
       history.hasRow ? readerOf(codec)(viewOf(this.#newestRow(history)), 0) : undefined,
     );
@@ -184,67 +186,59 @@ class Round<T> {
     const [before, after] = [slots.keysAt(slot), newKey].map((bytes) =>
       describe(key.codec.decode(viewOf(bytes), 0)),
     );
-    throw codedError(
-      'ERR_VMA_INVALID_ARG',
-      `An update must keep the key ${before}, not make it ${after}`,
-    );
+    const message = `An update must keep the key ${before}, not make it ${after}`;
+    throw codedError('ERR_VMA_INVALID_ARG', message);
   }
 
   #fetchedRow({ number }: History): Uint8Array {
-    const { rowBytes } = this.#slots;
+    const { rowBytes } = this.#trip.slots;
     return this.#rows.subarray(number * rowBytes, (number + 1) * rowBytes);
   }
 
   #newestRow(history: History): Uint8Array {
     const { lastWrite } = history;
-    return lastWrite === undefined ? this.#fetchedRow(history) : this.#slots.rowsAt(lastWrite);
+    return lastWrite === undefined ? this.#fetchedRow(history) : this.#trip.slots.rowsAt(lastWrite);
   }
 
-  #storeNow(): void {
-    const { addon, handle, schedule } = this.#core;
-    const { args, settle } = this.#planExchange();
+  #storeUpTo(end: number): void {
+    const { addon, handle, schedule } = this.#trip.core;
     try {
+      const { args, settle } = this.#planExchange(end);
       schedule.sendReads();
       if (args[0].length > 0) addon.exchangeRows(handle, ...args);
       settle();
     } catch (error) {
-      settle({ error });
+      this.#setback = { error };
     }
   }
 
-  /** `settle` is to be called when the exchange has ended. */
-  #planExchange(): { args: ExchangeArguments; settle: (failure?: { error: unknown }) => void } {
-    const slots = this.#slots;
+  /** For the steps before `end`. `settle` is to be called when the exchange has ended. */
+  #planExchange(end: number): { args: ExchangeArguments; settle: () => void } {
+    const { core, slots } = this.#trip;
     const { rowBytes } = slots;
     const changed = this.#histories.filter(({ isChanged }) => isChanged);
     const [steps, taken] = [allocateBytes(changed.length), allocateBytes(changed.length)];
     const [expected, desired] = [0, 1].map(() => allocateBytes(changed.length * rowBytes));
     changed.forEach((history, n) => {
-      const [first] = history.slots;
+      const firstSlot = history.firstSlot as number;
       steps[n] = history.hasRow ? SETS : 0;
-      if (slots.steps[first] !== 'set') steps[n] |= COMPARES;
+      if (slots.steps[firstSlot] !== 'set') steps[n] |= COMPARES;
       if (this.#found[history.number] === 1) steps[n] |= EXPECTS_ROW;
       expected.set(this.#fetchedRow(history), n * rowBytes);
       if (history.hasRow) desired.set(this.#newestRow(history), n * rowBytes);
-      else desired.set(slots.keysAt(first), n * rowBytes + this.#core.key.offset);
+      else desired.set(slots.keysAt(firstSlot), n * rowBytes + core.key.offset);
     });
 
-    const settle = (failure?: { error: unknown }): void => {
-      changed.forEach((history, n) => {
+    const settle = (): void => {
+      if (taken[0] === 0) return void (this.#setback = 'lost a race');
+      this.firstUnstored = end;
+      for (const history of changed) {
+        this.#found[history.number] = Number(history.hasRow);
+        if (history.hasRow) this.#fetchedRow(history).set(this.#newestRow(history));
         history.isChanged = false;
-        history.isStale = taken[n] === 0;
-        if (!history.isStale) {
-          this.#found[history.number] = Number(history.hasRow);
-          if (history.hasRow) this.#fetchedRow(history).set(this.#newestRow(history));
-        } else if (failure) {
-          slots.fail(history.slots, failure.error);
-        } else {
-          for (const slot of history.slots) slots.failures.delete(slot);
-          this.#left.push(...history.slots);
-        }
-      });
-      for (const history of this.#histories) history.slots = [];
+        history.firstSlot = undefined;
+      }
     };
-    return { args: [steps, expected, desired, [[0, rowBytes]], taken], settle };
+    return { args: [steps, expected, desired, [[0, rowBytes]], true, taken], settle };
   }
 }

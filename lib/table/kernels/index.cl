@@ -36,10 +36,11 @@ typedef struct {
 
 // Begins a kernel. Choosing among a hundred arguments at each access would take longer than the
 // access.
-#define OPEN_TABLE(table)                      \
-  global uchar* local slabs[SLABS];            \
-  if (get_local_id(0) == 0) NOTE_SLABS(slabs); \
-  SYNC();                                      \
+#define OPEN_TABLE(table)                                                                       \
+  global uchar* local slabs[SLABS];                                                             \
+  const uint slab_count = layout.first_index_slab + layout.buckets / layout.buckets_per_slab + 1; \
+  if (get_local_id(0) == 0) NOTE_SLABS(slabs, slab_count);                                      \
+  SYNC();                                                                                       \
   const Table table = {layout, slabs}
 
 INLINE global uchar* row_at(const Table table, const uint row) {
@@ -58,7 +59,13 @@ typedef struct {
   uint words[KEY_WORDS];
 } Key;
 
-#define FOR_EACH_KEY_WORD UNROLL for (uint word = 0; word < KEY_WORDS; ++word)
+// Unrolled, a short key stays in registers. A long one would only swell the program.
+#if KEY_WORDS <= 16
+#define UNROLL_KEY UNROLL
+#else
+#define UNROLL_KEY
+#endif
+#define FOR_EACH_KEY_WORD UNROLL_KEY for (uint word = 0; word < KEY_WORDS; ++word)
 
 INLINE Key load_key(const Table table, global const uchar* at) {
   const uint bytes = table.layout.key_bytes;
@@ -95,7 +102,7 @@ INLINE ulong mix_bits(ulong bits) {
 
 INLINE ulong hash_of(const Table table, const Key key) {
   ulong hash = table.layout.seed;
-  UNROLL for (uint word = 0; word < KEY_WORDS; word += 2) {
+  UNROLL_KEY for (uint word = 0; word < KEY_WORDS; word += 2) {
     const ulong piece = key.words[word] | (ulong)key.words[word + 1] << 32;
     if (4 * word < table.layout.key_bytes) hash = mix_bits(hash ^ piece);
   }
