@@ -168,8 +168,16 @@ describeWithNats("a shard's holders", () => {
       { kind: 'deleteWhere', where: Buffer.from('process.exit()') },
       { kind: 'deleteWhere', where: Buffer.from('{"__proto__":{}}') },
       { kind: 'deleteWhere', where: encodeValue(undefined) },
+      { kind: 'deleteWhere', where: encodeValue({ views: {} }) },
       { kind: 'deleteWhere', where: deep },
     ];
+    const none = new Uint8Array();
+    const empty = [
+      { kind: 'set', rows: none },
+      { kind: 'delete', keys: none },
+      { ...addOne(own), keys: none, deltas: none },
+    ];
+    await append(message(empty));
     const whole = message([good]);
     const damaged = [0, 11, 30, 50, whole.length - 1].map((length) => whole.subarray(0, length));
     const others = [Uint8Array.of(2, ...whole.subarray(1)), wireOf(table, 3).message([good])];
@@ -181,7 +189,7 @@ describeWithNats("a shard's holders", () => {
     await users.setAsync(user(own));
     expect(await users.count()).toBe(1);
     expect(warnings).toEqual([
-      expect.stringMatching(/skips message 1 .* part of a key or of a row/),
+      expect.stringMatching(/skips message 2 .* part of a key or of a row/),
     ]);
   });
 

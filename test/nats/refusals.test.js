@@ -28,6 +28,7 @@ describeWithNats('a remote table', () => {
       [() => users.addMany([1n], 1, { field: 'score' }), 'INVALID_ARG'],
       [() => users.addMany([1n], new Int32Array(2), { field: 'views' }), 'OUT_OF_RANGE'],
       [() => users.deleteWhere(), 'INVALID_ARG'],
+      [() => users.deleteWhere({ views: {} }), 'INVALID_ARG'],
       [() => users.deleteWhere({ nothing: 1 }), 'INVALID_ARG'],
       [() => users.deleteWhere({ id: { in: ids(2000) } }), 'OUT_OF_RANGE'],
       [() => users.updateAsync(1n, 5), 'INVALID_ARG'],

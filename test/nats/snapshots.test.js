@@ -146,6 +146,26 @@ describeWithNats('snapshots', () => {
     await expect(table.serve()).rejects.toEqual(coded('FILE_FORMAT', /another message 1/));
   });
 
+  test('let holders and clients go on after the log has lost its last writes', async () => {
+    const table = newTable({ snapshots: pathOf() });
+    await withSnapshots(table, 2);
+    const users = await table.connect({ timeout: 1500 });
+    const { streams } = await jetstreamManager(table.connection);
+    const { config } = await streams.info(`vma_${table.shape.name}_0`);
+    const { subject, data } = await streams.getMessage(config.name, { seq: 1 });
+    await streams.delete(config.name);
+    await streams.add(config);
+    await jetstream(table.connection).publish(subject, data);
+
+    await expect(table.serve()).rejects.toEqual(coded('FILE_FORMAT', /move the snapshots/));
+    for (const extension of ['.npy', '.json']) fs.rmSync(filesOf(table, extension)[1]);
+    await table.serve();
+    await expect(users.count()).rejects.toEqual(
+      coded('UNAVAILABLE', /lost writes: its log ends at 1/),
+    );
+    expect(await viewsOf(users)).toEqual([1]);
+  });
+
   function serveInProcess({ shape, nats }) {
     const file = pathOf(`${shape.name}.js`);
     const source = `

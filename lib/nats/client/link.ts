@@ -8,7 +8,9 @@ import { decodeReply, encodeRequest, PATIENCE_MILLIS } from '../format/requests'
 import type { Reply, Request } from '../format/requests';
 import { cursorSubject, requestSubject } from '../format/subjects';
 import { decodeValue } from '../format/values';
+import type { Logs } from '../logs';
 import { describeShard, type Schema } from '../schema';
+import { within } from '../within';
 
 export interface Attempts {
   /** By `performance.now()`. */
@@ -31,15 +33,11 @@ export class Link {
   readonly timeout: number;
   /** The highest sequence number that this client has seen. No holder that is behind it answers. */
   seen: number;
+  readonly #logs: Logs;
 
-  constructor(
-    connection: NatsConnection,
-    schema: Schema,
-    shard: number,
-    timeout: number,
-    seen: number,
-  ) {
-    this.connection = connection;
+  constructor(logs: Logs, schema: Schema, shard: number, timeout: number, seen: number) {
+    this.#logs = logs;
+    this.connection = logs.connection;
     this.schema = schema;
     this.shard = shard;
     this.timeout = timeout;
@@ -74,6 +72,7 @@ export class Link {
       let attempts = 0;
       let hasEnded = false;
       let lastError: unknown;
+      let wasPutOff = false;
 
       const end = (settle: () => void): void => {
         hasEnded = true;
@@ -85,6 +84,7 @@ export class Link {
         if (!hasEnded) timer = setTimeout(send, Math.min(millis, deadline - performance.now()));
       };
       const onReply = (reply: Reply, attempt: number): void => {
+        wasPutOff ||= reply.status === 'retry';
         if (hasEnded && !subject && reply.status === 'more')
           this.tell(this.cursorOf(reply), 'release');
         else if (reply.status === 'refused') end(() => reject(errorOf(reply)));
@@ -100,7 +100,9 @@ export class Link {
         const timeout = Math.ceil(deadline - performance.now());
         if (isOver?.()) return end(() => resolve(undefined));
         if (timeout <= 0 || this.connection.isClosed()) {
-          return end(() => reject(this.timedOut(lastError)));
+          const error = this.timedOut(lastError);
+          const loss = wasPutOff && !subject ? this.#noticeLoss(request.position) : undefined;
+          return end(async () => reject((await loss) ?? error));
         }
         const attempt = ++attempts;
         this.connection
@@ -134,6 +136,16 @@ export class Link {
 
   unavailable(problem: string, cause?: unknown): Error {
     return unavailable(`S${this.title.slice(1)} ${problem}`, cause);
+  }
+
+  /** No holder will ever reach a position that the log has lost, as it can in a power cut. */
+  async #noticeLoss(position: number): Promise<Error | undefined> {
+    const log = await within(SILENCE_MILLIS.most, this.#logs.read(this.shard)).catch(
+      () => undefined,
+    );
+    if (!log || log.last >= position) return undefined;
+    if (this.seen >= position) this.seen = log.last;
+    return this.unavailable(`has lost writes: its log ends at ${log.last}, and had ${position}`);
   }
 
   #noted(reply: Reply): Reply {

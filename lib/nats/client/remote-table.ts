@@ -70,7 +70,7 @@ export async function connect(
   const queues = Array.from({ length: shards }, (_, shard) => {
     // From the start, a client sees every write that resolved before it connected.
     const seen = found.find((log) => log.shard === shard)?.last ?? 0;
-    return new ShardQueue(new Link(connection, schema, shard, timeout, seen));
+    return new ShardQueue(new Link(logs, schema, shard, timeout, seen));
   });
   return remoteTable({ schema, queues });
 }

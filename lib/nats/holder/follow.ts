@@ -22,6 +22,9 @@ const NEW_LEADER_MILLIS = 1000;
 /** After this, the server removes the consumer of a holder that has died. */
 const ABANDONED_NANOS = 30e9;
 
+const LOST =
+  '. To go on without the writes that it has lost, move the snapshots that have them out of their folder';
+
 export interface FollowerListener {
   /** The log has been offered to the replica up to `sequence`, and has `pending` more messages. */
   progressed(sequence: number, pending: number): void;
@@ -82,7 +85,7 @@ export class Follower {
       ({ first, last } = await this.#logs.read(shard));
     }
     if (first > start) throw this.#gap(`begins at ${first}, and message ${start} is needed`);
-    if (last < sequence) throw this.#gap(`ends at ${last}, before message ${sequence}`);
+    if (last < sequence) throw this.#gap(`ends at ${last}, before message ${sequence}${LOST}`);
 
     const stream = streamName(schema.name, shard);
     const info = await manager.consumers.add(stream, {
@@ -130,7 +133,7 @@ export class Follower {
         this.#offered = { sequence, mark };
         await this.#replica.offer({ sequence, message });
       } else if (mark !== this.#offered.mark) {
-        throw this.#gap(`has another message ${sequence} than the one that was applied`);
+        throw this.#gap(`has another message ${sequence} than the one that was applied${LOST}`);
       }
       isSameLog = true;
       this.#listener.progressed(sequence, Math.max(info.pending, last - sequence));
