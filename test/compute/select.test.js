@@ -151,6 +151,17 @@ onOneOpenClCard('select', (cards) => {
     },
   );
 
+  (isLong ? test : test.skip)(
+    'gives up where another thread keeps rewriting very many',
+    async () => {
+      const array = keep(new VirtualMultiArray(u32, 2 ** 21, { cards, shared: true }));
+      let value = 0;
+      // Each sample's ceiling is below all the values that the next probe sees.
+      changeAfterEachProbe(array, (other) => other.fill(++value));
+      await expect(array.select({ orderBy: true })).rejects.toEqual(coded('BUSY', /16 attempts/));
+    },
+  );
+
   testLong('brings few large elements beside the page', async () => {
     const Large = struct({ rank: u32, filling: bytes(20_000) });
     const array = keep(new VirtualMultiArray(Large, 3000, { cards }));
@@ -171,7 +182,7 @@ test.each([
   [{ orderBy: 'age' }, 'INVALID_ARG', /age/],
   [{ descending: 1 }, 'INVALID_ARG', /descending/],
   [{ offset: -1 }, 'OUT_OF_RANGE', /offset/],
-  [{ limit: Infinity }, 'OUT_OF_RANGE', /limit/],
+  [{ limit: 2 ** 20 + 1 }, 'OUT_OF_RANGE', /limit/],
   [{ order: 'id' }, 'INVALID_ARG', /Unknown key 'order'/],
 ])('select(%j) is refused', (options, code, message) => {
   const codec = struct({ id: u32, name: utf8(4), kind: enumOf(['a']) });

@@ -15,7 +15,8 @@ import {
 export const PAGE_KEYS = ['where', 'orderBy', 'descending', 'offset', 'limit'] as const;
 
 const DEFAULT_LIMIT = 100;
-const MAX_LIMIT = 2 ** 24;
+/** Each row of a page takes some 200 bytes of V8's heap on its way. */
+const MAX_LIMIT = 2 ** 20;
 
 /** A field that no two elements have alike. It compares as an integer, or else by its bytes. */
 export interface TieField {

@@ -10,6 +10,7 @@ import { checkOptions, checkSignal, type Span } from '../../checks';
 import { requireLayout } from '../../codec/layout';
 import type { Path } from '../../codec/path';
 import { Records } from '../../codec/records';
+import { codedError } from '../../errors';
 import { ACCEPT } from '../../job/conditions/predicate';
 import type { Where } from '../../job/conditions/types';
 import { fieldOfKey } from '../../job/fields';
@@ -26,7 +27,7 @@ export interface SelectOptions<T> extends Range, Cancel {
   descending?: boolean;
   /** The matches to skip. Default: 0. */
   offset?: number;
-  /** Default: 100. */
+  /** At most 2^20. Default: 100. */
   limit?: number;
 }
 
@@ -51,8 +52,10 @@ const USUAL_ELEMENT_BYTES = 512;
 const LEAST_SHIFT_WITHOUT_FLOOR = 5;
 /** Bounds lie so many standard deviations from the page. */
 const CAUTION = 4;
-/** After a miss, samples are this much larger. In the end a single probe takes everything. */
+/** After a miss, samples are larger, and so are the margins, as far as V8's heap allows. */
 const GROWTH_AFTER_MISS = 8;
+const LARGEST_SAMPLE = 2 ** 17;
+const MAX_ATTEMPTS = 16;
 
 /** With `tiesBy`, that field takes the index's place in the order: see `chooseOrder`. */
 export async function select<T>(
@@ -92,18 +95,20 @@ function* findPage<T>(call: Call, request: Request<T>): Routine<Note[]> {
   const total = rangesOf(subject.core, subject.span).reduce((sum, { count }) => sum + count, 0);
   if (limit === 0 || offset >= total) return [];
   let sample = offset + limit <= SMALL_SAMPLE ? SMALL_SAMPLE : LARGE_SAMPLE;
-  for (; ; sample *= GROWTH_AFTER_MISS) {
-    const page = yield* closeIn(call, request, total, sample);
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const page = yield* closeIn(call, request, { total, sample, attempt });
     if (page) return page;
+    sample = Math.min(sample * GROWTH_AFTER_MISS, LARGEST_SAMPLE);
   }
+  const message = `Other threads have reordered the elements during ${MAX_ATTEMPTS} attempts to find the page`;
+  throw codedError('ERR_VMA_BUSY', message);
 }
 
 /** Undefined if the samples have misled, by chance or because another thread has written. */
 function* closeIn<T>(
   call: Call,
   { subject, order, offset, limit }: Request<T>,
-  total: number,
-  sample: number,
+  { total, sample, attempt }: { total: number; sample: number; attempt: number },
 ): Routine<Note[] | undefined> {
   const spare = Math.ceil(
     2 * sample * Math.min(USUAL_ELEMENT_BYTES / subject.core.elementBytes, 1),
@@ -111,7 +116,7 @@ function* closeIn<T>(
   let floor: Bound | undefined;
   let ceiling: Bound | undefined;
   // `between` estimates the matches between the bounds. Each round leaves a fraction of them.
-  for (let between = total, salt = sample; ; salt += 2 ** 20) {
+  for (let between = total, salt = attempt * 2 ** 26; ; salt += 2 ** 20) {
     const takesWhole = between <= 2 * limit + spare;
     const isSmall = sample === SMALL_SAMPLE && !floor && between > 2 * sample;
     const leastShift = isSmall ? LEAST_SHIFT_WITHOUT_FLOOR : 0;
