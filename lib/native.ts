@@ -178,7 +178,8 @@ export interface Addon extends TableCalls {
   sharedLength(array: ArrayHandle): number;
   /** One thread at a time runs `append`. Others see the length that it sets once it has ended. */
   whileAppending(array: ArrayHandle, append: () => void): void;
-  setSharedLength(array: ArrayHandle, length: number): void;
+  /** `withNextWrite` puts it off until a `write`, a `store` or a job's, and drops it without one. */
+  setSharedLength(array: ArrayHandle, length: number, withNextWrite: boolean): void;
 
   /** The caller chooses a snapshot's number. `ramBytes` and `path` are for its old values. */
   takeSnapshot(

@@ -156,8 +156,9 @@ export class VirtualMultiArray<T> implements Iterable<T> {
   }
 
   /** For a resizable array, as are the next three. Returns the new length. */
-  push(value: T): number {
-    return this.#growth.push(value);
+  push(value: T): number;
+  push(value: T, ...more: unknown[]): number {
+    return this.#growth.push(value, ...more);
   }
 
   /**

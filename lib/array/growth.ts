@@ -10,21 +10,22 @@ import { packSource } from '../codec/source';
 import { storerOf } from '../codec/store';
 import { type CodedError, codedError, outOfRange } from '../errors';
 import { pushAccess } from './cache/elements';
+import type { Push } from './cache/hit-paths';
 import type { ArrayCore } from './core';
 import { longestOf } from './options';
 import { type CallOptions, runCall, submitting } from './schedule/call';
 import { intactBytes, steadyBytes } from './transfer/transfers';
 
 export class Growth<T> {
-  readonly push: (value: T) => number;
+  readonly push: Push<T>;
   readonly #core: ArrayCore<T>;
 
   constructor(core: ArrayCore<T>) {
     this.#core = core;
     const hasHitPath = core.isResizable && !core.shared;
     this.push = hasHitPath
-      ? pushAccess(core, (bringPage) => this.#pushWithMiss(bringPage))
-      : (value) => this.#pushNatively(value);
+      ? pushAccess(core, (bringPage) => this.#pushWithMiss(bringPage), refuseSeveral)
+      : (value, ...more) => (more.length > 0 ? refuseSeveral() : this.#pushNatively(value));
   }
 
   append(elements: unknown): number {
@@ -77,7 +78,7 @@ export class Growth<T> {
     core.schedule.admit(true);
     if (length < core.length) return this.#shrink(length);
     this.#reserve(length, true);
-    this.#exclusively(() => this.#setLength(Math.max(length, core.length)));
+    this.#exclusively(() => this.#setLength(Math.max(length, core.length), false));
   }
 
   checkResizable(): void {
@@ -107,7 +108,17 @@ export class Growth<T> {
       await writing;
       return span.start;
     } catch (error) {
+      this.#retryVram();
       throw notWritten(span, error as Error);
+    }
+  }
+
+  /** The card may have failed while it took VRAM, and be well again. */
+  #retryVram(): void {
+    try {
+      this.#reserve(this.#core.length, false);
+    } catch {
+      // The append's own error is the one to report, and the next growth tries again.
     }
   }
 
@@ -116,7 +127,7 @@ export class Growth<T> {
     return this.#exclusively(() => {
       const span = { start: this.#core.length, count };
       this.#reserve(span.start + count, false);
-      this.#setLength(span.start + count);
+      this.#setLength(span.start + count, true);
       return { span, result: write(span) };
     });
   }
@@ -191,10 +202,10 @@ export class Growth<T> {
     schedule.setLength(schedule.length, addon.reserve(handle, length, waits));
   }
 
-  #setLength(length: number): void {
+  #setLength(length: number, withNextWrite: boolean): void {
     const { addon, handle, schedule, shared } = this.#core;
-    if (shared) addon.setSharedLength(handle, length);
-    schedule.setLength(length);
+    if (shared) addon.setSharedLength(handle, length, withNextWrite);
+    else schedule.setLength(length);
   }
 
   #exclusively<R>(work: () => R): R {
@@ -204,6 +215,10 @@ export class Growth<T> {
     addon.whileAppending(handle, () => (result = work()));
     return result as R;
   }
+}
+
+function refuseSeveral(): never {
+  throw codedError('ERR_VMA_INVALID_ARG', 'push takes one element: give several to append');
 }
 
 function notWritten({ start, count }: Span, cause: Error): Error {

@@ -46,6 +46,13 @@ class Attachment : Immovable {
   /// Tells the garbage collector how much VRAM the array has now.
   void notePressure();
 
+  /// A thread may be terminated between any two calls. So an append's new length is only noted at
+  /// first, and counts from the call that writes the new elements.
+  void noteNewLength(std::optional<u64> length) { newLength_ = length; }
+  void beginWrite() {
+    if (newLength_) array_->extent().setLength(*newLength_);
+  }
+
   /// Counts an access that came to native code. It may be a hit that the hints failed to find.
   void countLookup(bool missed) { countLookups(missed ? 0 : 1, missed ? 1 : 0); }
   void countLookups(u64 hits, u64 misses) {
@@ -77,6 +84,7 @@ class Attachment : Immovable {
   const bool isShared_;
   std::map<u64, std::shared_ptr<Snapshot>> snapshots_;
   u64 hits_ = 0;
+  std::optional<u64> newLength_;
 };
 
 }  // namespace vma::addon

@@ -35,6 +35,11 @@ Napi::Value access(const Call& call) {
   return {};
 }
 
+Napi::Value store(const Call& call) {
+  Attachment::from(call[0]).beginWrite();
+  return access<&PagedArray::store>(call);
+}
+
 /// (array, index, bytes) → whether it has read the element
 Napi::Value tryToLoad(const Call& call) {
   PagedArray& array = Attachment::from(call[0]).array();
@@ -98,7 +103,7 @@ Napi::Value threadLookups(const Call& call) {
 void registerElements(Napi::Object exports) {
   exportFunction(exports, "fault", fault);
   exportFunction(exports, "load", access<&PagedArray::load>);
-  exportFunction(exports, "store", access<&PagedArray::store>);
+  exportFunction(exports, "store", store);
   exportFunction(exports, "compareExchange", compareExchange);
   exportFunction(exports, "tryToLoad", tryToLoad);
   exportFunction(exports, "countLookups", countLookups);

@@ -26,16 +26,23 @@ Napi::Value sharedLength(const Call& call) {
 
 /// (array, function)
 Napi::Value whileAppending(const Call& call) {
-  const Extent::Appending appending(Attachment::from(call[0]).array().extent());
+  Attachment& attachment = Attachment::from(call[0]);
+  const Extent::Appending appending(attachment.array().extent());
   // What it throws stays pending for the caller, and a thread that is terminated just returns here.
   napi_value result = nullptr;
   std::ignore = napi_call_function(call.Env(), call.This(), call[1], 0, nullptr, &result);
+  attachment.noteNewLength(std::nullopt);
   return {};
 }
 
-/// (array, length). Only within `whileAppending`.
+/// (array, length, withNextWrite). Only within `whileAppending`.
 Napi::Value setSharedLength(const Call& call) {
-  Attachment::from(call[0]).array().extent().setLength(toCount(call[1]));
+  Attachment& attachment = Attachment::from(call[0]);
+  if (toFlag(call[2])) {
+    attachment.noteNewLength(toCount(call[1]));
+  } else {
+    attachment.array().extent().setLength(toCount(call[1]));
+  }
   return {};
 }
 

@@ -84,7 +84,8 @@ void JobReader::checkArraysOf(Napi::Value description) const {
 }
 
 void JobReader::readUse(Napi::Value use) {
-  const Attachment& attachment = Attachment::from(member(use, "array"));
+  Attachment& attachment = Attachment::from(member(use, "array"));
+  if (toText(member(use, "access")) == "write") attachment.beginWrite();
   const Access access = toText(member(use, "access")) == "read" ? Access::Read : Access::Write;
   job_->uses.push_back({&attachment.array(), toRange(use), access});
   arrayIds_.push_back(attachment.array().id());

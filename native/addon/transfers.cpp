@@ -11,7 +11,8 @@ namespace {
 /// (array, start, bytes, callback?)
 template <auto plan, Access access>
 Napi::Value moveRange(const Call& call) {
-  const Attachment& attachment = Attachment::from(call[0]);
+  Attachment& attachment = Attachment::from(call[0]);
+  if (access == Access::Write) attachment.beginWrite();
   PagedArray& array = attachment.array();
   const u64 start = toCount(call[1]);
   const Bytes bytes = toBytes(call[2]);

@@ -83,6 +83,8 @@ void discardMemory(Bytes memory) {
   if (!pages.empty()) VirtualAlloc(pages.data(), pages.size(), MEM_RESET, PAGE_READWRITE);
 }
 
+void preferHugePages(Bytes /*memory*/) {}
+
 PageMemory::PageMemory(u64 size) {
   void* data = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
   if (data == nullptr) throw std::bad_alloc();
@@ -154,6 +156,12 @@ void nameThisThread(const char* name) {
 void discardMemory(Bytes memory) {
   const Bytes pages = innerPages(memory);
   if (!pages.empty()) madvise(pages.data(), pages.size(), MADV_DONTNEED);
+}
+
+void preferHugePages([[maybe_unused]] Bytes memory) {
+#ifdef MADV_HUGEPAGE
+  madvise(memory.data(), memory.size(), MADV_HUGEPAGE);
+#endif
 }
 
 PageMemory::PageMemory(u64 size) {

@@ -37,6 +37,9 @@ void nameThisThread(const char* name);
 /// Gives the RAM behind `memory` back to the system. It stays addressable, with any content.
 void discardMemory(Bytes memory);
 
+/// Copies through huge pages are some 5% faster. It is only a hint, and comes before the first use.
+void preferHugePages(Bytes memory);
+
 /// Zeroed, page-aligned memory that comes from the system and goes straight back to it.
 class PageMemory : Immovable {
  public:

@@ -48,7 +48,10 @@ Buffer* Workbench::mapped(Scratch scratch) {
 }
 
 Bytes Workbench::slot(u64 number) {
-  if (!staging_) staging_ = std::make_unique<platform::PageMemory>(kSlots * slotBytes_);
+  if (!staging_) {
+    staging_ = std::make_unique<platform::PageMemory>(kSlots * slotBytes_);
+    platform::preferHugePages(staging_->bytes());
+  }
   if (!stagingPin_) stagingPin_ = device_.pin(staging_->bytes());
   return staging_->bytes().subspan(number * slotBytes_, slotBytes_);
 }

@@ -93,6 +93,7 @@ describe('limits', () => {
     const array = growable({ maxLength: 3, shared, maxPendingCalls: 1 }, struct({ a: u32 }), 1);
     const row = { a: 5 };
     expect(() => array.push({ a: 'x' })).toThrow(coded('INVALID_ARG'));
+    expect(() => array.push(row, row)).toThrow(coded('INVALID_ARG', /append/));
     expect(() => array.append([row, row, row])).toThrow(coded('OUT_OF_RANGE', /maxLength/));
     await expect(array.appendAsync([row, row, row])).rejects.toEqual(coded('OUT_OF_RANGE'));
     await expect(array.appendAsync(growable())).rejects.toEqual(coded('INVALID_ARG', /codec/));
@@ -172,7 +173,6 @@ describe('a failing card', () => {
       if (hasFailed) expect(reason.message).toMatch(/^Elements 100 to 999 /);
       if (read.value) expect(hasFailed ? [0, 7] : [7]).toContain(read.value.get(0));
 
-      array.resize(1000);
       expect([...array.read(0, 100)]).toEqual(old);
       expect([...array.read(100, 900)].filter((it) => it !== 7 && it !== 0)).toEqual([]);
       array.close();

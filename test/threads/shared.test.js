@@ -148,14 +148,15 @@ describe('workers that append at once', () => {
     expect(array.read(0, array.length).as(Uint32Array)).toEqual(expected);
   });
 
-  test('leave no lock behind when they are terminated', async () => {
+  test('leave no lock and no unwritten element when they are terminated', async () => {
     const array = keep(new VirtualMultiArray(u32, 0, options));
-    for (let n = 0; n < (isLong ? 40 : 4); n++) {
+    for (let n = 0; n < (isLong ? 40 : 6); n++) {
       const { worker } = await start('appender.js', { handle: array.share(), rounds: 1e9, id: 1 });
       await worker.terminate();
       expect(array.get(array.push(9) - 1)).toBe(9);
     }
     const { length } = array;
+    expect(await array.count(0)).toBe(0);
     array.resize(length + 100);
     expect(await array.count({ ne: 0 }, { start: length })).toBe(0);
   });

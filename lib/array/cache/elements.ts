@@ -9,7 +9,14 @@ import { type Storer, storerOf, throughScratch, writerOf } from '../../codec/sto
 import type { ArrayCore } from '../core';
 import type { CopiedRange } from '../schedule/range-guards';
 import { RECORD } from './frame-table';
-import { type Cells, type HitParts, privateHitPath, pushHitPath, sharedHitPath } from './hit-paths';
+import {
+  type Cells,
+  type HitParts,
+  privateHitPath,
+  type Push,
+  pushHitPath,
+  sharedHitPath,
+} from './hit-paths';
 import { specialize } from './specialize';
 
 /** A longer read of a shared frame would too often be spoilt by a write, so it takes the lock. */
@@ -234,7 +241,8 @@ function privateAccess<T, V>(core: ArrayCore<T>, target: Target<V>): Field<V> {
 export function pushAccess<T>(
   core: ArrayCore<T>,
   extend: (prepare: (index: number) => number) => number,
-): (value: T) => number {
+  refuseSeveral: () => never,
+): Push<T> {
   const { addon, handle, memory, elementBytes } = core;
   const target = { codec: core.codec, offset: 0 };
   const spillOffset = memory.frames.length - elementBytes;
@@ -242,6 +250,7 @@ export function pushAccess<T>(
   return specialize(pushHitPath<T>, codeOwnerOf(core, target), {
     ...hitParts(core, target),
     fault: () => extend(bringPage),
+    refuseSeveral,
     spillOffset,
     sendSpill: (index) => addon.store(handle, index, 0, memory.frames.subarray(spillOffset), false),
   });

@@ -84,13 +84,16 @@ export function privateHitPath<V>(parts: PrivateParts<V>): Field<V> {
   };
 }
 
+/** Unlike an Array's, it takes one value. */
+export type Push<V> = (value: V, ...more: unknown[]) => number;
+
 /** For a resizable array of one thread. `fault` makes it one longer, and gives the new offset. */
 export function pushHitPath<V>(
-  parts: Omit<PrivateParts<V>, 'fault'> & { fault: () => number },
-): (value: V) => number {
+  parts: Omit<PrivateParts<V>, 'fault'> & { fault: () => number; refuseSeveral: () => never },
+): Push<V> {
   /* eslint-disable no-var */
   var { view, pageSize, elementBytes, limits, gauges, store } = parts;
-  var { fault, spillOffset, sendSpill } = parts;
+  var { fault, refuseSeveral, spillOffset, sendSpill } = parts;
   var { tags, writeMarks, hints, hashShift } = parts.table;
   var { SHIFT, USED, FIBONACCI } = parts.record;
   var { imul } = Math;
@@ -110,7 +113,8 @@ export function pushHitPath<V>(
   };
   /* eslint-enable no-var */
 
-  return (value) => {
+  return (value, ...more) => {
+    if (more.length > 0) refuseSeveral();
     if (store(view, locateNext, 0, value) === spillOffset) sendSpill(limits[2] - 1);
     return limits[2];
   };
