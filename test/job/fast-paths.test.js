@@ -14,4 +14,9 @@ onBothPaths('fast paths', ([card]) => {
     const { fastPaths } = await family.prepare(card, variant).toPromise();
     expect(fastPaths).toEqual(fastPathsOf(card));
   });
+
+  test('the program for tensor cores has a kernel on every path', async () => {
+    const { family, variant } = CASES.find(({ name }) => /tensor-core/.test(name));
+    expect((await family.prepare(card, variant).toPromise()).fastPaths).toEqual(fastPathsOf(card));
+  });
 });

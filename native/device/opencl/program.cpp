@@ -60,6 +60,8 @@ OpenClProgram::OpenClProgram(ContextId context, DeviceId device, const std::stri
     limits_.localBytes = std::max(limits_.localBytes, localBytes);
     kernels_[name].handle = std::move(kernel);
   }
+  // NVIDIA's driver crashes on such a program. This lets tests on other drivers find one.
+  require(!kernels_.empty(), "a program with a kernel");
 }
 
 Handle<EventId> OpenClProgram::enqueue(QueueId queue, const std::string& kernel,

@@ -199,4 +199,9 @@ KERNEL screen_vectors(TILE_PARAMETERS, global const uint4* packed, global const 
   }
 }
 
+#else
+
+// A program must have a kernel: see `OpenClProgram`.
+KERNEL unused(void) {}
+
 #endif

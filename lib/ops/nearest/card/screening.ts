@@ -36,7 +36,7 @@ const MAX_QUERY_BLOCKS = 16;
 const PACKED_STEP_BYTES = 16;
 const STEPS_IN_CHUNK = 4;
 
-/** Without PTX a program has no kernels. */
+/** Without PTX a program has none of these kernels. */
 export const screeningPrograms = new ProgramFamily<ScreeningVariant>({
   name: "nearest's tensor-core",
   hasFastPaths: () => true,
