@@ -3,26 +3,13 @@ const fs = require('node:fs');
 const { runSuite } = require('../../dist/bench/harness/suite');
 const { runNode, temporaryFolder } = require('../support/helpers');
 const { mainCard, onRig } = require('../support/setups');
-const { allowing, canSteerDrivers, testIf } = require('../support/system');
+const { canSteerDrivers, testIf } = require('../support/system');
+const { json, vma } = require('./command');
 
 const pathOf = temporaryFolder();
-/** With a cold cache, a CPU driver takes a minute to compile all the programs, or more under load. */
-const COMPILING_MILLIS = allowing(300_000);
-const vma = (args, env) =>
-  runNode(['dist/cli/main.js', ...args], { env, timeout: COMPILING_MILLIS });
-
-async function json(args, env) {
-  const { code, stdout, stderr } = await vma([args[0], '--json', ...args.slice(1)], env);
-  expect({ code, problem: code === 0 ? '' : stderr + stdout }).toEqual({ code: 0, problem: '' });
-  return JSON.parse(stdout);
-}
 
 /** With these, the loader finds no driver. */
 const WITHOUT_OPENCL = { OCL_ICD_VENDORS: pathOf('none'), OCL_ICD_FILENAMES: '' };
-/** The suites' three PoCL devices are all alike. */
-const ONE_POCL_DEVICE = process.env.POCL_DEVICES
-  ? { POCL_DEVICES: process.env.POCL_DEVICES.split(' ')[0] }
-  : {};
 
 test('--help lists the commands, and each has its own', async () => {
   expect((await vma(['--help'])).stdout).toMatch(/devices[^]*doctor[^]*demo[^]*bench[^]*build/);
@@ -62,20 +49,6 @@ describe('the choice of cards', () => {
   });
 });
 
-test(
-  'doctor tries every card',
-  async () => {
-    const { checks } = await json(['doctor'], ONE_POCL_DEVICE);
-    const [storage, kernels, lowLatency] = checks.filter(({ name }) => name === 'Card 0');
-    expect(storage.message).toContain(mainCard.name);
-    if (mainCard.kind === 'host') return;
-    expect(kernels.message).toMatch(/^\d\d programs on .* right/);
-    const verdict = /NVIDIA/.test(mainCard.vendor) ? /works/ : /changes nothing/;
-    expect(lowLatency.message).toMatch(verdict);
-  },
-  COMPILING_MILLIS,
-);
-
 testIf(canSteerDrivers)('doctor says what is missing', async () => {
   const { checks } = await json(['doctor'], WITHOUT_OPENCL);
   expect(checks.find(({ name }) => name === 'OpenCL').advice).toMatch(/RAM/);
@@ -96,25 +69,6 @@ test('bench gives no ratio to a reference of 0', async () => {
   const { value } = await runSuite({ id: 'memory', rows }, { run: measure }).next();
   expect([value.status, value.ratio]).toEqual(['measured', undefined]);
 });
-
-test(
-  'bench runs every row, and writes a report that needs no other file',
-  async () => {
-    const { rows } = await json(['bench', '--quick', '--report', pathOf('report')]);
-    expect(rows.filter(({ value }) => value > 0).length).toBeGreaterThan(100);
-    const page = fs.readFileSync(pathOf('report/index.html'), 'utf8');
-    expect(page).toMatch(/<figure id="threads-large">/);
-    expect(page).not.toMatch(/<th>Target|MISSED/);
-    expect(page).not.toMatch(/<(script|link|img)[^>]* (src|href)=/);
-
-    const results = JSON.parse(fs.readFileSync(pathOf('report/results.json'), 'utf8'));
-    results.card.name = results.rows[0].title = '</script><b>';
-    fs.writeFileSync(pathOf('hostile.json'), JSON.stringify(results));
-    await json(['bench', '--from', pathOf('hostile.json'), '--report', pathOf('again')]);
-    expect(fs.readFileSync(pathOf('again/index.html'), 'utf8')).not.toContain('</script><b>');
-  },
-  COMPILING_MILLIS,
-);
 
 test('bench shows no targets, and lets them decide the exit code only under --check', async () => {
   const results = await json(['bench', '--quick', '--only', 'cached-get'], WITHOUT_OPENCL);
