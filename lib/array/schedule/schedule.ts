@@ -181,7 +181,7 @@ export class Schedule {
 
   checkRoomForCall(): void {
     if (this.pendingCalls < this.#maxPendingCalls) return;
-    const message = `${this.pendingCalls} calls are pending, which is this array's maxPendingCalls`;
+    const message = `${this.pendingCalls} calls are pending, which is as many as maxPendingCalls allows`;
     throw codedError('ERR_VMA_BUSY', message);
   }
 
