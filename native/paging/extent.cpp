@@ -111,7 +111,7 @@ OperationPtr Extent::resize(const Capacities& wanted, Priority priority) {
   }
   const auto admission = std::make_shared<Admission>(demands, kPurpose, priority);
 
-  const auto operation = std::make_shared<Operation>();
+  auto operation = std::make_shared<Operation>();
   for (Shard& shard : storage_.shards()) {
     if (shard.maxCapacity() == 0) continue;
     const u64 capacity = wanted[shard.number()];
