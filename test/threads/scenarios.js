@@ -1,4 +1,4 @@
-// Whole-process scenarios for process.test.js: `node scenarios.js NAME CARD_ID`. Each prints "ok" if
+// Whole-process scenarios for process.slow.test.js: `node scenarios.js NAME CARD_ID`. Each prints "ok" if
 // what it saw was right. They use the real addon.
 const assert = require('node:assert');
 const { execFileSync } = require('node:child_process');
