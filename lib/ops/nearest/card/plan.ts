@@ -76,6 +76,11 @@ interface Layout {
 export const MAX_QUERIES_AT_ONCE = 256;
 /** The notes take at most this, unless one query needs more. */
 const NOTES_BYTES = 32 * 2 ** 20;
+/**
+ * One group goes through a list some 15 times to cut it, and Mesa's llvmpipe ends all of a work-item's
+ * loops after 65,535 turns.
+ */
+const SPARE_NOTES_PER_ITEM = 512;
 const MAX_LISTED_ROWS = 2 ** 24 - 8;
 /** Kernels count rows in 32 bits, from the start of a slab. */
 const MAX_BLOCK_LENGTH = 2 ** 31;
@@ -173,7 +178,11 @@ function layOut(range: ShardRange, question: Question, kernel: TileKernel, metho
   const growth = growthFor(k);
   // A level notes about k rows for each step of growth. Where the rows are sorted, whole tiles.
   const expected = growth * (k + kernel.tileLength);
-  const spare = method === 'sure' ? Math.floor(mostNotes / BATCH_LENGTH) : growth * k + 2048;
+  const mostSpare = Math.min(
+    mostNotes / BATCH_LENGTH,
+    kernel.program.groupSize * SPARE_NOTES_PER_ITEM,
+  );
+  const spare = method === 'sure' ? Math.floor(mostSpare) : growth * k + 2048;
   const room = Math.min(expected + spare, range.count);
 
   const fitting = Math.floor(mostNotes / room);
