@@ -10,9 +10,16 @@
 namespace vma {
 namespace {
 
+/// Oclgrind's runtime has no locks, and corrupts the heap when two threads call it at once.
+bool lacksThreadSafety(const cl::Found& found) {
+  return found.info.driver.starts_with("Oclgrind");
+}
+
 cl::Discovery searchOpenCl() {
   try {
-    return cl::discover(cl::api());
+    cl::Discovery discovery = cl::discover(cl::api());
+    if (std::ranges::any_of(discovery.devices, lacksThreadSafety)) cl::serializeCalls();
+    return discovery;
   } catch (const Error& error) {
     return {{}, error.what(), {}};
   }

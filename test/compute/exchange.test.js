@@ -38,13 +38,28 @@ async function expectNoHostWork(call) {
   expect(kinds.filter((kind) => HOST_WORK.test(kind))).toEqual([]);
 }
 
+onOneOpenClCard('two cards on one device', ([real]) => {
+  // They share its queues and its context. Oclgrind bears that only if its calls take turns.
+  test('may copy at the same time', async () => {
+    const cards = [real, ...withSlabs([real], 2048)];
+    const words = Uint32Array.from({ length: 4096 }, (_, n) => Math.imul(n, 0x9e3779b1));
+    const arrays = cards.map((card) => keep(new VirtualMultiArray(u32, 4096, { cards: [card] })));
+    const roundTrips = async (array) => {
+      for (let round = 0; round < 500; round++) {
+        await array.writeAsync(0, words);
+        const found = await array.readAsync(0, words.length);
+        expect(Buffer.from(found.bytes).equals(new Uint8Array(words.buffer))).toBe(true);
+      }
+    };
+    await Promise.all(arrays.map(roundTrips));
+  });
+});
+
 onOneOpenClCard('between cards', ([real]) => {
   const [narrow] = withSlabs([real], 48 * 1024);
   const [tiny] = withSlabs([real], 2048);
-  // Two cards in front of one device share its queues, and Oclgrind aborts if two threads drive one.
-  const unlike = (card) => (isSmall ? card : real);
 
-  const ANY_CARDS = [[real], [narrow], [real, real], [narrow, unlike(narrow), narrow]];
+  const ANY_CARDS = [[real], [narrow], [real, real], [narrow, real, narrow]];
 
   function randomPlacement(random, choices = ANY_CARDS, pageSizes = [1, 32, 33, 1000]) {
     const cards = random.pick(choices);
@@ -96,7 +111,7 @@ onOneOpenClCard('between cards', ([real]) => {
     const random = seededRandom(SEED + seed);
     const several = [
       [tiny, tiny],
-      [tiny, unlike(tiny), tiny],
+      [tiny, real, tiny],
     ];
     for (let round = 0; round < ROUNDS / 2; round++) {
       const other = randomPlacement(random, [...several, [tiny], [real, host]]);

@@ -78,7 +78,7 @@ test('quantiles between the ends of f64 do not overflow', async () => {
 });
 
 onOneOpenClCard('quantiles', ([real]) => {
-  // Oclgrind can't serve two cards at once, and Rusticl counts local memory twice.
+  // Rusticl counts local memory twice.
   (isLong && !onDriver ? test : test.skip).each([
     [
       'a card with smaller groups',

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/platform.h"
@@ -39,11 +40,27 @@ const char* statusName(Int status) {
   }
 }
 
+Api& functions() {
+  static Api loaded = load();
+  return loaded;
+}
+
 }  // namespace
 
 const Api& api() {
-  static const Api loaded = load();
-  return loaded;
+  return functions();
+}
+
+void serializeCalls() {
+  static const Api direct = functions();
+  static std::mutex calling;
+#define VMA_CL_SERIALIZE(name, ...)          \
+  functions().name = [](auto... arguments) { \
+    const std::lock_guard alone(calling);    \
+    return direct.name(arguments...);        \
+  };
+  VMA_CL_FUNCTIONS(VMA_CL_SERIALIZE)
+#undef VMA_CL_SERIALIZE
 }
 
 void check(Int status, const char* call) {

@@ -11,6 +11,10 @@ namespace vma::cl {
 /// Throws where the system has no OpenCL library.
 const Api& api();
 
+/// Makes all later calls of `api()`'s functions run one at a time, for a driver that is not
+/// thread-safe. It must come before any other thread uses OpenCL.
+void serializeCalls();
+
 /// Throws a coded error that names the call and the status, unless the status is SUCCESS.
 void check(Int status, const char* call);
 

@@ -167,8 +167,8 @@ void OpenClStream::launch(Program& program, const std::string& kernel,
     enqueueKernel(built, kernel, arguments, grid);
     return;
   }
-  // PoCL 3.1 and Oclgrind abort when kernels run in two queues at once. A kernel on such a
-  // device takes every core anyway, so those run one at a time.
+  // PoCL 3.1 aborts when kernels run in two queues at once. A kernel on such a device takes every
+  // core anyway, so those run one at a time.
   static std::mutex cores;
   const std::lock_guard alone(cores);
   enqueueKernel(built, kernel, arguments, grid);
