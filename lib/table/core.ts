@@ -39,6 +39,7 @@ export class TableCore<T> {
     this.addon = rows.addon;
     this.handle = rows.handle;
     this.schedule = rows.schedule;
+    this.schedule.noun = 'table';
     this.codec = rows.codec;
     this.key = key;
     this.hasWaitingKernels = hasWaitingKernels;
@@ -74,12 +75,7 @@ export class TableCore<T> {
   }
 
   checkOpen(): void {
-    if (this.schedule.isOpen) return;
-    try {
-      this.schedule.checkOpen();
-    } catch {
-      throw codedError('ERR_VMA_CLOSED', 'The table is closed');
-    }
+    this.schedule.checkOpen();
   }
 
   checkWritable(): void {

@@ -234,7 +234,7 @@ describe('the end of a table', () => {
     table.close();
     await Promise.all([
       ...writes,
-      ...reads.map((it) => expect(it).rejects.toEqual(coded('CLOSED'))),
+      ...reads.map((it) => expect(it).rejects.toEqual(coded('CLOSED', /table is closed/))),
     ]);
     expect([table.closed, table.size, inspect(table)]).toEqual([true, 0, 'VirtualTable <closed>']);
     expect(() => table.get(1n)).toThrow(coded('CLOSED', /table is closed/));

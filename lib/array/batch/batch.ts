@@ -1,116 +1,108 @@
-// Small async calls that travel together, and how each gets its answer.
-import type { AsyncResource } from 'node:async_hooks';
-import type { Records } from '../../codec/records';
-import { decoderOf } from '../cache/elements';
+// Small async calls that travel together. A batch decides when they leave and settles their
+// promises. What they do is up to its steps, of which arrays and tables each have their own kind.
 import type { ArrayCore } from '../core';
 import { beginBatch } from '../diagnostics';
-import { closedError } from '../schedule/schedule';
-import { type SlotMemory, Slots } from './slots';
+import type { Call } from '../schedule/call';
+import { AWAKE_MILLIS } from '../schedule/submission';
+import type { Routine } from '../schedule/task';
 
-export interface Request<T> {
-  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Its steps say what it gets.
+/** One call of the user's. */
+export interface Request {
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- The steps say what it gets.
   readonly resolve: (result: any) => void;
   readonly reject: (error: unknown) => void;
   /** Its slots, which follow those of the request before. */
   readonly count: number;
-  /** For a getManyAsync. */
-  readonly target: Records<T> | undefined;
-  /** The caller's async context, where the answer takes code of the user's. */
-  readonly context: AsyncResource | undefined;
 }
 
+/** A step on one element or key in each slot. */
+export interface Steps<R extends Request> {
+  readonly slots: { readonly count: number; readonly failures: Map<number, unknown> };
+  /** The most slots whose answers may keep the event loop in one go. */
+  readonly maxSlots: number;
+  /** For a request whose slots were added last. It tells `call` of its writes, and says if it has any. */
+  noteWrites(request: R, call: Call): boolean;
+  /** Takes all steps in order, in the call's turn. What it returns resolves when they have landed. */
+  takeInTurn(call: Call, requests: readonly R[]): Routine<unknown>;
+  /** Where every step is a read. */
+  read(call: Call): Promise<unknown>;
+  /** The same by a waiting kernel, without leaving the thread. False if it can't. */
+  readAtOnce(): boolean;
+  /** For a request that begins at slot `first`, and none of whose slots has failed. */
+  answer(request: R, first: number): unknown;
+}
+
+/** The array, or a table's rows. */
+export type Host = Pick<ArrayCore<never>, 'addon' | 'handle' | 'schedule' | 'front' | 'isOnGpus'>;
+
 /** These bound how long the answers to one batch keep the event loop. */
-const MAX_BYTES = 2 * 2 ** 20;
-const MAX_SLOTS = 2 ** 14;
+export const MAX_BATCH_BYTES = 2 * 2 ** 20;
 const MAX_REQUESTS = 4096;
 
-export abstract class Batch<T> {
-  readonly slots: Slots<T>;
-  protected readonly core: ArrayCore<T>;
-  protected readonly requests: Request<T>[] = [];
-  readonly #maxSlots: number;
-  #hits = 0;
-  #misses = 0;
-  #report: ReturnType<typeof beginBatch>;
+/** Calls `visit` with each request's first slot. */
+export function forEachRequest<R extends Request>(
+  requests: readonly R[],
+  visit: (request: R, first: number) => void,
+): void {
+  let first = 0;
+  for (const request of requests) {
+    visit(request, first);
+    first += request.count;
+  }
+}
 
-  constructor(core: ArrayCore<T>, memory: SlotMemory) {
-    this.core = core;
-    this.slots = new Slots(core.elementBytes, memory);
-    this.#maxSlots = Math.min(MAX_BYTES / core.elementBytes, MAX_SLOTS);
-    this.#report = beginBatch(core, 'grouped');
+export abstract class Batch<R extends Request, S extends Steps<R>> {
+  readonly steps: S;
+  protected readonly host: Host;
+  protected readonly requests: R[] = [];
+  readonly #report: ReturnType<typeof beginBatch>;
+
+  constructor(host: Host, steps: S) {
+    this.host = host;
+    this.steps = steps;
+    this.#report = beginBatch(host, 'grouped');
   }
 
-  /** The request's slots have been added. */
-  add(request: Request<T>): void {
+  /** The request's slots have been added and filled. */
+  add(request: R): void {
     this.requests.push(request);
-    this.core.schedule.pendingCalls++;
-  }
-
-  /** For `stats`. */
-  countLookup(isHit: boolean): void {
-    if (isHit) this.#hits++;
-    else this.#misses++;
+    this.host.schedule.pendingCalls++;
   }
 
   protected get isFull(): boolean {
-    return this.slots.count >= this.#maxSlots || this.requests.length >= MAX_REQUESTS;
+    return this.steps.slots.count >= this.steps.maxSlots || this.requests.length >= MAX_REQUESTS;
   }
 
-  protected reportLookups(): void {
-    const { addon, handle } = this.core;
-    if (this.#hits + this.#misses > 0) addon.countLookups(handle, this.#hits, this.#misses);
+  protected get awakeMillis(): number | undefined {
+    return this.host.isOnGpus ? AWAKE_MILLIS.lookup : undefined;
   }
 
-  /** Calls `visit` with each request's first slot. */
-  protected forEachRequest(visit: (request: Request<T>, first: number) => void): void {
-    let first = 0;
-    for (const request of this.requests) {
-      visit(request, first);
-      first += request.count;
-    }
-  }
-
+  /** A slot that has failed already keeps its own error. */
   protected failAll(error: unknown): void {
-    this.slots.fail(this.slots.live(), error);
+    const { count, failures } = this.steps.slots;
+    for (let slot = 0; slot < count; slot++) {
+      if (!failures.has(slot)) failures.set(slot, error);
+    }
     this.deliver();
   }
 
   /** Only the first call counts. */
   protected deliver(): void {
-    const { requests, slots } = this;
+    const { requests, steps } = this;
     if (requests.length === 0) return;
-    const decode = decoderOf(this.core.codec);
-    this.core.schedule.pendingCalls -= requests.length;
-    this.forEachRequest((request, first) => {
+    const { count, failures } = steps.slots;
+    this.host.schedule.pendingCalls -= requests.length;
+    forEachRequest(requests, (request, first) => {
       try {
-        request.resolve(this.#answer(request, first, decode));
+        for (let slot = first; failures.size > 0 && slot < first + request.count; slot++) {
+          if (failures.has(slot)) throw failures.get(slot);
+        }
+        request.resolve(steps.answer(request, first));
       } catch (error) {
         request.reject(error);
       }
     });
     const calls = requests.splice(0).length;
-    this.#report?.({ calls, elements: slots.count, error: slots.failures.values().next().value });
-  }
-
-  #answer(
-    { count, target, context }: Request<T>,
-    first: number,
-    decode: (view: DataView, offset: number) => T,
-  ): unknown {
-    const { slots } = this;
-    for (let slot = first; slots.failures.size > 0 && slot < first + count; slot++) {
-      if (slots.failures.has(slot)) throw slots.failures.get(slot);
-    }
-    const step = slots.stepAt(first);
-    if (step === 'set') return undefined;
-    if (step === 'get' && this.core.schedule.isClosed) throw closedError();
-    if (step !== 'get' && step.result) return step.result.value;
-    if (target) {
-      target.bytes.set(slots.at(first, count));
-      return target;
-    }
-    const offset = first * slots.elementBytes;
-    if (!context) return decode(slots.view, offset);
-    return context.runInAsyncScope(decode, undefined, slots.view, offset);
+    this.#report?.({ calls, elements: count, error: failures.values().next().value });
   }
 }

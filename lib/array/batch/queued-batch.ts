@@ -1,14 +1,7 @@
-import type { Elements } from '../cache/elements';
-import type { ArrayCore } from '../core';
 import { Call } from '../schedule/call';
 import { runningTurn } from '../schedule/call-queue';
-import { AWAKE_MILLIS } from '../schedule/submission';
 import { Latch, type Routine } from '../schedule/task';
-import { Batch, type Request } from './batch';
-import { gather, scatter, type Trip } from './by-card';
-import { areCached, stepInCache } from './in-cache';
-import { Replay } from './replay';
-import { SlotMemory } from './slots';
+import { Batch, type Host, type Request, type Steps } from './batch';
 
 /**
  * Writes, and the reads that have to follow them, with one turn in the queue for all. It leaves as
@@ -16,8 +9,7 @@ import { SlotMemory } from './slots';
  * have ended. So while a query keeps one batch waiting, all further writes make up just one more. With
  * a read in it, it doesn't wait for the batch before.
  */
-export class QueuedBatch<T> extends Batch<T> {
-  readonly #elements: Elements<T>;
+export class QueuedBatch<R extends Request, S extends Steps<R>> extends Batch<R, S> {
   readonly #departure = new Latch();
   readonly #end = new Latch();
   /** The call whose callback has made this batch, if any. Only that one's calls may join. */
@@ -25,15 +17,12 @@ export class QueuedBatch<T> extends Batch<T> {
   readonly #call: Call;
   #isFromEarlierTurn = false;
   #hasLeft = false;
-  #hasGets = false;
-  #hasSets = false;
-  #hasUpdates = false;
+  #hasReads = false;
 
-  constructor(core: ArrayCore<T>, elements: Elements<T>, previous: QueuedBatch<T> | undefined) {
-    super(core, new SlotMemory());
-    const { schedule, isOnGpus } = core;
-    const awakeMillis = isOnGpus ? AWAKE_MILLIS.lookup : undefined;
-    this.#elements = elements;
+  constructor(host: Host, steps: S, previous: QueuedBatch<R, S> | undefined) {
+    super(host, steps);
+    const { schedule } = host;
+    const { awakeMillis } = this;
     this.#call = new Call({ array: schedule, effect: 'reads', isPart: true, awakeMillis });
     this.#call
       .run((call) => this.#travel(call))
@@ -47,7 +36,7 @@ export class QueuedBatch<T> extends Batch<T> {
     const depart = (): void => this.#departure.finish();
     setImmediate(() => {
       this.#isFromEarlierTurn = true;
-      if (earlier && !this.#hasGets) earlier.whenOver(depart);
+      if (earlier && !this.#hasReads) earlier.whenOver(depart);
       else depart();
     });
   }
@@ -58,57 +47,21 @@ export class QueuedBatch<T> extends Batch<T> {
   }
 
   get isOpen(): boolean {
-    const isLast = this.core.schedule.openBatch === this.#departure;
+    const isLast = this.host.schedule.openBatch === this.#departure;
     const hasRoom = !this.#hasLeft && !this.#call.hasHadTurn && !this.isFull;
     return isLast && hasRoom && runningTurn() === this.#parent;
   }
 
-  override add(request: Request<T>): void {
-    const { count } = this.slots;
-    const step = this.slots.stepAt(count - 1);
+  override add(request: R): void {
     super.add(request);
-    if (step === 'get') {
-      this.#hasGets = true;
-    } else if (step !== 'set') {
-      this.#hasUpdates = true;
-      this.#call.noteWrite(); // A callback may write any element.
-    } else if (!this.#hasUpdates) {
-      this.#hasSets = true;
-      for (let slot = count - request.count; slot < count; slot++) {
-        this.#call.noteWrite(this.slots.indexAt(slot));
-      }
-    }
+    if (!this.steps.noteWrites(request, this.#call)) this.#hasReads = true;
   }
 
   *#travel(call: Call): Routine<Promise<void>> {
     yield this.#departure;
     this.#hasLeft = true;
-    this.#refuseGuardedWrites();
-    const landing = yield* this.#takeSteps({ core: this.core, call, slots: this.slots });
+    const landing = yield* this.steps.takeInTurn(call, this.requests);
+    // The answers may run a user's codec, which is not to happen in the queue.
     return Promise.resolve(landing).then(() => this.deliver());
-  }
-
-  *#takeSteps(trip: Trip<T>): Routine<unknown> {
-    const isMixed = this.#hasUpdates || (this.#hasGets && this.#hasSets);
-    const group = this.slots.live();
-    if (isMixed && areCached(trip, group)) return yield* stepInCache(trip, this.#elements, group);
-    this.reportLookups();
-    if (isMixed) return yield* new Replay(trip, this.#elements).run();
-    return this.#hasSets ? scatter(trip, group) : gather(trip);
-  }
-
-  /** A call that would write into a mapped range writes nothing at all. */
-  #refuseGuardedWrites(): void {
-    const { guards } = this.core.schedule;
-    const { slots } = this;
-    if (guards.lowestIndex === Infinity) return;
-    this.forEachRequest(({ count }, first) => {
-      try {
-        if (slots.stepAt(first) !== 'get')
-          guards.admitWrites(slots.indices.subarray(first, first + count));
-      } catch (error) {
-        for (let slot = first; slot < first + count; slot++) slots.fail([slot], error);
-      }
-    });
   }
 }

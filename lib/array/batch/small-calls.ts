@@ -9,25 +9,18 @@ import { Records } from '../../codec/records';
 import { storerOf } from '../../codec/store';
 import { type Elements, isInsideUpdate } from '../cache/elements';
 import type { ArrayCore } from '../core';
-import type { ElementSet } from '../schedule/queued-writes';
 import { SharedLoan } from '../transfer/buffer-pool';
 import type { IndexList } from '../transfer/indices';
 import * as transfers from '../transfer/transfers';
-import type { Batch } from './batch';
-import { OvertakingBatch } from './overtaking-batch';
-import { QueuedBatch } from './queued-batch';
-
-/** A longer list takes longer to copy into a batch than to travel alone. */
-const MAX_LIST_LENGTH = 512;
-const MAX_LIST_BYTES = 32 * 1024;
+import { type ElementRequest, type ElementSteps, elementStepsFor } from './element-steps';
+import { isShortList, MAX_LIST_LENGTH, OpenBatches } from './open-batches';
 
 // A promise's executor turns what it throws into a rejection, for less than an async function costs.
 export class SmallCalls<T> {
   readonly #core: ArrayCore<T>;
   readonly #elements: Elements<T>;
   readonly #hasUsersCodec: boolean;
-  #overtaking: OvertakingBatch<T> | undefined;
-  #queued: QueuedBatch<T> | undefined;
+  readonly #batches: OpenBatches<ElementRequest<T>, ElementSteps<T>>;
   // A call takes these away while it uses them. A value's getters, and the callbacks that opening a
   // batch runs, may make calls too.
   #scratch: DataView | undefined;
@@ -37,6 +30,7 @@ export class SmallCalls<T> {
     this.#core = core;
     this.#elements = elements;
     this.#hasUsersCodec = layoutOf(core.codec) === undefined;
+    this.#batches = new OpenBatches(core, elementStepsFor(core, elements));
   }
 
   get(index: number): Promise<T> {
@@ -46,10 +40,10 @@ export class SmallCalls<T> {
         return resolve(this.#elements.cached.get(index));
       }
       const context = this.#hasUsersCodec ? new AsyncResource('VirtualMultiArray') : undefined;
-      const batch = this.#batchToRead(index);
-      batch.slots.add(index, 'get');
+      const batch = this.#batches.toRead(index);
+      batch.steps.slots.add(index, 'get');
       batch.add({ resolve, reject, count: 1, target: undefined, context });
-      batch.countLookup(isCached);
+      batch.steps.countLookup(isCached);
     });
   }
 
@@ -64,11 +58,11 @@ export class SmallCalls<T> {
       this.#scratch = undefined;
       storerOf(codec)(scratch, atOffset, 0, value);
       schedule.checkOpen();
-      const batch = this.#queuedBatch();
-      batch.slots.add(index, 'set', scratch);
+      const batch = this.#batches.toWrite();
+      batch.steps.slots.add(index, 'set', scratch);
       this.#scratch = scratch;
       batch.add({ resolve, reject, count: 1, target: undefined, context: undefined });
-      batch.countLookup(isCached);
+      batch.steps.countLookup(isCached);
     });
   }
 
@@ -81,11 +75,11 @@ export class SmallCalls<T> {
         return resolve(this.#elements.update(index, change));
       }
       const context = new AsyncResource('VirtualMultiArray');
-      const batch = this.#queuedBatch();
-      batch.slots.add(index, { change, context, result: undefined });
+      const batch = this.#batches.toWrite();
+      batch.steps.slots.add(index, { change, context, result: undefined });
       const forAnswer = this.#hasUsersCodec ? context : undefined;
       batch.add({ resolve, reject, count: 1, target: undefined, context: forAnswer });
-      batch.countLookup(isCached);
+      batch.steps.countLookup(isCached);
     });
   }
 
@@ -95,14 +89,14 @@ export class SmallCalls<T> {
       const download = transfers.batchRead(core, list, given);
       const { count, into } = download;
       // A lent view's write-back has to know of the calls that fill it.
-      if (!this.#isShort(count) || (into && SharedLoan.behind(into.bytes))) {
+      if (!isShortList(count, core.elementBytes) || (into && SharedLoan.behind(into.bytes))) {
         return resolve(transfers.downloadAsync(core, download));
       }
       const spare = this.#takeIndices();
       const indices = this.#checkList(download.place, spare);
       const target = into ?? new Records(core.codec, count);
-      const batch = this.#batchToRead(indices);
-      batch.slots.add(indices, 'get');
+      const batch = this.#batches.toRead(indices);
+      batch.steps.slots.add(indices, 'get');
       this.#indices = spare;
       batch.add({ resolve, reject, count, target, context: undefined });
     });
@@ -113,13 +107,13 @@ export class SmallCalls<T> {
       const core = this.#core;
       const upload = transfers.batchWrite(core, list, source);
       const count = upload.source.length;
-      if (!this.#isShort(count)) return resolve(transfers.uploadAsync(core, upload));
+      if (!isShortList(count, core.elementBytes)) return resolve(transfers.uploadAsync(core, upload));
       const spare = this.#takeIndices();
       const indices = this.#checkList(upload.place, spare);
       // Opening a batch may run callbacks, which could change the source.
       const bytes = copyOf(transfers.intactBytes(core, upload.source));
-      const batch = this.#queuedBatch();
-      batch.slots.add(indices, 'set', viewOf(bytes));
+      const batch = this.#batches.toWrite();
+      batch.steps.slots.add(indices, 'set', viewOf(bytes));
       this.#indices = spare;
       batch.add({ resolve, reject, count, target: undefined, context: undefined });
     });
@@ -145,26 +139,5 @@ export class SmallCalls<T> {
     this.#core.schedule.checkOpen(); // The arguments' getters have run.
     this.#core.schedule.checkRoomForCall();
     return indices;
-  }
-
-  #isShort(count: number): boolean {
-    const isSmall = count <= MAX_LIST_LENGTH && count * this.#core.elementBytes <= MAX_LIST_BYTES;
-    return count > 0 && isSmall;
-  }
-
-  #batchToRead(elements: number | ElementSet): Batch<T> {
-    if (!this.#core.schedule.mayOvertake(elements)) {
-      return this.#queued?.isOpenToReads ? this.#queued : this.#newQueuedBatch();
-    }
-    if (!this.#overtaking?.isOpen) this.#overtaking = new OvertakingBatch(this.#core);
-    return this.#overtaking;
-  }
-
-  #queuedBatch(): Batch<T> {
-    return this.#queued?.isOpen ? this.#queued : this.#newQueuedBatch();
-  }
-
-  #newQueuedBatch(): Batch<T> {
-    return (this.#queued = new QueuedBatch(this.#core, this.#elements, this.#queued));
   }
 }

@@ -3,7 +3,7 @@ import { onAbort } from '../../on-abort';
 import { type Effect, Turn } from './call-queue';
 import { originOfCaller } from './origins';
 import type { ElementSet } from './queued-writes';
-import { closedError, type Schedule } from './schedule';
+import type { Schedule } from './schedule';
 import { keepLoopAwake, type Start, Submission } from './submission';
 import { type Routine, Task } from './task';
 
@@ -150,6 +150,7 @@ export class Call {
 
   #checkLive(): void {
     this.#options.signal?.throwIfAborted();
-    if (this.#schedules.some((schedule) => schedule.isClosed)) throw closedError();
+    const closed = this.#schedules.find((schedule) => schedule.isClosed);
+    if (closed) throw closed.closedError();
   }
 }

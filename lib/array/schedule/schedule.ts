@@ -31,10 +31,6 @@ interface ScheduledArray {
 const busySchedules = new Set<Schedule>();
 beforeExit(() => busySchedules.forEach((schedule) => schedule.prepareForExit()));
 
-export function closedError(): Error {
-  return codedError('ERR_VMA_CLOSED', 'The array is closed');
-}
-
 export class Schedule {
   /**
    * The hit paths serve reads below index `limits[0]`, and writes below `limits[1]`. The length is
@@ -49,6 +45,9 @@ export class Schedule {
   beforeCallFromCallback: (() => void) | undefined;
   /** The user's async calls that have not ended. */
   pendingCalls = 0;
+  /** What errors call the array. */
+  noun: 'array' | 'table' = 'array';
+  readonly closedError = (): Error => codedError('ERR_VMA_CLOSED', `The ${this.noun} is closed`);
 
   /** What the engine has, oldest first. */
   readonly #submissions = new Map<Submission, Purpose>();
@@ -117,7 +116,7 @@ export class Schedule {
   /** While the array is closing, only the callbacks of calls that came earlier may use it. */
   checkOpen(): void {
     if (this.#state === 'open') return;
-    if (this.isClosed || originOfCaller() > this.#lastOriginAdmitted) throw closedError();
+    if (this.isClosed || originOfCaller() > this.#lastOriginAdmitted) throw this.closedError();
   }
 
   /**
@@ -214,8 +213,8 @@ export class Schedule {
   /** Other threads may outlive this one, so the engine gets the writes to a shared array. */
   prepareForExit(): void {
     this.#cancel(['answer']);
-    this.queue.failQueries(closedError);
-    if (this.#isShared && !runningTurn()) this.queue.submitWrites(closedError, 'up to a visitor');
+    this.queue.failQueries(this.closedError);
+    if (this.#isShared && !runningTurn()) this.queue.submitWrites(this.closedError, 'up to a visitor');
   }
 
   close(): void {
@@ -223,8 +222,8 @@ export class Schedule {
     this.#beginClosing();
     // The writes behind a running callback can land only when it has returned.
     if (runningTurn() && !this.queue.isEmpty) return queueMicrotask(() => this.close());
-    this.queue.failQueries(closedError);
-    this.queue.submitWrites(closedError, 'all');
+    this.queue.failQueries(this.closedError);
+    this.queue.submitWrites(this.closedError, 'all');
     this.sendReads();
     if (this.isClosed) return; // A callback has done it.
 
@@ -253,7 +252,7 @@ export class Schedule {
   // The newest go first, so that none begins because one before it was cancelled.
   #cancel(purposes: readonly Purpose[]): void {
     for (const [submission, purpose] of [...this.#submissions].reverse()) {
-      if (purposes.includes(purpose)) submission.cancel(closedError());
+      if (purposes.includes(purpose)) submission.cancel(this.closedError());
     }
   }
 

@@ -4,7 +4,6 @@ import { checkInteger, checkOptions, checkRange, checkSignal, type Span } from '
 import type { Records } from '../../codec/records';
 import type { ArrayCore } from '../core';
 import { type Call, type CallOptions, runCall } from '../schedule/call';
-import { closedError } from '../schedule/schedule';
 import type { Submission } from '../schedule/submission';
 import { resultOf, type Routine } from '../schedule/task';
 import type { Cancel, Range } from '../options';
@@ -81,7 +80,7 @@ class Fetcher<T> {
 
   async close(): Promise<void> {
     const unused = this.#ahead.splice(0);
-    for (const { fetch } of unused) fetch?.cancel(closedError());
+    for (const { fetch } of unused) fetch?.cancel(this.#core.schedule.closedError());
     await Promise.allSettled(unused.map(({ fetch }) => fetch?.toPromise()));
     for (const { view } of unused) view.release();
   }

@@ -1,5 +1,7 @@
 // The async calls on single keys and on short lists, which join a batch.
 import { AsyncResource } from 'node:async_hooks';
+import type { Batch } from '../../array/batch/batch';
+import { isShortList, OpenBatches } from '../../array/batch/open-batches';
 import { checkFunction } from '../../checks';
 import { layoutOf } from '../../codec/layout';
 import { copyBytes, copyOf } from '../../codec/memory';
@@ -8,29 +10,23 @@ import type { PackedSource } from '../../codec/source';
 import type { TableCore } from '../core';
 import type { SingleRows } from '../single-rows';
 import * as transfers from '../transfers';
-import type { Batch, Request } from './batch';
-import { OvertakingBatch } from './overtaking-batch';
-import { QueuedBatch } from './queued-batch';
-import { Slots, type Step, type Update } from './slots';
+import { type KeyRequest, type KeySteps, keyStepsFor } from './key-steps';
+import type { Step, Update } from './slots';
 
-/** A longer list takes longer to copy into a batch than to travel alone. */
-const MAX_LIST_LENGTH = 512;
-const MAX_LIST_BYTES = 32 * 1024;
+type KeyBatch<T> = Batch<KeyRequest<T>, KeySteps<T>>;
 
 // A promise's executor turns what it throws into a rejection, for less than an async function costs.
 export class SmallCalls<T> {
   readonly #core: TableCore<T>;
   readonly #singles: SingleRows<T>;
   readonly #hasUsersCodec: boolean;
-  #overtaking: OvertakingBatch<T> | undefined;
-  #queued: QueuedBatch<T> | undefined;
-  /** The last reads', for the next. Touching new memory takes longer than the lookup that fills it. */
-  #spareSlots: Slots<T> | undefined;
+  readonly #batches: OpenBatches<KeyRequest<T>, KeySteps<T>>;
 
   constructor(core: TableCore<T>, singles: SingleRows<T>) {
     this.#core = core;
     this.#singles = singles;
     this.#hasUsersCodec = layoutOf(core.codec) === undefined;
+    this.#batches = new OpenBatches(core.rows, keyStepsFor(core));
   }
 
   get(key: unknown): Promise<T | undefined> {
@@ -62,7 +58,7 @@ export class SmallCalls<T> {
     return new Promise((resolve, reject) => {
       const scratch = this.#singles.withRow(row);
       const batch = this.#batchToWrite();
-      const { slots } = batch;
+      const { slots } = batch.steps;
       const offset = slots.add('set', 1) * slots.rowBytes;
       copyBytes(scratch.rowView, slots.rowView, offset, slots.rowBytes);
       this.#singles.giveBack(scratch);
@@ -107,21 +103,21 @@ export class SmallCalls<T> {
     });
   }
 
-  #addKey(key: unknown, step: Step<T>, request: Request<T>): void {
+  #addKey(key: unknown, step: Step<T>, request: KeyRequest<T>): void {
     const scratch = this.#singles.withKey(key);
     const batch = step === 'get' ? this.#batchToRead(scratch.key) : this.#batchToWrite();
-    const { slots } = batch;
+    const { slots } = batch.steps;
     const offset = slots.add(step, 1) * slots.keyBytes;
     copyBytes(scratch.keyView, slots.keyView, offset, slots.keyBytes);
     this.#singles.giveBack(scratch);
     batch.add(request);
   }
 
-  #addList(source: PackedSource, step: Step<T>, request: Request<T>): void {
+  #addList(source: PackedSource, step: Step<T>, request: KeyRequest<T>): void {
     // Opening a batch may run callbacks, which could change the source.
     const bytes = source.borrowed ? copyOf(source.bytes) : source.bytes;
     const batch = step === 'get' ? this.#batchToRead(bytes) : this.#batchToWrite();
-    const { slots } = batch;
+    const { slots } = batch.steps;
     const first = slots.add(step, source.length);
     if (step === 'set') slots.rows.set(bytes, first * slots.rowBytes);
     else slots.keys.set(bytes, first * slots.keyBytes);
@@ -129,35 +125,19 @@ export class SmallCalls<T> {
   }
 
   #isShort(count: number): boolean {
-    const isSmall = count <= MAX_LIST_LENGTH && count * this.#core.codec.size <= MAX_LIST_BYTES;
-    return count > 0 && isSmall;
+    return isShortList(count, this.#core.codec.size);
   }
 
-  #batchToRead(keys: Uint8Array): Batch<T> {
+  #batchToRead(keys: Uint8Array): KeyBatch<T> {
     const core = this.#core;
     core.checkOpen(); // The arguments' getters have run.
     core.schedule.checkRoomForCall();
-    if (!core.schedule.mayOvertake(core.tagsToRead(keys))) {
-      return this.#queued?.isOpenToReads ? this.#queued : this.#newQueuedBatch();
-    }
-    if (this.#overtaking?.isOpen) return this.#overtaking;
-    const slots = this.#spareSlots ?? this.#newSlots();
-    this.#spareSlots = undefined;
-    slots.clear();
-    return (this.#overtaking = new OvertakingBatch(core, slots, () => (this.#spareSlots = slots)));
+    return this.#batches.toRead(core.tagsToRead(keys));
   }
 
-  #batchToWrite(): Batch<T> {
+  #batchToWrite(): KeyBatch<T> {
     this.#core.checkWritable();
     this.#core.schedule.checkRoomForCall();
-    return this.#queued?.isOpen ? this.#queued : this.#newQueuedBatch();
-  }
-
-  #newQueuedBatch(): Batch<T> {
-    return (this.#queued = new QueuedBatch(this.#core, this.#newSlots(), this.#queued));
-  }
-
-  #newSlots(): Slots<T> {
-    return new Slots(this.#core.key.size, this.#core.codec.size);
+    return this.#batches.toWrite();
   }
 }
