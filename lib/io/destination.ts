@@ -13,9 +13,6 @@ type Options = ArrayOptions & Progress & Checked & { length?: number };
 /** Settles only when all its writes have. */
 type Fill<T> = (sink: Sink<T>) => Promise<void>;
 
-/** Each part of an array of unknown length is at least this share of what came before it. */
-const GROWTH = 1 / 4;
-
 /**
  * Lets `fill` write the rows to `into`, or else to a new array, which on failure holds nothing.
  * `rows` is their number, where that is known beforehand.
@@ -28,7 +25,7 @@ export async function fillDestination<T>(
 ): Promise<Destination> {
   const { length = rows, into, signal } = options;
   if (into) return fillInto(into, { rows, signal }, fill);
-  if (length === undefined) return fillInParts(codec, options, fill);
+  if (length === undefined) return fillUnknownLength(codec, options, fill);
   checkInteger('length', length, rows ?? 0, Number.MAX_SAFE_INTEGER);
   return makeArray(codec, length, options, (array) =>
     fill({
@@ -61,7 +58,7 @@ async function makeArray<T>(
 }
 
 /** Collects the rows in VRAM until their number is known, so that RAM use doesn't grow with it. */
-async function fillInParts<T>(
+async function fillUnknownLength<T>(
   codec: Codec<T>,
   options: Options,
   fill: Fill<T>,
@@ -69,32 +66,12 @@ async function fillInParts<T>(
   // This has the options checked before any data is read.
   using empty = new VirtualMultiArray(codec, 0, arrayOptionsOf(options));
   const { cards, memMult } = empty;
-  const parts: { array: VirtualMultiArray<T>; start: number; count: number }[] = [];
-  let rows = 0;
-
-  async function writeAsync(start: number, records: Records<T>): Promise<void> {
-    let part = parts.at(-1);
-    if (!part || part.count + records.length > part.array.length) {
-      const length = Math.max(records.length, Math.ceil(start * GROWTH));
-      part = { array: await createArray(codec, length, { cards, memMult }), start, count: 0 };
-      parts.push(part);
-    }
-    part.count += records.length;
-    rows = start + records.length;
-    return part.array.writeAsync(start - part.start, records);
-  }
-
-  try {
-    await fill({ allocate: (count) => empty.allocate(count), writeAsync });
-    return await makeArray(codec, rows, options, async (whole) => {
-      for (const { array, start, count } of parts) {
-        await whole.copyFrom(array, { count, to: start });
-        options.signal?.throwIfAborted();
-      }
-    });
-  } finally {
-    for (const { array } of parts) array.close();
-  }
+  using rows = new VirtualMultiArray(codec, 0, { cards, memMult, maxLength: Infinity });
+  await fill({
+    allocate: (count) => rows.allocate(count),
+    writeAsync: async (_start, records) => void (await rows.appendAsync(records)),
+  });
+  return await makeArray(codec, rows.length, options, (whole) => whole.copyFrom(rows));
 }
 
 /** Taking and zeroing VRAM may wait for other arrays' work, so it is done off the event loop. */

@@ -3,7 +3,7 @@ import { coreOf, isArray } from '../array/core';
 import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
 import type { Schedule } from '../array/schedule/schedule';
 import type { Records } from '../codec/records';
-import { codedError, invalidArgument, outOfRange } from '../errors';
+import { codedError, invalidArgument, isCodedError, outOfRange } from '../errors';
 import { tableCoreOf } from '../table/core';
 import type { VirtualMultiArray } from '../virtual-multi-array';
 import { VirtualTable } from '../virtual-table';
@@ -73,13 +73,18 @@ export async function fillInto<T>(
     });
     return into;
   } catch (error) {
-    // An abort's reason is the caller's own, and may be shared with other calls.
-    if (error === signal?.reason || typeof (error as NodeJS.ErrnoException)?.code !== 'string') {
-      throw error;
-    }
-    (error as Error).message += ` (the first ${landed} rows had landed in into)`;
-    throw error;
+    throw error === signal?.reason ? error : withLandedRows(error, landed);
   }
+}
+
+/** Other calls may have got the same error, so this makes a new one. The caller's own stay theirs. */
+function withLandedRows(error: unknown, landed: number): unknown {
+  const isFromSystem = (error as NodeJS.ErrnoException | undefined)?.syscall !== undefined;
+  if (!isCodedError(error) && !isFromSystem) return error;
+  const cause = error as Error;
+  const message = `${cause.message} (the first ${landed} rows had landed in into)`;
+  if (isCodedError(cause)) return codedError(cause.code, message, { cause });
+  return Object.assign(new Error(message, { cause }), cause);
 }
 
 function scheduleOf(into: Destination): Schedule {

@@ -107,7 +107,8 @@ export class SmallCalls<T> {
       const core = this.#core;
       const upload = transfers.batchWrite(core, list, source);
       const count = upload.source.length;
-      if (!isShortList(count, core.elementBytes)) return resolve(transfers.uploadAsync(core, upload));
+      if (!isShortList(count, core.elementBytes))
+        return resolve(transfers.uploadAsync(core, upload));
       const spare = this.#takeIndices();
       const indices = this.#checkList(upload.place, spare);
       // Opening a batch may run callbacks, which could change the source.

@@ -214,7 +214,8 @@ export class Schedule {
   prepareForExit(): void {
     this.#cancel(['answer']);
     this.queue.failQueries(this.closedError);
-    if (this.#isShared && !runningTurn()) this.queue.submitWrites(this.closedError, 'up to a visitor');
+    if (this.#isShared && !runningTurn())
+      this.queue.submitWrites(this.closedError, 'up to a visitor');
   }
 
   close(): void {

@@ -80,19 +80,32 @@ test('a later failure says how many rows have landed', async () => {
 });
 
 test('blocks land in order, however their reads end', async () => {
+  const failure = Object.assign(new Error('The disk failed'), { code: 'EIO', syscall: 'read' });
   const blocks = range(9, (start) => ({
     start,
     count: 1,
     async read(target) {
       await new Promise((resolve) => setTimeout(resolve, 9 - start));
-      if (start === 7) throw Object.assign(new Error('The disk failed'), { code: 'EIO' });
+      if (start === 7) throw failure;
       target.set(Records.from(u32, [start]).bytes);
     },
   }));
   const into = growable(u32);
   const decoder = { codec: u32, length: 9, perBlock: 1, blocks: blocks.values() };
-  await expect(load(decoder, { into })).rejects.toThrow(/first 7 rows/);
+  const message = expect.stringMatching(/disk failed.*first 7 rows/);
+  await expect(load(decoder, { into })).rejects.toMatchObject({ code: 'EIO', message });
   expect([...into]).toEqual(range(7));
+  expect(failure.message).toBe('The disk failed');
+});
+
+test("an error of the caller's batches comes back as it is", async () => {
+  const failure = Object.assign(new Error('The query failed'), { code: '57014' });
+  async function* batches() {
+    yield* tableFromArrays({ x: Float32Array.of(4) }).batches;
+    throw failure;
+  }
+  await expect(fromArrow(batches(), { into: growable(f32) })).rejects.toBe(failure);
+  expect(failure.message).toBe('The query failed');
 });
 
 test.each([
