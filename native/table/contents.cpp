@@ -38,7 +38,7 @@ Contents::Contents(std::shared_ptr<PagedArray> rows, const RowFormat& format,
   }
   Lengths capacities;
   for (const Shard& shard : rows_->storage().shards()) {
-    capacities.push_back(shard.capacity());
+    capacities.push_back(rowsInReach(shard));
   }
   growTo(capacities, 0);
   rows_->extent().resizeThrough([this](Shard& shard, Workbench& bench, u64 capacity) {
@@ -61,6 +61,10 @@ u64 Contents::size() const {
     size += partition->length();
   }
   return size;
+}
+
+u64 Contents::capacityOf(const Partition& partition) const {
+  return std::min(partition.capacity(), rowsInReach(partition.rows()));
 }
 
 std::vector<u64> Contents::lengths() const {
@@ -238,6 +242,11 @@ u64 Contents::reachOf(const Lengths& lengths) const {
     if (length > 0) reach = std::max(reach, arrayIndexOf(*partition, length - 1) + 1);
   }
   return reach;
+}
+
+// A shard may have VRAM past the first element that another lacks. No claim can cover rows there.
+u64 Contents::rowsInReach(const Shard& shard) const {
+  return rows_->storage().localElements(shard, {0, rows_->extent().capacity()}).end;
 }
 
 }  // namespace vma::table

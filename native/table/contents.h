@@ -47,6 +47,8 @@ class Contents : Immovable {
   Partition& partitionOf(const std::byte* key) const;
   KeyBatch batchOf(const Items& keys) const { return {format_, placement(), keys}; }
   u64 size() const;
+  /// The rows that it can hold before anything has to grow.
+  u64 capacityOf(const Partition& partition) const;
   /// For each shard.
   std::vector<u64> lengths() const;
   bool isDamaged() const;
@@ -77,6 +79,7 @@ class Contents : Immovable {
   void preserve(const KeyBatch& batch, bool removes);
   u64 arrayIndexOf(const Partition& partition, u64 row) const;
   u64 reachOf(const Lengths& lengths) const;
+  u64 rowsInReach(const Shard& shard) const;
 
   // These are in growth.cpp.
   void makeRoomFor(const KeyBatch& batch);

@@ -49,7 +49,7 @@ void Contents::makeRoomFor(const KeyBatch& batch) {
   const auto fits = [&](const std::unique_ptr<Partition>& partition) {
     const u64 count = batch.on(partition->rows().number()).count;
     return count == 0 ||
-           (!partition->isDamaged() && partition->length() + count <= partition->capacity());
+           (!partition->isDamaged() && partition->length() + count <= capacityOf(*partition));
   };
   if (std::ranges::all_of(partitions_, fits)) return;
 
@@ -84,7 +84,7 @@ void Contents::reserve(u64 count) {
 // A full table must still be able to run the query of a `deleteWhere`, so it leaves some VRAM free.
 void Contents::growTo(const Lengths& lengths) {
   const auto fits = [&](const std::unique_ptr<Partition>& partition) {
-    return lengths[partition->rows().number()] <= partition->capacity();
+    return lengths[partition->rows().number()] <= capacityOf(*partition);
   };
   if (std::ranges::all_of(partitions_, fits)) return;
   std::vector<Demand> margins;

@@ -51,7 +51,7 @@ class Partition : Immovable {
   Card& card() const { return rows_.card(); }
   u64 length() const { return length_; }
   u64 buckets() const { return buckets_; }
-  /// The rows that it can hold before anything has to grow.
+  /// The rows that its VRAM and its index have room for.
   u64 capacity() const { return std::min(rows_.capacity(), rowsWithin(buckets_)); }
   u64 residentBytes() const { return rows_.residentBytes() + buckets_ * sizeof(Bucket); }
 

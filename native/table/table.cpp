@@ -28,7 +28,7 @@ Table::Table(std::shared_ptr<PagedArray> rows, const RowFormat& format,
 Table::Counters Table::counters() const {
   Counters counters{.found = found_, .notFound = notFound_};
   for (const auto& partition : contents_.partitions()) {
-    counters.capacity += partition->capacity();
+    counters.capacity += contents_.capacityOf(*partition);
     counters.residentBytes += partition->residentBytes();
   }
   return counters;

@@ -121,3 +121,21 @@ describe.each(setups.map((cards) => [cards.map(({ kind }) => kind), cards]))(
     });
   },
 );
+
+// A card's VRAM grows in steps of its own, so it may have room for rows that the others' doesn't reach.
+test.each([
+  [[1, 1], 4096],
+  [[1, 3], 1024],
+  [[2, 3], 2048],
+])('every row can be queried as soon as it is there, with shares of %j', async (memMult, size) => {
+  const Wide = struct({ id: i32, padding: vma.bytes(size) });
+  const padding = new Uint8Array(size);
+  for (let round = 0; round < 4; round++) {
+    const table = keep(new VirtualTable(Wide, { key: 'id', cards: [host, host], memMult }));
+    for (let id = 0; id < 600; id += 2) {
+      table.setMany([id, id + 1].map((key) => ({ id: key, padding })));
+      expect(await table.max({ field: 'id' })).toMatchObject({ value: id + 1 });
+    }
+    table.close();
+  }
+});
