@@ -42,6 +42,7 @@ export interface TableRows {
   hold<R>(call: Call, routine: CallRoutine<R>): Routine<R | Promise<R>>;
   /** For a call that has ended, and may have been stopped inside `hold`. */
   release(call: Call): void;
+  releaseAll(): void;
   /** Gives each result the `key` of the row at its index. */
   addKeys(call: Call, results: { index: number }[]): Routine<void>;
 }
@@ -130,6 +131,7 @@ export class ArrayCore<T> {
 
     this.pool = new BufferPool(handle);
     this.schedule = new Schedule({ length, shared, gauges: this.gauges, maxPendingCalls }, () => {
+      this.asTable?.releaseAll();
       this.pool.close();
       this.addon.closeArray(handle);
     });

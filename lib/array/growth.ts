@@ -97,6 +97,7 @@ export class Growth<T> {
     write: (span: Span, options: CallOptions) => Promise<void>,
   ): Promise<number> {
     const { schedule, shared } = this.#core;
+    schedule.makeRoomForAppend();
     schedule.sendReads(); // It may run a user's decoder, which must not happen under the lock.
     schedule.checkOpen();
     schedule.checkRoomForCall();

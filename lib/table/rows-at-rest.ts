@@ -17,6 +17,7 @@ export class RowsAtRest<T> implements TableRows {
   readonly #rows: ArrayCore<T>;
   readonly #key: KeyField;
   readonly #holds = new Map<Call, number>();
+  #newestHold = 0;
 
   constructor(rows: ArrayCore<T>, key: KeyField) {
     this.#rows = rows;
@@ -47,6 +48,13 @@ export class RowsAtRest<T> implements TableRows {
     const hold = this.#holds.get(call);
     this.#holds.delete(call);
     return hold === undefined || schedule.isClosed || addon.releaseTable(handle, hold);
+  }
+
+  /** Other threads' writes would wait for the holds of a table that this one has closed. */
+  releaseAll(): void {
+    const { addon, handle } = this.#rows;
+    for (const hold of this.#holds.values()) addon.releaseTable(handle, hold);
+    this.#holds.clear();
   }
 
   *addKeys(call: Call, results: { index: number; key?: unknown }[]): Routine<void> {
@@ -81,6 +89,9 @@ export class RowsAtRest<T> implements TableRows {
       ));
     const { lengths, hold } = instant as TableInstant;
     this.#holds.set(call, hold);
+    // An older hold may be delivered later. Either it has the same lengths, or a write has broken it.
+    if (hold < this.#newestHold) return;
+    this.#newestHold = hold;
     this.lengths = lengths;
     schedule.setLength(Math.max(schedule.length, reachOf(this.#rows, lengths)));
   }

@@ -20,6 +20,18 @@ bool isExpected(const Exchange& exchange, u64 position, const std::byte* row) {
          });
 }
 
+/// Code::OutOfMemory tells the caller that nothing has changed, and so that it may try again. But a
+/// driver can run out of memory at any command, when part of a write has landed.
+template <typename Write>
+void pastRefusal(Write write) {
+  try {
+    write();
+  } catch (const Error& error) {
+    if (error.code() != Code::OutOfMemory) throw;
+    throw Error(Code::Device, error.what());
+  }
+}
+
 }  // namespace
 
 Contents::Contents(std::shared_ptr<PagedArray> rows, const RowFormat& format,
@@ -129,7 +141,7 @@ void Contents::exchange(const Exchange& exchange) {
   const KeyBatch setting = batchOf(keys, set);
   makeRoomFor(setting);
   removeBatch(batchOf(keys, removed));
-  putBatch(setting, exchange.desired);
+  pastRefusal([&] { putBatch(setting, exchange.desired); });
   for (const std::vector<u32>* positions : {&removed, &set}) {
     for (const u32 position : *positions) {
       exchange.taken[position] = std::byte{1};
@@ -184,7 +196,7 @@ void Contents::write(const KeyBatch& batch, u64 itemBytes, const Work& work) {
                         [&, own](Workbench& bench) { work(*partition, bench, own); }});
   }
   rows_->submitPreserved(operation);
-  operation->run();
+  pastRefusal([&] { operation->run(); });
 }
 
 std::vector<std::byte> Contents::lookUp(const KeyBatch& batch, Answer::Values kind, Bytes values) {

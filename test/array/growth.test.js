@@ -195,6 +195,44 @@ describe('shrinking', () => {
     expect(() => growable({ shared: true }, u32, 9).resize(1)).toThrow(coded('UNSUPPORTED'));
   });
 
+  // Each write is aimed at element 7, and a getter of its value takes that away.
+  test.each([
+    ['set', (array, value) => array.set(7, value)],
+    ['set, when cached', (array, value) => (array.get(7), array.set(7, value))],
+    ['setUncached', (array, value) => array.setUncached(7, value)],
+    ['setAsync', (array, value) => array.setAsync(7, value)],
+    ['setAsync, when cached', (array, value) => (array.get(7), array.setAsync(7, value))],
+    ['update', (array, value) => array.update(7, () => value)],
+    ['updateAsync', (array, value) => array.updateAsync(7, () => value)],
+    ['write', (array, value) => array.write(7, [value])],
+    ['writeAsync', (array, value) => array.writeAsync(7, [value])],
+    ['setMany', (array, value) => array.setMany([7], [value])],
+    ['setManyAsync', (array, value) => array.setManyAsync([7], [value])],
+    ['fill', (array, value) => array.fill(value)],
+    [
+      'addMany',
+      (array, value) => {
+        const indices = Object.defineProperty([], 0, { get: () => value.x + 2 });
+        return array.addMany(indices, 5, { field: 'x' });
+      },
+    ],
+  ])('in the middle of %s leaves nothing past the length', async (_, write) => {
+    const array = growable({ cards: [host] }, struct({ x: u32 }), 9);
+    const value = {
+      get x() {
+        array.resize(1);
+        return 5;
+      },
+    };
+    try {
+      await write(array, value);
+    } catch (error) {
+      expect(error.code).toMatch(/OUT_OF_RANGE|BUSY/);
+    }
+    array.resize(9);
+    expect(array.get(7)).toEqual({ x: 0 });
+  });
+
   test('ends chunks that were asked for before it', async () => {
     const array = growable({}, u32, 9);
     const chunks = array.chunks({ mode: 'overwrite' })[Symbol.asyncIterator]();
@@ -216,6 +254,20 @@ describe('shrinking', () => {
     expect(Buffer.compare(loaded.read(0, loaded.length).bytes, Buffer.from(values.buffer))).toBe(0);
     expect([...array]).toEqual([0, 1, 2, 3, 4, 77]);
   });
+});
+
+test("a shared array's appends don't pile up in the engine", async () => {
+  const array = growable({ cards: [host], shared: true });
+  const { addon } = require('../../dist/array/core').coreOf('array', array);
+  const { write } = addon;
+  let [underWay, most] = [0, 0];
+  const spy = jest.spyOn(addon, 'write').mockImplementation((handle, start, bytes, done) => {
+    most = Math.max(most, ++underWay);
+    return write(handle, start, bytes, (error) => (underWay--, done(error)));
+  });
+  const starts = await Promise.all(range(1500, (n) => array.appendAsync([n])));
+  spy.mockRestore();
+  expect([most, starts, [...array]]).toEqual([1024, range(1500), range(1500)]);
 });
 
 test('a filter can give a resizable array', async () => {

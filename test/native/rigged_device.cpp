@@ -128,6 +128,7 @@ class RiggedDevice::RiggedStream final : public Stream {
     if (hasFailed_) return false;
     if (!device_.shouldFail()) return true;
     if (device_.timing_ == Timing::AtOnce) throwInjected();
+    if (device_.timing_ == Timing::AtOnceAsLackOfMemory) throwInjected(Code::OutOfMemory);
     hasFailed_ = true;
     return false;
   }

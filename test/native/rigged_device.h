@@ -47,7 +47,8 @@ class RiggedDevice final : public Device {
   using Clock = std::chrono::steady_clock;
 
   /// When a command's failure shows: drivers report some at once, and others at the wait.
-  enum class Timing { AtOnce, AtTheWait };
+  /// NVIDIA's reports a lack of memory at any command.
+  enum class Timing { AtOnce, AtOnceAsLackOfMemory, AtTheWait };
 
   /// A count of failures that stands for a lost card.
   static constexpr u64 kForGood = u64{1} << 50;

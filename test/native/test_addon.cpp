@@ -48,7 +48,8 @@ Napi::Value addRiggedCard(const Call& call) {
 /// (id, spared, count, whether it shows only at the wait)
 Napi::Value failCalls(const Call& call) {
   using Timing = RiggedDevice::Timing;
-  const Timing timing = toFlag(call[3]) ? Timing::AtTheWait : Timing::AtOnce;
+  const Timing atOnce = toFlag(call[4]) ? Timing::AtOnceAsLackOfMemory : Timing::AtOnce;
+  const Timing timing = toFlag(call[3]) ? Timing::AtTheWait : atOnce;
   deviceOf(call[0]).fail(toCount(call[1]), toCount(call[2]), timing);
   return {};
 }

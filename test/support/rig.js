@@ -20,8 +20,8 @@ function rig(real, options = {}) {
 }
 
 /** Lets `after` device calls pass, and fails the next `count`. */
-function failCalls(card, { after = 0, count = 1, atTheWait = false } = {}) {
-  addon.failCalls(card.id, after, Math.min(count, 2 ** 50), atTheWait);
+function failCalls(card, { after = 0, count = 1, atTheWait = false, lacksMemory = false } = {}) {
+  addon.failCalls(card.id, after, Math.min(count, 2 ** 50), atTheWait, lacksMemory);
 }
 
 /** The card's compiler turns the text `right` into `wrong`. Without a text, it spoils `fill`. */

@@ -65,6 +65,27 @@ onOneOpenClCard('a write that fails at any device call', ([real]) => {
     expect(inspectCard(card).allocatedBytes).toBe(0);
   });
 
+  test('is not tried again if the driver calls it a lack of memory', async () => {
+    const keys = [...keysFrom(0, 20)];
+    const errors = [];
+    for (let after = 0; after < 8; after++) {
+      const table = tableOn([host, card], { memMult: [1, 1], capacity: 1000 });
+      table.setMany(rowsFrom(0, keys.length));
+      failCalls(card, { after, lacksMemory: true });
+      const outcomes = await Promise.allSettled(
+        keys.map((key) => table.updateAsync(key, (row) => ({ ...row, hits: row.hits + 1 }))),
+      );
+      mend(card);
+      outcomes.forEach(({ reason }, n) => {
+        const mayHaveLanded = reason?.code === 'ERR_VMA_DEVICE';
+        expect(mayHaveLanded ? [0, 1] : [reason ? 0 : 1]).toContain(table.get(keys[n]).hits);
+        errors.push(reason?.code);
+      });
+      table.close();
+    }
+    expect(errors).toContain('ERR_VMA_DEVICE');
+  });
+
   test('a lost card spares the keys of the others', () => {
     const table = tableOn([card, host], { memMult: [1, 1] });
     table.setMany(rowsFrom(0, 60));

@@ -2,8 +2,10 @@ const { once } = require('node:events');
 const { join } = require('node:path');
 const { Worker } = require('node:worker_threads');
 const { closing, coded, range } = require('../support/helpers');
-const { vma } = require('../support/rig');
-const { host, isLong, mainCard, onEverySetup } = require('../support/setups');
+const { rig, vma } = require('../support/rig');
+const { host, isLong, mainCard, onEverySetup, onOneOpenClCard } = require('../support/setups');
+const { loadAddon } = require('../../dist/native');
+const { patience } = require('../../dist/table/rows-at-rest');
 const { rowsIn } = require('./model');
 const { keysFrom, Row, rowsFrom, versionsIn, versionsOf } = require('./tables');
 
@@ -86,11 +88,69 @@ test("a query whose thread is blocked holds up no other's write, and starts over
   await ended;
 });
 
+describe('a hold', () => {
+  const { firstMillis } = patience;
+  afterEach(() => {
+    patience.firstMillis = firstMillis;
+    jest.restoreAllMocks();
+  });
+
+  test('that comes late and broken does not cut another query short', async () => {
+    patience.firstMillis = 1;
+    const table = sharedOn([host]);
+    const other = keep(VirtualTable.attach(Row, table.share()));
+    table.setMany(rowsFrom(0, 100));
+    const addon = loadAddon();
+    // The first query is told to wait for its hold, and learns of it only in a later turn.
+    jest.spyOn(addon, 'holdTable').mockImplementationOnce(() => undefined);
+    const first = table.quantiles(
+      range(400, (n) => n / 400),
+      { field: 'id' },
+    );
+    other.setMany(rowsFrom(100, 49_900));
+    patience.firstMillis = 60_000;
+    const [second] = await Promise.all([table.quantiles([0, 1], { field: 'id' }), first]);
+    expect(second).toEqual([0, 49_999]);
+  });
+
+  test('ends when its thread closes the table', () => {
+    const table = sharedOn([host]);
+    const other = VirtualTable.attach(Row, table.share());
+    table.setMany(rowsFrom(0, 100));
+    const releases = jest.spyOn(loadAddon(), 'releaseTable');
+    const counting = other.count({ version: 1 });
+    other.close();
+    expect(releases.mock.results.map(({ value }) => value)).toEqual([true]);
+    return expect(counting).rejects.toEqual(coded('CLOSED'));
+  });
+});
+
+onOneOpenClCard('with lowLatency', ([real]) => {
+  test('a short list is read at one instant', async () => {
+    const options = { cards: [rig(real, { waits: true })], shared: true, lowLatency: true };
+    const table = keep(new VirtualTable(Row, { key: 'id', ...options }));
+    const other = keep(VirtualTable.attach(Row, table.share()));
+    table.setMany(rowsFrom(0, 2));
+    const addon = loadAddon();
+    const { tryToLookUpKey } = addon;
+    // It stands for another thread's write, just after a waiting kernel has answered.
+    const spy = jest.spyOn(addon, 'tryToLookUpKey').mockImplementation((...args) => {
+      const [handle, keys, found, rows] = args;
+      if (!tryToLookUpKey(...args)) addon.lookUpKeys(handle, keys, found, rows);
+      other.setMany(rowsFrom(0, 2, 2));
+      return true;
+    });
+    const { records } = await table.getManyAsync(keysFrom(0, 2));
+    spy.mockRestore();
+    expect(new Set(versionsIn(records)).size).toBe(1);
+  });
+});
+
 test('deleteWhere leaves a row whose tested field is changed meanwhile, and no other', async () => {
   const table = sharedOn([host]);
   const other = keep(VirtualTable.attach(Row, table.share()));
   table.setMany(rowsFrom(0, 3));
-  const addon = require('../../dist/native').loadAddon();
+  const addon = loadAddon();
   const { exchangeRows } = addon;
   jest.spyOn(addon, 'exchangeRows').mockImplementationOnce((...args) => {
     other.setMany([rowsFrom(0, 1, 2).get(0), { ...other.get(1n), hits: 5 }]);

@@ -33,7 +33,10 @@ export interface Steps<R extends Request> {
 }
 
 /** The array, or a table's rows. */
-export type Host = Pick<ArrayCore<never>, 'addon' | 'handle' | 'schedule' | 'front' | 'isOnGpus'>;
+export type Host = Pick<
+  ArrayCore<never>,
+  'addon' | 'handle' | 'schedule' | 'front' | 'isOnGpus' | 'shared'
+>;
 
 /** These bound how long the answers to one batch keep the event loop. */
 export const MAX_BATCH_BYTES = 2 * 2 ** 20;

@@ -36,9 +36,14 @@ export class OvertakingBatch<R extends Request, S extends Steps<R>> extends Batc
     if (this.requests.length % MANY_CALLS === 0) this.host.addon.expectGather(this.host.handle);
   }
 
+  /** A list is read at one instant, so no other thread's write may come between its elements. */
+  get #mayReadOneByOne(): boolean {
+    return !this.host.shared || this.requests.length === this.steps.slots.count;
+  }
+
   #leave(): void {
     this.#hasLeft = true;
-    if (this.#isTurnOver && this.steps.readAtOnce()) return this.#end();
+    if (this.#isTurnOver && this.#mayReadOneByOne && this.steps.readAtOnce()) return this.#end();
     const options = {
       array: this.host.schedule,
       effect: 'reads',

@@ -13,6 +13,8 @@ import type { Outcome } from './task';
  * have as many places again, so that neither kind can starve the other.
  */
 const MAX_CALLS_UNDER_WAY = 64;
+/** A shared array's appends can't wait in the queue, since each has to claim its range at once. */
+const MAX_APPENDS_UNDER_WAY = 1024;
 
 /**
  * `close()` lets only a write land. The thread's exit cancels only an answer, which nobody could get.
@@ -51,6 +53,8 @@ export class Schedule {
 
   /** What the engine has, oldest first. */
   readonly #submissions = new Map<Submission, Purpose>();
+  /** Those of them that write and have overtaken the queue, as only appends do. */
+  readonly #appends = new Set<Submission>();
   readonly #isShared: boolean;
   readonly #gauges: Int32Array;
   readonly #release: () => void;
@@ -144,7 +148,13 @@ export class Schedule {
 
   /** Whether an async read of these elements may go to the engine ahead of the queue. */
   mayOvertake(elements: number | ElementSet): boolean {
-    return this.#overtakers < MAX_CALLS_UNDER_WAY && this.queue.writes.leavesAlone(elements);
+    const reads = this.#overtakers - this.#appends.size;
+    return reads < MAX_CALLS_UNDER_WAY && this.queue.writes.leavesAlone(elements);
+  }
+
+  /** Waits for the oldest append, if there are too many. That has mostly landed long ago. */
+  makeRoomForAppend(): void {
+    if (this.#appends.size >= MAX_APPENDS_UNDER_WAY) this.#appends.values().next().value?.finish();
   }
 
   /** For overtaking reads that wait for company. `send` is called before any write, at the latest. */
@@ -172,9 +182,11 @@ export class Schedule {
   track(submission: Submission, purpose: Purpose, overtakes: boolean): void {
     this.#submissions.set(submission, purpose);
     if (overtakes) this.#overtakers++;
+    if (overtakes && purpose === 'write') this.#appends.add(submission);
     submission.whenOver(() => {
       this.#submissions.delete(submission);
       if (overtakes) this.#overtakers--;
+      this.#appends.delete(submission);
     });
   }
 

@@ -16,10 +16,10 @@ export class IndexList {
   #values: NativeIndices;
   #isBorrowed: boolean;
 
-  constructor(indices: unknown, arrayLength: number) {
+  constructor(indices: unknown, array: { readonly length: number }) {
     this.#isBorrowed = !Array.isArray(indices);
     this.#values = Array.isArray(indices) ? packNumbers(indices) : viewOfTyped(indices);
-    this.limit = arrayLength;
+    this.limit = array.length; // The list's getters have run.
     this.length = this.#values.length;
   }
 

@@ -57,7 +57,7 @@ export function batchRead<T>(
   into: unknown,
 ): Download<T, IndexList> {
   core.schedule.checkOpen();
-  const indices = new IndexList(list, core.length);
+  const indices = new IndexList(list, core);
   return {
     count: indices.length,
     into: targetOf(core, into, indices.length),
@@ -90,8 +90,9 @@ export function batchWrite<T>(
   elements: unknown,
 ): Upload<IndexList> {
   core.schedule.checkOpen();
-  const indices = new IndexList(list, core.length);
+  // The values come first, since their getters may shrink the array.
   const source = packSource('source', core.codec, elements);
+  const indices = new IndexList(list, core);
   if (source.length !== indices.length) {
     throw outOfRange('source.length', `${indices.length}, one for each index,`, source.length);
   }
@@ -105,9 +106,10 @@ export function batchWrite<T>(
 
 export function fill<T>(core: ArrayCore<T>, value: T, range: Range | undefined): void {
   core.schedule.checkOpen();
-  const span = checkRange(checkOptions('range', range, ['start', 'count']), core.length);
+  const { start, count } = checkOptions('range', range, ['start', 'count']);
   const element = allocateBytes(core.elementBytes);
   storerOf(core.codec)(viewOf(element), atOffset, 0, value);
+  const span = checkRange({ start, count }, core.length); // The arguments' getters have run.
   core.schedule.admit(true);
   core.schedule.guards.admitWrite(span);
   core.addon.fill(core.handle, span.start, span.count, element);

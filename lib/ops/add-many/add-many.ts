@@ -23,12 +23,13 @@ export async function addMany<T>(
   given: { field?: unknown } | undefined,
 ): Promise<void> {
   const { schedule } = core;
-  const whole = core.spanOf({});
+  schedule.checkOpen();
   const options = checkOptions('options', given, ['field']);
   const field = chooseCounter(core.codec, options.field);
-  const indices = new IndexList(list, core.length);
+  const indices = new IndexList(list, core);
   let deltas = checkDeltas(field, givenDeltas, indices.length);
 
+  const whole = core.spanOf({}); // The arguments' getters have run.
   const ranges = rangesOf(core, whole);
   const builds = ranges.map(buildFor);
   if (schedule.wouldWait || builds.some((build) => build && !build.isOver)) {
