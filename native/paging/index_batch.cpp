@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "engine/parallel.h"
+#include "paging/split_by_shard.h"
 
 namespace vma {
 namespace {
@@ -88,45 +89,60 @@ void IndexBatch::copyChecked(std::span<const T> indices, u64 length) {
 // Mostly the first few indices have touched them all.
 void IndexBatch::findTouchedShards() {
   u64 untouched = 0;
-  for (u32 shard = 0; shard < buckets_.size(); ++shard) {
+  for (u32 shard = 0; shard < isTouched_.size(); ++shard) {
     if (!placement_.channelsOf(shard).empty()) ++untouched;
   }
   for (const u64 index : indices()) {
-    Bucket& bucket = buckets_[placement_.homeOf(index / pageSize_).shard];
-    if (!std::exchange(bucket.isTouched, true) && --untouched == 0) return;
+    const u32 shard = placement_.homeOf(index / pageSize_).shard;
+    if (isTouched_[shard]) continue;
+    isTouched_[shard] = true;
+    if (--untouched == 0) return;
   }
+}
+
+void IndexBatch::splitAmongShards() {
+  const std::unique_ptr<u64[]> unsorted(new u64[size_]);
+  local_.reset(new u64[size_]);
+  positions_.reset(new u32[size_]);
+  const auto locate = [&, pageSize = pageSize_](u64 position) {
+    const u64 index = indices_.get()[position];
+    const auto [shard, localPage] = placement_.homeOf(index / pageSize);
+    unsorted[position] = localPage * pageSize + index % pageSize;
+    return shard;
+  };
+  slots_ = splitByShard(size_, placement_.shardCount(), locate, [&](u64 position, u64 slot) {
+    local_[slot] = unsorted[position];
+    positions_[slot] = static_cast<u32>(position);
+  });
 }
 
 IndexBatch::IndexBatch(Storage& storage, const IndexList& indices, u64 limit, Split split)
     : placement_(storage.placement()),
       pageSize_(storage.geometry().pageSize),
-      buckets_(storage.shards().size()) {
+      isTouched_(storage.shards().size()) {
   const Geometry& geometry = storage.geometry();
   std::visit([&](auto list) { copyChecked(list, std::min(limit, geometry.length)); }, indices);
   findTouchedShards();
-  if (split == Split::None || placement_.holdsAll(placement_.homeOf(0).shard)) return;
-
-  for (u32 position = 0; position < size_; ++position) {
-    const u64 index = indices_[position];
-    const auto [shard, localPage] = placement_.homeOf(index / geometry.pageSize);
-    buckets_[shard].local.push_back(localPage * geometry.pageSize + index % geometry.pageSize);
-    buckets_[shard].positions.push_back(position);
-  }
+  if (split == Split::ByShard && !placement_.holdsAll(placement_.homeOf(0).shard))
+    splitAmongShards();
 }
 
 void IndexBatch::skip(u32 position) {
   const u64 index = std::exchange(indices_[position], DeviceBatch::kSkipped);
   const u32 shard = placement_.homeOf(index / pageSize_).shard;
   if (placement_.holdsAll(shard)) return;
-  Bucket& bucket = buckets_[shard];
-  const auto place = std::ranges::lower_bound(bucket.positions, position);
-  bucket.local[place - bucket.positions.begin()] = DeviceBatch::kSkipped;
+  const Range slots = slots_[shard];
+  const u32* first = positions_.get();
+  const u32* place = std::lower_bound(first + slots.begin, first + slots.end, position);
+  local_[place - first] = DeviceBatch::kSkipped;
 }
 
 IndexBatch::ShardIndices IndexBatch::indicesOn(const Shard& shard) const {
   if (placement_.holdsAll(shard.number())) return {indices(), {}};
-  const Bucket& bucket = buckets_[shard.number()];
-  return {bucket.local, bucket.positions};
+  if (slots_.empty()) return {};
+  const Range slots = slots_[shard.number()];
+  return {{local_.get() + slots.begin, slots.size()},
+          {positions_.get() + slots.begin, slots.size()}};
 }
 
 }  // namespace vma

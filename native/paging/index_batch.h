@@ -35,7 +35,7 @@ class IndexBatch : Immovable {
   std::span<const u64> indices() const { return {indices_.get(), size_}; }
   /// From the lowest index to just past the highest.
   Range bounds() const { return bounds_; }
-  bool touches(const Shard& shard) const { return buckets_[shard.number()].isTouched; }
+  bool touches(const Shard& shard) const { return isTouched_[shard.number()]; }
   /// Only for `Split::ByShard`.
   ShardIndices indicesOn(const Shard& shard) const;
   ElementSet elements() const { return {indices_, size_, bounds_}; }
@@ -44,15 +44,10 @@ class IndexBatch : Immovable {
   void skip(u32 position);
 
  private:
-  struct Bucket {
-    std::vector<u64> local;
-    std::vector<u32> positions;
-    bool isTouched = false;
-  };
-
   template <typename T>
   void copyChecked(std::span<const T> indices, u64 length);
   void findTouchedShards();
+  void splitAmongShards();
 
   const Placement& placement_;
   const u64 pageSize_;
@@ -60,7 +55,12 @@ class IndexBatch : Immovable {
   std::shared_ptr<u64[]> indices_;
   u64 size_ = 0;
   Range bounds_;
-  std::vector<Bucket> buckets_;
+  /// By shard.
+  std::vector<bool> isTouched_;
+  /// On several shards, each one's part of the next two.
+  std::vector<Range> slots_;
+  std::unique_ptr<u64[]> local_;
+  std::unique_ptr<u32[]> positions_;
 };
 
 }  // namespace vma

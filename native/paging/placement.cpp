@@ -25,11 +25,6 @@ Placement::Placement(std::span<const u32> channels) : channelsOf_(channels.size(
   }
 }
 
-Placement::Home Placement::homeOf(u64 page) const {
-  const Channel& channel = cycle_[page % cycle_.size()];
-  return {channel.shard, page / cycle_.size() * channelsOf_[channel.shard].size() + channel.rank};
-}
-
 u64 Placement::pageAt(u32 shard, u64 localPage) const {
   const std::vector<u32>& own = channelsOf_[shard];
   return localPage / own.size() * cycle_.size() + own[localPage % own.size()];

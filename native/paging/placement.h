@@ -30,7 +30,12 @@ class Placement {
   /// Whether this shard has every page, so that its local positions are the array's own.
   bool holdsAll(u32 shard) const { return channelsOf_[shard].size() == cycle_.size(); }
 
-  Home homeOf(u64 page) const;
+  u32 shardCount() const { return static_cast<u32>(channelsOf_.size()); }
+  u32 shardOfChannel(u64 channel) const { return cycle_[channel].shard; }
+  Home homeOf(u64 page) const {
+    const Channel& channel = cycle_[page % cycle_.size()];
+    return {channel.shard, page / cycle_.size() * channelsOf_[channel.shard].size() + channel.rank};
+  }
   u64 pageAt(u32 shard, u64 localPage) const;
   /// The shard's part of a range, in any unit of which a page holds `perPage`.
   Range localRange(u32 shard, Range range, u64 perPage) const;

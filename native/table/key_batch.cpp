@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engine/parallel.h"
+#include "paging/split_by_shard.h"
 
 namespace vma::table {
 
@@ -38,33 +39,29 @@ void Selection::unpack(const std::byte* packed, Range some, u64 bytes, std::byte
 // The hash is mixed again, so that a card's keys still use all of its buckets.
 u32 shardOfKey(const RowFormat& format, const Placement& placement, const std::byte* key) {
   const u64 fraction = mixBits(format.hashOf(key)) >> 32;
-  return placement.homeOf(fraction * placement.channelCount() >> 32).shard;
+  return placement.shardOfChannel(fraction * placement.channelCount() >> 32);
 }
 
 KeyBatch::KeyBatch(const RowFormat& format, const Placement& placement, const Items& keys,
                    const std::optional<std::vector<u32>>& chosen)
-    : keys_(keys) {
+    : keys_(keys), count_(chosen ? chosen->size() : keys.count) {
   if (const u32 shard = placement.homeOf(0).shard; placement.holdsAll(shard) && !chosen) {
     onlyShard_ = shard;
     return;
   }
   const auto positionOf = [&](u64 n) { return chosen ? (*chosen)[n] : static_cast<u32>(n); };
-  std::vector<u32> shards(chosen ? chosen->size() : keys.count);
-  parallelFor(shards.size(), kParallelGrain / sizeof(u64), [&](Range piece) {
-    for (u64 n = piece.begin; n < piece.end; ++n) {
-      shards[n] = shardOfKey(format, placement, keys.at(positionOf(n)));
-    }
-  });
-  for (u64 n = 0; n < shards.size(); ++n) {
-    if (shards[n] >= positions_.size()) positions_.resize(shards[n] + 1);
-    positions_[shards[n]].push_back(positionOf(n));
-  }
+  positions_.reset(new u32[count_]);
+  slots_ = splitByShard(
+      count_, placement.shardCount(),
+      [&](u64 n) { return shardOfKey(format, placement, keys.at(positionOf(n))); },
+      [&](u64 n, u64 slot) { positions_[slot] = positionOf(n); });
 }
 
 Selection KeyBatch::on(u32 shard) const {
-  if (shard == onlyShard_) return {keys_.count, {}};
-  if (shard >= positions_.size()) return {};
-  return {positions_[shard].size(), positions_[shard]};
+  if (shard == onlyShard_) return {count_, {}};
+  if (slots_.empty()) return {};
+  const Range slots = slots_[shard];
+  return {slots.size(), {positions_.get() + slots.begin, slots.size()}};
 }
 
 }  // namespace vma::table

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -56,14 +57,17 @@ class KeyBatch {
            const std::optional<std::vector<u32>>& chosen = std::nullopt);
 
   const Items& keys() const { return keys_; }
-  bool isEmpty() const { return onlyShard_ ? keys_.count == 0 : positions_.empty(); }
+  bool isEmpty() const { return count_ == 0; }
   Selection on(u32 shard) const;
 
  private:
   Items keys_;
+  u64 count_;
   /// The shard that has the whole batch, if the table has only one.
   std::optional<u32> onlyShard_;
-  std::vector<std::vector<u32>> positions_;
+  /// Otherwise, each shard's part of `positions_`.
+  std::vector<Range> slots_;
+  std::unique_ptr<u32[]> positions_;
 };
 
 }  // namespace vma::table

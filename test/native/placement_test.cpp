@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "paging/split_by_shard.h"
+
 namespace vma {
 namespace {
 
@@ -20,6 +22,25 @@ TEST_P(Channels, EachShardKeepsItsPagesDenselyAndInOrder) {
   }
   for (u64 shard = 0; shard < counts.size(); ++shard) {
     EXPECT_EQ(counts[shard], 5 * GetParam()[shard]);
+  }
+}
+
+TEST_P(Channels, ASplitKeepsEachShardsItemsInOrder) {
+  const Placement placement(GetParam());
+  const auto shardOf = [&](u64 item) { return placement.homeOf(item * item / 7).shard; };
+  for (const u64 count : {0, 1, 4096, 50'001}) {
+    std::vector<u64> sorted(count);
+    const std::vector<Range> slots = splitByShard(count, placement.shardCount(), shardOf,
+                                                  [&](u64 item, u64 slot) { sorted[slot] = item; });
+    std::vector<u64> expected;
+    for (u32 shard = 0; shard < placement.shardCount(); ++shard) {
+      EXPECT_EQ(slots[shard].begin, expected.size());
+      for (u64 item = 0; item < count; ++item) {
+        if (shardOf(item) == shard) expected.push_back(item);
+      }
+      EXPECT_EQ(slots[shard].end, expected.size());
+    }
+    EXPECT_EQ(sorted, expected);
   }
 }
 
