@@ -18,10 +18,12 @@ import { batchSizes } from './service/batch-sizes';
 import { beside } from './service/beside';
 import { clients } from './service/clients';
 import { loneCalls } from './service/lone-calls';
+import { twoCards } from './service/two-cards';
 import { elementSizes } from './sweeps/element-sizes';
 import { pageSizes } from './sweeps/page-sizes';
 import { patterns } from './sweeps/patterns';
 import { tuning } from './sweeps/tuning';
+import { tableBeside } from './table/beside';
 import { tableLife } from './table/life';
 import { tableLookups } from './table/lookups';
 import { shared } from './threads/shared';
@@ -49,7 +51,9 @@ export const SUITES: readonly Suite[] = [
   beside,
   shared,
   tableLookups,
+  tableBeside,
   tableLife,
+  twoCards,
   queries,
   ranks,
   groups,

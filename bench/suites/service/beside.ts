@@ -1,5 +1,4 @@
 // How long lookups take beside long work, and what that work loses by them.
-import { deepStrictEqual } from 'node:assert';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -9,114 +8,56 @@ import { expectBytes } from '../../data/pattern';
 import { randomIndices } from '../../data/random';
 import type { Bench } from '../../harness/bench';
 import { type Measurement, type Row, Skip, type Suite } from '../../harness/suite';
-import { median, percentile, secondsOfAsync } from '../../harness/timing';
-import { formatBytes, formatNumber, GiB } from '../../internals';
-import { Item, type Items, type Latencies, sendTraffic } from './traffic';
+import { median, percentile } from '../../harness/timing';
+import { formatNumber, GiB } from '../../internals';
+import { Items } from './items';
+import {
+  after,
+  MILLIS,
+  p99Of,
+  type QueryOutcomes,
+  queryRows,
+  repeat,
+  runBeside,
+  runQueries,
+  type Work,
+} from './traffic';
 
-const MILLIS = { warmUp: 256, alone: 256, timed: 1600 };
+const QUERIES = [
+  'count',
+  'filter',
+  'nearest',
+  'nearestMany',
+  'groupBy',
+  'countDistinct',
+  'quantiles',
+  'select',
+] as const;
 
-type Work = () => Promise<unknown>;
-
-interface Outcome {
-  latencies: Latencies;
-  /** Of one piece of the work. */
-  meanMillis: number;
-}
-
-/** A deadline, as a function that says whether it has passed. */
-function after(bench: Bench, millis: number): () => boolean {
-  const deadline = performance.now() + bench.count(millis);
-  return () => performance.now() >= deadline;
-}
-
-async function repeat(work: Work, isOver: () => boolean): Promise<number> {
-  let times = 0;
-  const seconds = await secondsOfAsync(async () => {
-    for (; times === 0 || !isOver(); times++) await work();
-  });
-  return (seconds * 1e3) / times;
-}
-
-async function runBeside(bench: Bench, items: Items, work: Work): Promise<Outcome> {
-  const run = async (isOver: () => boolean): Promise<Outcome> => {
-    const [latencies, meanMillis] = await Promise.all([
-      sendTraffic(items, isOver),
-      repeat(work, isOver),
-    ]);
-    return { latencies, meanMillis };
-  };
-  await run(after(bench, MILLIS.warmUp));
-  return run(after(bench, MILLIS.timed));
-}
-
-/** The worst of the calls' p99. */
-function p99Of(latencies: Latencies, calls: (keyof Latencies)[]): Measurement {
-  const figuresOf = (call: keyof Latencies): string =>
-    [50, 99].map((percent) => formatNumber(percentile(latencies[call], percent))).join(' / ');
-  return {
-    value: Math.max(...calls.map((call) => percentile(latencies[call], 99))),
-    detail: `median / p99: ${calls.map((call) => `${call} ${figuresOf(call)}`).join(', ')}`,
-  };
-}
-
-const QUERIES = ['count', 'filter', 'nearest'] as const;
-type Query = (typeof QUERIES)[number];
-type QueryOutcome = Outcome & { aloneMillis: number; bytes: number };
-
-// The traffic changes nothing that these look at, so each must always give the same answer.
-async function besideQueries(bench: Bench): Promise<Record<Query, QueryOutcome>> {
-  const items = bench.filled(Item, bench.fit(32 * GiB, 1.5));
+async function besideQueries(bench: Bench): Promise<QueryOutcomes> {
+  const items = new Items(bench, bench.fit(32 * GiB, 1.5));
   const { array, pattern } = items;
   const ids = Uint32Array.from(pattern.pool, ({ id }) => id).sort();
   const fewest = { id: { lte: ids[ids.length >> 10] } };
-  const queries: Record<Query, Work> = {
+  const vectors = Array.from({ length: 8 }, (_, n) => pattern.get(n).vector);
+  const indicesOf = (list: { index: number }[]): number[] => list.map(({ index }) => index);
+  const queries: Record<(typeof QUERIES)[number], Work> = {
     count: () => array.count(fewest),
     async filter() {
       using kept = await array.filter(fewest);
       return kept.length;
     },
-    nearest: () => array.nearest(pattern.get(0).vector, { field: 'vector' }),
+    nearest: () => array.nearest(vectors[0], { field: 'vector' }),
+    nearestMany: async () => (await array.nearestMany(vectors, { field: 'vector' })).map(indicesOf),
+    groupBy: async () => (await array.groupBy('region', { n: 'count' }, { limit: 10 })).toArray(),
+    countDistinct: () => array.countDistinct({ field: 'id' }),
+    quantiles: () => array.quantiles([0.5, 0.99], { field: 'id' }),
+    async select() {
+      const { records } = await array.select({ where: fewest, orderBy: 'region', limit: 100 });
+      return records.toArray().map(({ id }) => id);
+    },
   };
-
-  const alone = new Map<Query, { millis: number; answer: unknown }>();
-  for (const query of QUERIES) {
-    const answer = await queries[query]();
-    await queries[query]();
-    alone.set(query, { answer, millis: await repeat(queries[query], after(bench, MILLIS.alone)) });
-  }
-  const outcomes: Partial<Record<Query, QueryOutcome>> = {};
-  for (const [query, { answer, millis }] of alone) {
-    const work = async (): Promise<void> => deepStrictEqual(await queries[query](), answer);
-    const outcome = await runBeside(bench, items, work);
-    outcomes[query] = { ...outcome, aloneMillis: millis, bytes: array.byteLength };
-  }
-  return outcomes as Record<Query, QueryOutcome>;
-}
-
-function queryRows(query: Query): Row[] {
-  return [
-    {
-      id: `beside-${query}`,
-      title: `Lookups beside ${query}, p99`,
-      unit: 'µs',
-      target: { atMost: 500 },
-      async measure(bench) {
-        const { latencies } = (await bench.once(besideQueries))[query];
-        return p99Of(latencies, ['getAsync', 'getManyAsync']);
-      },
-    },
-    {
-      id: `beside-${query}-speed`,
-      title: `That ${query}`,
-      unit: 'GB/s',
-      target: { atLeast: 0.85, relative: true },
-      async measure(bench) {
-        const { bytes, meanMillis, aloneMillis } = (await bench.once(besideQueries))[query];
-        const reference = { name: 'alone', value: bytes / aloneMillis / 1e6 };
-        return { value: bytes / meanMillis / 1e6, reference, detail: formatBytes(bytes) };
-      },
-    },
-  ];
+  return runQueries(bench, items, queries);
 }
 
 function otherWorkRow(
@@ -130,7 +71,7 @@ function otherWorkRow(
     unit: 'µs',
     target: { atMost: 1000 },
     async measure(bench) {
-      const items = bench.filled(Item, bench.ceiling.sizes.tableBytes);
+      const items = new Items(bench, bench.ceiling.sizes.tableBytes);
       const { latencies } = await runBeside(bench, items, await prepare(bench, items));
       return p99Of(latencies, ['getAsync', 'getManyAsync', 'setAsync']);
     },
@@ -163,7 +104,7 @@ async function saves(bench: Bench, { array }: Items): Promise<Work> {
 }
 
 async function besideAnotherProcess(bench: Bench): Promise<Measurement> {
-  const { array, pattern } = bench.filled(Item, bench.ceiling.sizes.tableBytes);
+  const { array, pattern } = new Items(bench, bench.ceiling.sizes.tableBytes);
   const length = bench.fit(8 * GiB, 4) / u32.size;
   const child = fork(join(__dirname, 'busy-process.js'), [bench.card.id, String(length)]);
   const exit = once(child, 'exit');
@@ -193,7 +134,7 @@ export const beside: Suite = {
   title: 'Beside long work, with 10,000 writes/s',
   rows: [
     { ...otherWorkRow('nothing', 'nothing', async () => () => sleep(10)), target: undefined },
-    ...QUERIES.flatMap(queryRows),
+    ...QUERIES.flatMap((query) => queryRows('beside', query, besideQueries)),
     otherWorkRow('sort', 'sorts', sorts),
     otherWorkRow('compile', 'compiles', compiles),
     otherWorkRow('save', 'a save', saves),

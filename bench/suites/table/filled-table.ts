@@ -6,6 +6,8 @@ import { randomIndices } from '../../data/random';
 import type { Bench } from '../../harness/bench';
 import { median, medianOfAsync, secondsOf, secondsOfAsync, warmUpCall } from '../../harness/timing';
 
+type Options = Omit<TableOptions<'id'>, 'key'>;
+
 export const MILLION = 2 ** 20;
 const QUICK_ROWS = 2048;
 const SAMPLES = 7;
@@ -44,7 +46,7 @@ export class FilledTable implements Disposable {
   readonly #source: Records<KeyedRow> & Disposable;
   readonly #target: Records<KeyedRow> & Disposable;
 
-  constructor(data: KeyedRows, batch: number, options: Omit<TableOptions<'id'>, 'key'>) {
+  constructor(data: KeyedRows, batch: number, options: Options) {
     this.table = new VirtualTable(data.codec, { ...options, key: 'id' });
     this.data = data;
     this.batch = batch;
@@ -53,8 +55,8 @@ export class FilledTable implements Disposable {
   }
 
   /** Full to its `capacity`, at which its index is at its fullest. */
-  static of(bench: Bench, data: KeyedRows, rows: number, lowLatency = false): FilledTable {
-    const options = { cards: [bench.card], capacity: rows, lowLatency };
+  static of(bench: Bench, data: KeyedRows, rows: number, more?: Options): FilledTable {
+    const options = { cards: [bench.card], capacity: rows, ...more };
     const filled = new FilledTable(data, Math.min(MILLION, Math.ceil(rows / 16)), options);
     filled.add(rows, (done) => bench.progress(done));
     return filled;
@@ -99,6 +101,19 @@ export class FilledTable implements Disposable {
       this.table.getMany(lists.get(start) as Records<unknown>, into);
     });
     this.verify(numbers.subarray(0, size), areFound);
+    return micros;
+  }
+
+  /** The µs of a `setMany` from pinned memory, of rows that it has. Short calls vary their keys. */
+  async timeRewrites(size: number): Promise<number> {
+    const numbers = this.draw(this.batch).subarray(0, this.batch);
+    const rows = this.data.writeRows(numbers, this.#source);
+    const micros = await timeBatches(size, (start) => {
+      const first = start % (this.batch - size + 1);
+      this.table.setMany(rows.subarray(first, first + size));
+    });
+    this.verify(numbers);
+    expectValue(this.table.size, this.end - this.first);
     return micros;
   }
 

@@ -206,7 +206,9 @@ export const tableLookups: Suite = {
       unit: 'µs',
       target: { atMost: 0.8, relative: true },
       measure(bench) {
-        using filled = FilledTable.of(bench, new KeyedRows(), rowsFitting(bench, ROWS), true);
+        using filled = FilledTable.of(bench, new KeyedRows(), rowsFitting(bench, ROWS), {
+          lowLatency: true,
+        });
         return timeLoneGets(bench, filled);
       },
     },
