@@ -31,6 +31,8 @@ export type AnyScalar = Scalar<unknown, ArrayBufferView & { [index: number]: unk
 
 /** Up to this many numbers, a loop beats making the views for a block copy. */
 const SHORT_ARRAY = 16;
+/** V8 keeps so small a typed array in its heap. Asking for its buffer moves it out, at ten times the cost. */
+const MAX_BYTES_IN_HEAP = 64;
 
 /**
  * `length` elements in a row, like a C array. Numbers come as their typed array, and all else as a
@@ -142,10 +144,13 @@ function typedAccess(element: AnyScalar, length: number): Access {
     return { decode: decodeItems, write, store: storeItems };
   }
 
+  const isBytes = kind === 'Uint8Array';
+
   function decodeBlock(view: DataView, offset: number): ArrayBufferView {
     checkWindow(view, offset, size);
     const items = allocateUnfilled(TypedArray, length);
-    new Uint8Array(items.buffer).set(bytesAt(view, offset, size));
+    const bytes = isBytes ? (items as Uint8Array) : new Uint8Array(items.buffer);
+    bytes.set(bytesAt(view, offset, size));
     return items;
   }
 
@@ -159,7 +164,8 @@ function typedAccess(element: AnyScalar, length: number): Access {
     return offset;
   };
 
-  return { decode: decodeBlock, write: writerFrom(storeBlock), store: storeBlock };
+  const decode = isBytes || size > MAX_BYTES_IN_HEAP ? decodeBlock : decodeItems;
+  return { decode, write: writerFrom(storeBlock), store: storeBlock };
 }
 
 function itemWriter(element: Codec<unknown>, length: number): Writer<ArrayLike<unknown>> {
