@@ -90,3 +90,11 @@ export function checkOptions<O extends object>(
   }
   return options;
 }
+
+/** For what an update's callback has returned. Otherwise a promise would be refused as a bad row. */
+export function checkChanged<T>(value: T): T {
+  if (!(value instanceof Promise)) return value;
+  value.catch(() => {}); // The error here says what is wrong.
+  const message = 'change returned a promise, so nothing was written: it must not be async';
+  throw codedError('ERR_VMA_INVALID_ARG', message);
+}

@@ -130,10 +130,13 @@ export class ArrayCore<T> {
     this.owner = owner;
 
     this.pool = new BufferPool(handle);
-    this.schedule = new Schedule({ length, shared, gauges: this.gauges, maxPendingCalls }, () => {
-      this.asTable?.releaseAll();
-      this.pool.close();
-      this.addon.closeArray(handle);
+    const scheduled = { length, shared, gauges: this.gauges, maxPendingCalls };
+    this.schedule = new Schedule(scheduled, {
+      releaseHolds: () => this.asTable?.releaseAll(),
+      release: () => {
+        this.pool.close();
+        this.addon.closeArray(handle);
+      },
     });
   }
 

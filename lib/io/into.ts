@@ -3,10 +3,11 @@ import { coreOf, isArray } from '../array/core';
 import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
 import type { Schedule } from '../array/schedule/schedule';
 import type { Records } from '../codec/records';
-import { codedError, invalidArgument, isCodedError, outOfRange } from '../errors';
+import { codedError, describe, invalidArgument, isCodedError, outOfRange } from '../errors';
 import { tableCoreOf } from '../table/core';
 import type { VirtualMultiArray } from '../virtual-multi-array';
 import { VirtualTable } from '../virtual-table';
+import type { Defaults } from './convert/defaults';
 
 /** A resizable array, or a table. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Both are invariant in T.
@@ -41,6 +42,13 @@ export function checkInto(into: unknown, options: Record<string, unknown>): Dest
     throw codedError('ERR_VMA_INVALID_ARG', message);
   }
   return into as Destination;
+}
+
+/** All of a file's rows would get the same key, and so become one. */
+export function refuseDefaultKey(into: unknown, defaults: Defaults): void {
+  const path = tableCoreOf(into)?.key.path;
+  if (path === undefined || !defaults.fillerFor(path)) return;
+  throw codedError('ERR_VMA_INVALID_ARG', `The table's key ${describe(path)} can't have a default`);
 }
 
 /** Lets `fill` add the rows. The rows that have landed stay, and a failure says how many they are. */

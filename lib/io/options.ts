@@ -8,7 +8,7 @@ import { requireLayout } from '../codec/layout';
 import { codedError, invalidArgument } from '../errors';
 import { Defaults } from './convert/defaults';
 import type { Rules } from './convert/rules';
-import { checkInto, type Destination } from './into';
+import { checkInto, type Destination, refuseDefaultKey } from './into';
 
 export interface Progress {
   signal?: AbortSignal;
@@ -85,6 +85,7 @@ export function checkImport<T, O extends ImportOptions<T> & Progress>(
     );
   }
   const defaults = hasDefaults ? new Defaults(codec as Codec<unknown>, given.defaults) : undefined;
+  if (defaults) refuseDefaultKey(given.into, defaults);
   checkProgress(given);
   return { ...given, rules: { cast, defaults } };
 }

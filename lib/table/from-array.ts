@@ -56,6 +56,8 @@ function* copyRows<T>(core: TableCore<T>, call: Call, copy: Copy<T>): Routine<vo
 
   // One block makes its own room, and more exactly.
   if (copy.block.bytes.length < copy.length * core.codec.size) {
+    // `size` counts this thread's earlier writes only once they have landed.
+    yield* resultOf(call.submit((done) => addon.reserveRows(handle, 0, done)));
     let missing = copy.length;
     const { size } = core;
     if (size > 0 && size + missing > addon.tableCounters(handle).capacity) {

@@ -50,11 +50,10 @@ export class RowsAtRest<T> implements TableRows {
     return hold === undefined || schedule.isClosed || addon.releaseTable(handle, hold);
   }
 
-  /** Other threads' writes would wait for the holds of a table that this one has closed. */
+  /** Spares writes the wait for stopped queries. To a call that goes on, its hold counts as broken. */
   releaseAll(): void {
     const { addon, handle } = this.#rows;
     for (const hold of this.#holds.values()) addon.releaseTable(handle, hold);
-    this.#holds.clear();
   }
 
   *addKeys(call: Call, results: { index: number; key?: unknown }[]): Routine<void> {

@@ -33,7 +33,7 @@ class Directory {
               "a handle from share()");
       if (auto array = entry->second.array.lock()) return array;
     }
-    throw Error(Code::Closed, "The shared array is gone: every thread has closed it");
+    throw Error(Code::Closed, "The shared array or table is gone: every thread has closed it");
   }
 
  private:

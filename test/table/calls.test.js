@@ -265,3 +265,14 @@ describe('the end of a table', () => {
     expect(await table.deleteAsync(1n)).toBe(true);
   });
 });
+
+test('an update whose callback is async is told so, and changes nothing', async () => {
+  const table = keep(new VirtualTable(Row, { key: 'id', cards: [host] }));
+  const array = keep(new vma.VirtualMultiArray(vma.bool, 2 ** 20, { cards: [host] }));
+  const refusal = coded('INVALID_ARG', /change returned a promise/);
+  table.setMany(rowsFrom(0, 1));
+  await expect(table.updateAsync(0n, async () => undefined)).rejects.toEqual(refusal);
+  await expect(array.updateAsync(0, async () => true)).rejects.toEqual(refusal);
+  expect(() => array.update(0, async () => true)).toThrow(refusal);
+  expect([table.size, array.get(0)]).toEqual([1, false]);
+});

@@ -224,3 +224,12 @@ describe.each([false, true])('with shared: %s, a lookup', (shared) => {
     expect(ended.slice(0, 2)).toEqual(['other key', 'count']);
   });
 });
+
+test("an array's rows need no room where a write that is not awaited has their keys", async () => {
+  const rows = rowsFrom(0, 600_000);
+  const array = keep(VirtualMultiArray.from(Row, rows, { cards: [host] }));
+  const card = rig(host, { hasVram: true, memoryBytes: 36 * 2 ** 20, latencyMicros: 2000 });
+  const table = tableOn([card]);
+  await Promise.all([table.setManyAsync(rows), table.setManyAsync(array)]);
+  expect(table.size).toBe(rows.length);
+});

@@ -113,15 +113,18 @@ describe('a hold', () => {
     expect(second).toEqual([0, 49_999]);
   });
 
-  test('ends when its thread closes the table', () => {
+  test('ends when its thread closes the table, before the writes behind it', async () => {
+    patience.firstMillis = 5000;
     const table = sharedOn([host]);
     const other = VirtualTable.attach(Row, table.share());
     table.setMany(rowsFrom(0, 100));
     const releases = jest.spyOn(loadAddon(), 'releaseTable');
-    const counting = other.count({ version: 1 });
+    const calls = [other.count({ version: 1 }), other.setManyAsync(rowsFrom(100, 1))];
     other.close();
-    expect(releases.mock.results.map(({ value }) => value)).toEqual([true]);
-    return expect(counting).rejects.toEqual(coded('CLOSED'));
+    // It would be false if the write had waited for the deadline, and broken the hold.
+    expect(releases.mock.results[0].value).toBe(true);
+    const outcomes = await Promise.allSettled(calls);
+    expect(outcomes.map(({ reason }) => reason)).toEqual([coded('CLOSED'), undefined]);
   });
 });
 

@@ -5,6 +5,7 @@
 // only if those elements are all still as they were found, and else the steps are taken again in the
 // cache. And once a callback makes a call on the array, the steps so far are stored, and the rest go
 // to the cache.
+import { checkChanged } from '../../checks';
 import type { Codec } from '../../codec/codec';
 import { atOffset } from '../../codec/definition';
 import { allocateBytes, viewOf } from '../../codec/memory';
@@ -134,7 +135,7 @@ export class Replay<T> {
     const { view } = this.#trip.slots;
     const source = lastWrite === undefined ? this.#foundView : view;
     const old = this.#decode(source, (lastWrite ?? first) * elementBytes);
-    this.#encode(view, atOffset, slot * elementBytes, change(old));
+    this.#encode(view, atOffset, slot * elementBytes, checkChanged(change(old)));
   }
 
   #currentBytes({ first, lastWrite }: History): Uint8Array {

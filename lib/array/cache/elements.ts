@@ -1,4 +1,5 @@
 // Access to single elements and fields: the hit paths, joined to their native slow paths.
+import { checkChanged } from '../../checks';
 import { blankMakerOf } from '../../codec/array-of';
 import type { Codec } from '../../codec/codec';
 import { atOffset, readerOf, shapeOf } from '../../codec/definition';
@@ -113,7 +114,7 @@ export class Elements<T> {
     const guard = core.schedule.guards.guard({ start: index, count: 1 });
     changesRunning++;
     try {
-      return { index, value: change(old), guard, buffers };
+      return { index, value: checkChanged(change(old)), guard, buffers };
     } catch (error) {
       core.schedule.guards.release(guard);
       throw error;

@@ -29,6 +29,13 @@ interface ScheduledArray {
   maxPendingCalls: number;
 }
 
+interface Resources {
+  /** Gives up what the queries have held, once they have all been stopped. */
+  releaseHolds(): void;
+  /** Gives up what the array holds, once nothing of this thread's uses it. */
+  release(): void;
+}
+
 /** Those with calls that have not ended. */
 const busySchedules = new Set<Schedule>();
 beforeExit(() => busySchedules.forEach((schedule) => schedule.prepareForExit()));
@@ -57,7 +64,7 @@ export class Schedule {
   readonly #appends = new Set<Submission>();
   readonly #isShared: boolean;
   readonly #gauges: Int32Array;
-  readonly #release: () => void;
+  readonly #resources: Resources;
   #capacity = 0;
   #maxPendingCalls: number;
   #state: 'open' | 'closing' | 'closed' = 'open';
@@ -68,13 +75,12 @@ export class Schedule {
   #closed: Promise<void> | undefined;
   #onClosed: (() => void) | undefined;
 
-  /** `release` gives up what the array holds, once nothing of this thread's uses it. */
-  constructor({ length, shared, gauges, maxPendingCalls }: ScheduledArray, release: () => void) {
+  constructor({ length, shared, gauges, maxPendingCalls }: ScheduledArray, resources: Resources) {
     this.#maxPendingCalls = maxPendingCalls;
     this.#isShared = shared;
     this.#gauges = gauges;
     this.limits[2] = length;
-    this.#release = release;
+    this.#resources = resources;
     this.#setLimits();
   }
 
@@ -225,7 +231,7 @@ export class Schedule {
   /** Other threads may outlive this one, so the engine gets the writes to a shared array. */
   prepareForExit(): void {
     this.#cancel(['answer']);
-    this.queue.failQueries(this.closedError);
+    this.#stopQueries();
     if (this.#isShared && !runningTurn())
       this.queue.submitWrites(this.closedError, 'up to a visitor');
   }
@@ -235,7 +241,7 @@ export class Schedule {
     this.#beginClosing();
     // The writes behind a running callback can land only when it has returned.
     if (runningTurn() && !this.queue.isEmpty) return queueMicrotask(() => this.close());
-    this.queue.failQueries(this.closedError);
+    this.#stopQueries();
     this.queue.submitWrites(this.closedError, 'all');
     this.sendReads();
     if (this.isClosed) return; // A callback has done it.
@@ -243,7 +249,7 @@ export class Schedule {
     this.#state = 'closed';
     this.#cancel(['fetch', 'answer']);
     for (const submission of this.#submissions.keys()) submission.finish();
-    this.#release();
+    this.#resources.release();
     this.#onClosed?.();
   }
 
@@ -253,6 +259,11 @@ export class Schedule {
     this.#beginClosing();
     if (this.#workUnderWay === 0) this.close();
     return this.#closed;
+  }
+
+  #stopQueries(): void {
+    this.queue.failQueries(this.closedError);
+    this.#resources.releaseHolds();
   }
 
   #noteCall(): void {

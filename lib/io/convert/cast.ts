@@ -20,7 +20,8 @@ export function numberReader(name: ScalarName): NumberReader {
 /** A float rounds, and an integer takes only what it holds exactly. `place` is for a refusal. */
 export function numberWriter(name: ScalarName, place: string): NumberWriter {
   const { type, fits, put } = primitiveNamed(name);
-  const convert = type === 'bigint' ? toBigint : Number;
+  const toNumber = name === 'f32' ? toNumberForF32 : Number;
+  const convert = type === 'bigint' ? toBigint : toNumber;
   return (target, index, value) => {
     const converted = convert(value);
     if (!fits(converted)) {
@@ -42,6 +43,17 @@ export function caster(read: NumberReader, to: ScalarName, place: string): Conve
 
 function primitiveNamed(name: ScalarName): Primitive<NumberValue> {
   return primitiveOf(scalarNamed(name)) as Primitive<NumberValue>;
+}
+
+/**
+ * Rounding to a double first could turn a value that lies just past a tie into the tie. So the bits
+ * that a double lacks are folded into its last one, which is exact, and only f32 rounds.
+ */
+function toNumberForF32(value: NumberValue): number {
+  const rounded = Number(value);
+  if (typeof value === 'number' || Number.isSafeInteger(rounded)) return rounded;
+  const dropped = value & 0x7ffn;
+  return Number((value - dropped) | (dropped > 0n ? 0x800n : 0n));
 }
 
 /** A number that is no integer stays as it is, and so fits no bigint. */

@@ -7,13 +7,20 @@ import type { Defaults, Filler } from './defaults';
 export interface Rules {
   readonly cast: boolean;
   readonly defaults: Defaults | undefined;
+  /** The fields are those of an array's items, which have no defaults of their own. */
+  readonly isInArray?: boolean;
 }
 
 /** What fills the field at `path`, which the data lacks. */
-export function requireDefault({ defaults }: Rules, path: string, place: string): Filler {
+export function requireDefault(
+  { defaults, isInArray }: Rules,
+  path: string,
+  place: string,
+): Filler {
   const fill = defaults?.fillerFor(path);
   if (fill) return fill;
-  throw malformed(`${place} is in the codec, but not in the data: give it a value in \`defaults\``);
+  const cure = isInArray ? 'leave it out of the codec' : 'give it a value in `defaults`';
+  throw malformed(`${place} is in the codec, but not in the data: ${cure}`);
 }
 
 export function typeMismatch(

@@ -43,7 +43,7 @@ export function converterFor(
     return textConverter(dtype, write, path);
   }
   if (dtype.kind === 'array' && shape?.kind === 'array' && dtype.length === shape.length) {
-    const convert = converterFor(dtype.element, shape.element, rules, path);
+    const convert = converterFor(dtype.element, shape.element, { ...rules, isInArray: true }, path);
     return convert && arrayConverter(convert, shape.length, dtype.element.size, shape.element.size);
   }
   if (dtype.kind === 'struct' && shape?.kind === 'struct') {

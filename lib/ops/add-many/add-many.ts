@@ -111,6 +111,7 @@ export function checkDeltas(field: ScalarField, deltas: unknown, count: number):
     throw invalidArgument('deltas', `an integer, or one of ${kinds.join(', ')}`, deltas);
   }
   const length = lengthOf(deltas as ArrayBufferView);
-  if (length !== count) throw outOfRange('deltas.length', `${count}, one for each index,`, length);
+  if (length !== count)
+    throw outOfRange('deltas.length', `${count}, one for each index or key,`, length);
   return bytesOf('deltas', deltas as ArrayBufferView);
 }

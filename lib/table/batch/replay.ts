@@ -4,6 +4,7 @@
 import type { Call } from '../../array/schedule/call';
 import { OWN_CALLS } from '../../array/schedule/call-queue';
 import { resultOf, type Routine } from '../../array/schedule/task';
+import { checkChanged } from '../../checks';
 import { atOffset, readerOf } from '../../codec/definition';
 import { allocateBytes, viewOf } from '../../codec/memory';
 import { within } from '../../codec/misfit';
@@ -171,9 +172,8 @@ class Round<T> {
   #change(slot: number, { change }: Update<T>, history: History): void {
     const { core, slots } = this.#trip;
     const { codec, key } = core;
-    const row = change(
-      history.hasRow ? readerOf(codec)(viewOf(this.#newestRow(history)), 0) : undefined,
-    );
+    const old = history.hasRow ? readerOf(codec)(viewOf(this.#newestRow(history)), 0) : undefined;
+    const row = checkChanged(change(old));
     slots.found[slot] = Number(row !== undefined);
     if (row === undefined) return;
     try {

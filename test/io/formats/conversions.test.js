@@ -103,3 +103,20 @@ test.each([
 ])('the options %p are refused before the file is opened', (options, code, message) =>
   expect(loadNpy(pathOf('missing'), options)).rejects.toEqual(coded(code, message)),
 );
+
+test('a cast from i64 to f32 rounds once', async () => {
+  const tie = 2n ** 60n + 2n ** 36n;
+  const values = [tie + 1n, tie, tie - 1n, -tie - 1n, -tie, -tie + 1n, 5n];
+  await saveNpy(keep(VirtualMultiArray.from(i64, values, { cards })), pathOf('ties.npy'));
+  const array = keep(await loadNpy(pathOf('ties.npy'), { cards, codec: f32, cast: true }));
+  const [below, above] = [2 ** 60, 2 ** 60 + 2 ** 37];
+  expect([...array]).toEqual([above, below, below, -above, -below, -below, 5]);
+});
+
+test("a field that an array's items lack is not sent to `defaults`", async () => {
+  const codecOf = (fields) => struct({ points: arrayOf(struct(fields), 2) });
+  await saveNpy(keep(new VirtualMultiArray(codecOf({ x: u8 }), 1, { cards })), pathOf('x.npy'));
+  await expect(loadNpy(pathOf('x.npy'), { codec: codecOf({ x: u8, y: u8 }) })).rejects.toEqual(
+    coded('FILE_FORMAT', /'points.y'.*leave it out of the codec/),
+  );
+});

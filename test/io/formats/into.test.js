@@ -113,6 +113,10 @@ test.each([
   [() => ({ into: growable(u32, [], { maxLength: undefined }) }), /maxLength/],
   [() => ({ into: growable(u32), codec: u32 }), /codec/],
   [() => ({ into: growable(u32), cards }), /cards/],
+  [
+    () => ({ into: keep(new VirtualTable(Row, { cards, key: 'id' })), defaults: { id: 0 } }),
+    /key 'id'/,
+  ],
 ])('a bad `into` is refused: %#', async (options, message) => {
   await expect(loadNpy('unread.npy', options())).rejects.toEqual(coded('INVALID_ARG', message));
 });
