@@ -26,22 +26,26 @@ async function rateOf(
   return (calls * rowsPerCall * 1e3) / (performance.now() - start);
 }
 
-/** The two sides take turns, and the first sample of each warms it up. */
+/** The sides take turns, and the first sample of each warms it up. */
 async function measure(workload: Workload, millis: number): Promise<string[]> {
-  const rates = { ours: [] as number[], bare: [] as number[] };
+  const sides = [workload.ours, workload.bare, workload.relayed].filter((it) => it !== undefined);
+  const rates = sides.map((): number[] => []);
   for (let sample = 0; sample <= SAMPLES; sample++) {
-    for (const side of ['ours', 'bare'] as const)
-      rates[side].push(await rateOf(workload, workload[side], millis));
+    for (const [n, call] of sides.entries()) rates[n].push(await rateOf(workload, call, millis));
   }
   await workload.verify();
-  const [ours, bare] = [rates.ours, rates.bare].map((it) => median(it.slice(1)));
+  const [ours, bare, ...relayed] = rates.map((it) => median(it.slice(1)));
+  const beside = (peer: number): string[] => [
+    formatNumber(peer / 1e6),
+    `${formatNumber(ours / peer)}x`,
+  ];
   const verdict = `${ours / bare >= workload.target ? 'meets' : 'misses'} ${workload.target}x`;
   return [
     workload.title,
     formatNumber(ours / 1e6),
-    formatNumber(bare / 1e6),
-    `${formatNumber(ours / bare)}x`,
+    ...beside(bare),
     verdict,
+    ...relayed.flatMap(beside),
   ];
 }
 
@@ -50,7 +54,7 @@ async function main(): Promise<void> {
     options: {
       rows: { type: 'string', default: '1000000' },
       shards: { type: 'string', default: '1,2,4' },
-      millis: { type: 'string', default: '250' },
+      millis: { type: 'string', default: '150' },
     },
   });
   const rows = Math.max(Number(values.rows), MIN_ROWS);
@@ -64,7 +68,7 @@ async function main(): Promise<void> {
   for (const shards of values.shards.split(',').map(Number)) {
     const capacity = Math.ceil((1.1 * rows) / shards) + 16 * BATCH;
     await using holders = await startHolders({ url: server.url, shards, capacity });
-    const lines = [['', 'M rows/s', 'Bare NATS']];
+    const lines = [['', 'M rows/s', 'Bare NATS', '', '', 'And read by another process']];
     for await (const workload of workloads(connection, shards, rows)) {
       lines.push(await measure(workload, Number(values.millis)));
     }

@@ -12,5 +12,15 @@ export function bareSubject(shards: number, shard: number): string {
   return `bare.${shards}.ask.${shard}`;
 }
 
+/** A stream and its one subject. Nobody reads the 'unread' one; the shard's process reads the other. */
+export function bareLog(kind: 'unread' | 'read', shards: number, shard: number): string {
+  return `bare_${kind}_${shards}_${shard}`;
+}
+
+/** Where a shard's process says that it has read one more message. */
+export function noticeSubject(shards: number, shard: number): string {
+  return `bare.${shards}.read.${shard}`;
+}
+
 /** A lookup's reply has each key's row, and a byte that says whether it was found. */
 export const REPLY_BYTES_PER_KEY = Row.size + 1;

@@ -1,11 +1,11 @@
 // What is measured: each kind of call on a remote table, and bare NATS with the same payloads.
-import { jetstream, jetstreamManager } from '@nats-io/jetstream';
+import { jetstream } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/nats-core';
 import { Records } from 'virtual-multi-array';
 import { connectTable, type RemoteTable } from 'virtual-multi-array/nats';
 import { expectBytes } from '../data/pattern';
 import { fillRandom, randomIndices } from '../data/random';
-import { bareSubject, Row, shapeOf } from './shape';
+import { bareLog, bareSubject, noticeSubject, Row, shapeOf } from './shape';
 
 export interface Workload {
   title: string;
@@ -16,6 +16,8 @@ export interface Workload {
   target: number;
   ours(call: number, caller: number): Promise<unknown>;
   bare(call: number): Promise<unknown>;
+  /** For a write: the bare publish, until another process has read it and said so, as a holder must. */
+  relayed?(call: number): Promise<unknown>;
   /** Throws unless the calls so far gave or left the right bytes. */
   verify(): Promise<void> | void;
 }
@@ -24,6 +26,8 @@ interface Setup {
   connection: NatsConnection;
   shards: number;
   clients: RemoteTable<Row, 'id'>[];
+  /** For each shard, what to call as its process reads the next messages of its bare stream. */
+  notices: (() => void)[][];
   /** What the table holds. */
   rows: Records<Row>;
 }
@@ -41,10 +45,11 @@ export async function* workloads(
   shards: number,
   length: number,
 ): AsyncGenerator<Workload> {
-  const { streams } = await jetstreamManager(connection);
-  for (let shard = 0; shard < shards; shard++) {
-    await streams.add({ name: `bare_${shards}_${shard}`, subjects: [bareLog(shards, shard)] });
-  }
+  const notices = Array.from({ length: shards }, (_, shard) => {
+    const waiting: (() => void)[] = [];
+    connection.subscribe(noticeSubject(shards, shard), { callback: () => waiting.shift()?.() });
+    return waiting;
+  });
   const connecting = Array.from({ length: CALLERS }, () =>
     connectTable(connection, { ...shapeOf(shards), ...TIMEOUT }),
   );
@@ -52,6 +57,7 @@ export async function* workloads(
     connection,
     shards,
     clients: await Promise.all(connecting),
+    notices,
     rows: new Records(Row, length),
   };
   fillRandom(setup.rows.bytes);
@@ -121,7 +127,7 @@ function getEach({ connection, shards, clients: [table], rows }: Setup): Workloa
 }
 
 function setMany(
-  { connection, shards, clients, rows }: Setup,
+  { connection, shards, clients, notices, rows }: Setup,
   callers: number,
   clientCount: number,
 ): Workload {
@@ -150,7 +156,14 @@ function setMany(
     },
     bare: (call) =>
       toEachShard(batches[call % BATCHES].batch.bytes, shards, (shard, part) =>
-        stream.publish(bareLog(shards, shard), part, TIMEOUT),
+        stream.publish(bareLog('unread', shards, shard), part, TIMEOUT),
+      ),
+    relayed: (call) =>
+      toEachShard(batches[call % BATCHES].batch.bytes, shards, (shard, part) =>
+        Promise.all([
+          stream.publish(bareLog('read', shards, shard), part, TIMEOUT),
+          new Promise<void>((resolve) => notices[shard].push(resolve)),
+        ]),
       ),
     async verify() {
       for (const [n, table] of writers) {
@@ -161,10 +174,6 @@ function setMany(
       }
     },
   };
-}
-
-function bareLog(shards: number, shard: number): string {
-  return `bare.${shards}.log.${shard}`;
 }
 
 /** The bare side is spared hashing and sorting: it cuts the bytes into equal parts. */
