@@ -1,7 +1,7 @@
 // A remote table's calls by key.
 const { randomBytes } = require('node:crypto');
 const { setTimeout: sleep } = require('node:timers/promises');
-const { Records, struct, u32, VirtualMultiArray } = require('../../dist');
+const { Records, struct, u32, u64, VirtualMultiArray } = require('../../dist');
 const { coded, range, runNode } = require('../support/helpers');
 const { describeWithNats } = require('./servers');
 const { allRows, cards, user, User, watchTables, withServer } = require('./tables');
@@ -26,6 +26,49 @@ describeWithNats("a remote table, with NATS's usual payload of 1 MiB,", () => {
         0,
       ]);
     }
+  });
+
+  test('sorts batches by shard at any alignment', async () => {
+    const users = await newTable({ shards: 3 }).start();
+    const unaligned = (codec, length) =>
+      new Records(codec, randomBytes(length * codec.size + 1).subarray(1));
+    const [rows, into, keys] = [User, User, u64].map((codec) => unaligned(codec, 4000));
+    for (let i = 0; i < keys.length; i++) keys.set(i, rows.field('id').get(i));
+    await users.setManyAsync(rows);
+    await users.getManyAsync(keys, into);
+    expect(Buffer.compare(into.bytes, rows.bytes)).toBe(0);
+  });
+
+  test('keeps long writes apart, though they use the same memory again', async () => {
+    const table = newTable({ shards: 2, capacity: 40_000 });
+    const clients = [await table.start(), await table.connect()];
+    const rows = new Records(User, randomBytes(36_000 * User.size));
+    await Promise.all(
+      range(6, async (caller) => {
+        for (let start = caller * 2000; start < rows.length; start += 6 * 2000) {
+          await clients[caller % 2].setManyAsync(rows.subarray(start, start + 2000));
+        }
+      }),
+    );
+    const keys = BigUint64Array.from(rows, ({ id }) => id);
+    const { records } = await (await table.connect()).getManyAsync(keys);
+    expect(Buffer.compare(records.bytes, rows.bytes)).toBe(0);
+  });
+
+  test('leaves a message alone of which the connection may still have a copy', async () => {
+    const table = newTable();
+    await table.serve();
+    const connection = await table.nats.connect();
+    const users = await table.connect({}, connection);
+    let stuck;
+    jest.spyOn(connection, 'request').mockImplementationOnce(async (_subject, message) => {
+      stuck = { message, bytes: Buffer.from(message) };
+      throw new Error('It has not left yet');
+    });
+    for (let n = 0; n < 3; n++) {
+      await users.setManyAsync(new Records(User, randomBytes(1000 * User.size)));
+    }
+    expect(Buffer.compare(stuck.message, stuck.bytes)).toBe(0);
   });
 });
 
@@ -84,12 +127,14 @@ describeWithNats('a remote table', () => {
       users.deleteAsync(509n),
     ];
     const reading = users.getManyAsync(keys);
+    const singles = Promise.all([1n, 3n, 2n].map((id) => users.getAsync(id)));
     for (const memory of [rows.bytes, deltas]) memory.fill(0);
     keys.fill(0n);
     array.set(498, user(7));
     await Promise.all(calls);
     array.close();
     expect((await reading).records.field('views').get(1)).toBe(4);
+    expect((await singles).map((row) => row?.views)).toEqual([3, undefined, 4]);
     expect((await allRows(users)).map(({ id }) => Number(id))).toEqual([
       1,
       2,

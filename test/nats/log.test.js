@@ -7,6 +7,7 @@ const { decodeReply, encodeRequest } = require('../../dist/nats/format/requests'
 const { decodeValue, encodeValue } = require('../../dist/nats/format/values');
 const { encodeWrites } = require('../../dist/nats/format/writes');
 const { ledgerLimit } = require('../../dist/nats/holder/ledger');
+const { Replica } = require('../../dist/nats/holder/replica');
 const { checkShape, schemaOf } = require('../../dist/nats/schema');
 const { coded, range, seededRandom } = require('../support/helpers');
 const { SEED } = require('../support/seed');
@@ -47,6 +48,18 @@ function meddleWithWrites(connection, meddle) {
     subject.includes('.log.') ? meddle(() => request(subject, ...rest)) : request(subject, ...rest);
   connection.subscribe = (subject, options) =>
     subscribe(subject, subject.includes('.client.') ? { callback() {} } : options);
+}
+
+/** The next such call on a holder's table waits until the function that this gives is called. */
+function holdBack(method) {
+  const original = VirtualTable.prototype[method];
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  jest.spyOn(VirtualTable.prototype, method).mockImplementationOnce(async function (...args) {
+    await released;
+    return original.apply(this, args);
+  });
+  return release;
 }
 
 describeWithNats("a shard's holders", () => {
@@ -143,6 +156,21 @@ describeWithNats("a shard's holders", () => {
     await users.setAsync(user(1));
     const clients = [users, ...(await Promise.all(range(11, () => table.connect())))];
     expect(await Promise.all(clients.map((it) => it.hasAsync(1n)))).toEqual(range(12, () => true));
+  });
+
+  test('resolve a write that is sure to fit while they apply it, and keep reads back', async () => {
+    const users = await newTable().start();
+    const release = holdBack('setManyAsync');
+    const reaches = jest.spyOn(Replica.prototype, 'reaches');
+    let reading;
+    try {
+      await users.setAsync(user(1));
+      reading = users.getAsync(1n);
+      await until(() => reaches.mock.calls.length > 0);
+    } finally {
+      release();
+    }
+    expect(await reading).toEqual(user(1));
   });
 
   test('skip bad messages whole, and go on', async () => {

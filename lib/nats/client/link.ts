@@ -1,6 +1,7 @@
 // A client's requests to the holders of one shard. None of them changes anything, so one that gets no
 // answer is simply sent again, and the first answer counts.
 import type { NatsConnection } from '@nats-io/nats-core';
+import { viewOf } from '../../codec/memory';
 import { codedError, type ErrorCode } from '../../errors';
 import { unavailable } from '../errors';
 import { ID_BYTES } from '../format/bytes';
@@ -19,6 +20,15 @@ export interface Attempts {
   isOver?(): boolean;
   /** A cursor's. Where nobody listens there, nobody ever will. */
   subject?: string;
+}
+
+/** To a lookup. */
+export interface Answer {
+  /** Each key's row, or zeros. */
+  readonly rows: Uint8Array;
+  readonly rowView: DataView;
+  /** For each key, 1 if it was found. */
+  readonly found: Uint8Array;
 }
 
 /** The wait for an answer before another holder is asked: at first, and at most. */
@@ -52,14 +62,15 @@ export class Link {
     return performance.now() + this.timeout;
   }
 
-  /** Each key's row, or zeros, and then a byte for each that says whether it was found. */
-  async lookUp(keys: Uint8Array): Promise<{ rows: Uint8Array; found: Uint8Array }> {
+  /** The keys are copied before it returns. */
+  async lookUp(keys: Uint8Array): Promise<Answer> {
+    const count = keys.length / this.schema.keyCodec.size;
     const request = { kind: 'lookup', position: this.seen, body: keys } as const;
     const { body } = (await this.ask(request, { deadline: this.deadlineFromNow() })) as Reply;
-    const count = keys.length / this.schema.keyCodec.size;
     const rowBytes = count * this.schema.codec.size;
     if (body.length !== rowBytes + count) throw this.unavailable('gave a damaged answer');
-    return { rows: body.subarray(0, rowBytes), found: body.subarray(rowBytes) };
+    const rows = body.subarray(0, rowBytes);
+    return { rows, rowView: viewOf(rows), found: body.subarray(rowBytes) };
   }
 
   /** Undefined if the answer is no longer wanted, or if the cursor is gone. */

@@ -8,10 +8,11 @@ import { newId } from '../format/bytes';
 import { decodeReply, PATIENCE_MILLIS, type Reply } from '../format/requests';
 import { clientSubject, logSubject } from '../format/subjects';
 import { decodeValue, encodeValue } from '../format/values';
-import { encodeWrites, isOutcome, type Outcome, type Write } from '../format/writes';
+import { encodeWrites, isOutcome, type Outcome, partsOf, type Write } from '../format/writes';
 import { jetStream } from '../library';
 import { within } from '../within';
 import type { Link } from './link';
+import { borrow, giveBack } from './spare-memory';
 import { inDoubt, notWritten } from './verdicts';
 
 const ACK_MILLIS = 2000;
@@ -51,15 +52,24 @@ export class LogWriter {
     this.#stream = jetStream.jetstream(link.connection);
   }
 
-  /** Gives each write's result. The next call must wait for this one's end. */
+  /**
+   * Gives each write's result, and the writes' borrowed memory back. The next call must wait for this
+   * one's end.
+   */
   async send(writes: Write[]): Promise<number[]> {
     const link = this.#link;
     const deadline = link.deadlineFromNow();
     for (;;) {
       const envelope = { client: this.#client, counter: ++this.#counter, seen: link.seen };
-      const delivery = new Delivery(envelope.counter, encodeWrites(link.schema, envelope, writes));
+      const message = encodeWrites(link.schema, envelope, writes, borrow);
+      const delivery = new Delivery(envelope.counter, message);
       const outcome = await this.#deliver(delivery, deadline);
-      if (Array.isArray(outcome)) return writes.map((_, i) => outcome[i] ?? 0);
+      // A holder has read it, so an only copy has left the connection.
+      if (delivery.copies === 1) giveBack(message);
+      if (Array.isArray(outcome)) {
+        for (const write of writes) partsOf(write).forEach(giveBack);
+        return writes.map((_, i) => outcome[i] ?? 0);
+      }
       if (outcome === 'malformed') {
         throw codedError('ERR_VMA_INVALID_ARG', `The holders of ${link.title} refuse the write`);
       }

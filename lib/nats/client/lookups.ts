@@ -1,13 +1,13 @@
 // Joins the lookups that one turn of the event loop makes on a shard into few requests.
-import { joinBytes } from '../../codec/memory';
+import { allocateBytes } from '../../codec/memory';
 import type { Schema } from '../schema';
-import type { Link } from './link';
+import type { Answer, Link } from './link';
 
 export interface Lookup {
-  /** At most `mostKeys` of them. */
-  readonly keys: Uint8Array;
-  /** Its first key is at `index` among these. */
-  resolve(rows: Uint8Array, found: Uint8Array, index: number): void;
+  /** Of its keys: at most `mostKeys`. */
+  readonly count: number;
+  /** Its first key is at `index` in the answer. */
+  resolve(answer: Answer, index: number): void;
   reject(error: unknown): void;
 }
 
@@ -22,38 +22,46 @@ const PLENTY_OF_KEYS = 512;
 export class Lookups<L extends Lookup> {
   readonly #link: Link;
   readonly #onEnd: (lookup: L) => void;
+  readonly #keySize: number;
+  readonly #plenty: number;
   #waiting: L[] = [];
-  #keys = 0;
+  /** Begins with the keys of those that wait, `#count` in all. */
+  #keys: Uint8Array | undefined;
+  #count = 0;
 
   constructor(link: Link, onEnd: (lookup: L) => void) {
     this.#link = link;
     this.#onEnd = onEnd;
+    this.#keySize = link.schema.keyCodec.size;
+    this.#plenty = Math.min(PLENTY_OF_KEYS, mostKeys(link.schema));
   }
 
-  add(lookup: L): void {
-    const count = lookup.keys.length / this.#link.schema.keyCodec.size;
-    if (this.#keys + count > mostKeys(this.#link.schema)) this.#flush();
+  /** The keys are copied before it returns. */
+  add(keys: Uint8Array, lookup: L): void {
+    if (lookup.count >= this.#plenty) return void this.#send(keys, [lookup]);
+    if (this.#count + lookup.count > this.#plenty) this.#flush();
+    this.#keys ??= allocateBytes(this.#plenty * this.#keySize);
+    this.#keys.set(keys, this.#count * this.#keySize);
     this.#waiting.push(lookup);
-    this.#keys += count;
-    if (this.#keys >= PLENTY_OF_KEYS) this.#flush();
+    this.#count += lookup.count;
+    if (this.#count === this.#plenty) this.#flush();
     else if (this.#waiting.length === 1) setImmediate(() => this.#flush());
   }
 
   #flush(): void {
-    if (this.#waiting.length > 0) void this.#send(this.#waiting);
+    if (!this.#keys || this.#count === 0) return;
+    void this.#send(this.#keys.subarray(0, this.#count * this.#keySize), this.#waiting);
     this.#waiting = [];
-    this.#keys = 0;
+    this.#count = 0;
   }
 
-  async #send(lookups: L[]): Promise<void> {
-    const { size } = this.#link.schema.keyCodec;
+  async #send(keys: Uint8Array, lookups: L[]): Promise<void> {
     try {
-      const keys = lookups.length === 1 ? lookups[0].keys : joinBytes(lookups.map((it) => it.keys));
-      const { rows, found } = await this.#link.lookUp(keys);
+      const answer = await this.#link.lookUp(keys);
       let index = 0;
       for (const lookup of lookups) {
-        lookup.resolve(rows, found, index);
-        index += lookup.keys.length / size;
+        lookup.resolve(answer, index);
+        index += lookup.count;
       }
     } catch (error) {
       for (const lookup of lookups) lookup.reject(error);

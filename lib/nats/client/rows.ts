@@ -12,17 +12,19 @@ import { writerOf } from '../../codec/store';
 import { codedError, outOfRange } from '../../errors';
 import { compileDeletion } from '../../job/conditions/compile';
 import type { ScalarField } from '../../job/fields';
-import { memoized } from '../../memoized';
 import { checkDeltas } from '../../ops/add-many/add-many';
+import { chooseKey, encodeKey, type KeyField } from '../../table/key';
 import type { Found } from '../../table/transfers';
 import { bareKeys, type KeyList, keysOfRows, shardAt, textAt } from '../format/hash';
 import { REPLY_HEADER_BYTES } from '../format/requests';
 import { counterOf, type Write } from '../format/writes';
 import type { Schema } from '../schema';
+import type { Answer } from './link';
 import { mostKeys } from './lookups';
 import { gather, type Part, partsOf, scatter } from './parts';
 import { encodeWithin } from './queries/pieces';
 import type { ShardQueue } from './shard-queue';
+import { giveBack } from './spare-memory';
 import { sumOfParts } from './verdicts';
 
 const NO_ROW: Uint8Array = new Uint8Array();
@@ -30,31 +32,34 @@ const NO_ROW: Uint8Array = new Uint8Array();
 const MIN_UNCOPIED_BYTES = 128 * 1024;
 const POOL_BYTES = 16 * 1024;
 
-/** Many lookups read one reply. */
-const viewOfReply = memoized(viewOf);
-
 export class Rows {
   readonly #schema: Schema;
   readonly #queues: readonly ShardQueue[];
   readonly #read: Codec<unknown>['decode'];
-  /** Single keys and rows are cut from this, which is much quicker than a buffer for each. */
+  readonly #keyField: KeyField;
+  /** The key of the lookup that is being made. */
+  readonly #key: { bytes: Uint8Array; view: DataView; list: KeyList };
+  /** The keys and rows of single writes are cut from this: a buffer for each is much slower. */
   #pool = { bytes: NO_ROW, view: viewOf(NO_ROW), used: 0 };
 
   constructor(schema: Schema, queues: readonly ShardQueue[]) {
     this.#schema = schema;
     this.#queues = queues;
     this.#read = readerOf(schema.codec);
+    this.#keyField = chooseKey(schema.codec, schema.key);
+    const bytes = allocateBytes(schema.keyCodec.size);
+    this.#key = { bytes, view: viewOf(bytes), list: bareKeys(schema, bytes) };
   }
 
   get(key: unknown): Promise<unknown> {
     const { size } = this.#schema.codec;
-    return this.#lookUp(key, (rows, found, index) =>
-      found[index] ? this.#read(viewOfReply(rows), index * size) : undefined,
+    return this.#lookUp(key, ({ rowView, found }, index) =>
+      found[index] ? this.#read(rowView, index * size) : undefined,
     );
   }
 
   has(key: unknown): Promise<boolean> {
-    return this.#lookUp(key, (_rows, found, index) => found[index] === 1);
+    return this.#lookUp(key, ({ found }, index) => found[index] === 1);
   }
 
   async set(row: unknown): Promise<void> {
@@ -150,15 +155,13 @@ export class Rows {
     return this.#writeAll(this.#queues.map((_, shard) => [shard, { kind: 'deleteWhere', where }]));
   }
 
-  #lookUp<R>(
-    key: unknown,
-    take: (rows: Uint8Array, found: Uint8Array, index: number) => R,
-  ): Promise<R> {
-    const keys = this.#encode('key', this.#schema.keyCodec, key);
+  #lookUp<R>(key: unknown, take: (answer: Answer, index: number) => R): Promise<R> {
+    const { bytes, view, list } = this.#key;
+    encodeKey(this.#keyField, view, key);
     return new Promise((resolve, reject) => {
-      this.#queueOf(bareKeys(this.#schema, keys)).lookUp({
-        keys,
-        resolve: (rows, found, index) => resolve(take(rows, found, index)),
+      this.#queueOf(list).lookUp(bytes, {
+        count: 1,
+        resolve: (answer, index) => resolve(take(answer, index)),
         reject,
       });
     });
@@ -167,9 +170,10 @@ export class Rows {
   #lookUpPart(part: Part, batch: Uint8Array): Promise<{ rows: Uint8Array; found: Uint8Array }> {
     const { codec, keyCodec } = this.#schema;
     return new Promise((resolve, reject) => {
-      this.#queues[part.shard].lookUp({
-        keys: gather(part, batch, keyCodec.size),
-        resolve(rows, found, start) {
+      const keys = gather(part, batch, keyCodec.size);
+      this.#queues[part.shard].lookUp(keys, {
+        count: part.count,
+        resolve({ rows, found }, start) {
           const end = start + part.count;
           resolve({
             rows: rows.subarray(start * codec.size, end * codec.size),
@@ -178,6 +182,7 @@ export class Rows {
         },
         reject,
       });
+      giveBack(keys);
     });
   }
 

@@ -70,11 +70,13 @@ export class ShardQueue {
     this.#lookups = new Lookups(link, ({ reads }) => endRead(reads));
   }
 
-  lookUp({ keys, resolve, reject }: Lookup): void {
-    const lookup = { keys, resolve, reject, reads: this.#beginRead() };
+  /** The keys are copied before it returns. */
+  lookUp(keys: Uint8Array, { count, resolve, reject }: Lookup): void {
+    const lookup = { count, resolve, reject, reads: this.#beginRead() };
     const awaited = this.#queue.length > 0 && this.#lastWriteOf(bareKeys(this.link.schema, keys));
-    if (awaited) awaited.followers.push(() => this.#lookups.add(lookup));
-    else this.#lookups.add(lookup);
+    if (!awaited) return this.#lookups.add(keys, lookup);
+    const copy = Buffer.from(keys);
+    awaited.followers.push(() => this.#lookups.add(copy, lookup));
   }
 
   /** Runs a read of all keys. Later writes wait for its end. */

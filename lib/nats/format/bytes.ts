@@ -23,8 +23,12 @@ export class MessageWriter {
   #at = 0;
 
   /** `size` is that of all which follows the prefix. */
-  constructor({ signature }: Schema, size: number) {
-    this.message = Buffer.allocUnsafe(PREFIX_BYTES + size);
+  constructor(
+    { signature }: Schema,
+    size: number,
+    allocate: (size: number) => Buffer = Buffer.allocUnsafe,
+  ) {
+    this.message = allocate(PREFIX_BYTES + size);
     this.u32(FORMAT).bytes(signature);
   }
 

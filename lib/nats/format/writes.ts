@@ -44,9 +44,14 @@ export function sizeOf(write: Write): number {
   return partsOf(write).reduce((size, part) => size + 4 + part.length, 4);
 }
 
-export function encodeWrites(schema: Schema, envelope: Envelope, writes: Write[]): Uint8Array {
+export function encodeWrites(
+  schema: Schema,
+  envelope: Envelope,
+  writes: Write[],
+  allocate?: (size: number) => Buffer,
+): Uint8Array {
   const size = writes.reduce((total, write) => total + sizeOf(write), ENVELOPE_BYTES);
-  const writer = new MessageWriter(schema, size);
+  const writer = new MessageWriter(schema, size, allocate);
   writer.id(envelope.client).u64(envelope.counter).u64(envelope.seen);
   for (const write of writes) {
     writer.u32(KINDS.indexOf(write.kind));
@@ -96,7 +101,7 @@ export function isOutcome(value: unknown): value is Outcome {
   return value === 'malformed' || value === 'forgotten';
 }
 
-function partsOf(write: Write): Uint8Array[] {
+export function partsOf(write: Write): Uint8Array[] {
   switch (write.kind) {
     case 'set':
       return [write.rows];

@@ -32,6 +32,21 @@ export function applyWrites(
   });
 }
 
+/** Whether every result will be 0, whichever of the keys the table has. */
+export function areSureToFit(
+  table: AnyTable,
+  schema: Schema,
+  capacity: number,
+  writes: readonly Write[],
+): boolean {
+  let mostRows = table.size;
+  for (const write of writes) {
+    if (write.kind !== 'set' && write.kind !== 'add') return false;
+    mostRows += (keysOf(write, schema) as KeyList).count;
+  }
+  return mostRows <= capacity;
+}
+
 function runsOf(writes: readonly Write[], schema: Schema): Write[][] {
   const isSmall = (write: Write): boolean =>
     (keysOf(write, schema)?.count ?? Infinity) <= MAX_JOINED_KEYS;

@@ -10,7 +10,7 @@ export interface Receipt {
   readonly client: string;
   readonly counter: number;
   readonly sequence: number;
-  /** Undefined while its writes are being applied. */
+  /** Undefined until it is known. */
   outcome: Outcome | undefined;
 }
 

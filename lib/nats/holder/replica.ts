@@ -3,7 +3,7 @@ import { codeOf } from '../errors';
 import { MessageReader } from '../format/bytes';
 import { type Envelope, markOf, readEnvelope, readWrites, type Write } from '../format/writes';
 import type { Schema } from '../schema';
-import { type AnyTable, applyWrites } from './apply';
+import { type AnyTable, applyWrites, areSureToFit } from './apply';
 import { Ledger, type Receipt } from './ledger';
 
 /** A place in the log, and the mark of the message there. */
@@ -24,8 +24,9 @@ export interface ReplicaSettings {
 }
 
 export interface ReplicaListener {
-  /** The receipts are those that clients are waiting for. */
-  applied(entries: readonly Entry[], receipts: readonly Receipt[]): void;
+  /** These have their outcomes, which clients are waiting for. Their writes may still be under way. */
+  decided(receipts: Iterable<Receipt>): void;
+  applied(entries: readonly Entry[]): void;
   skipped(sequence: number, reason: unknown): void;
   /** The table may hold part of a write, and is of no more use. */
   failed(error: unknown): void;
@@ -115,16 +116,21 @@ export class Replica {
     const admitted = entries.flatMap((entry) => this.#admit(entry, awaited) ?? []);
     this.visible = sequence;
     const all = admitted.flatMap(({ writes }) => writes);
-    const results = await applyWrites(this.table, schema, capacity, all);
+    const isSure = areSureToFit(this.table, schema, capacity, all);
+    const applying = applyWrites(this.table, schema, capacity, all);
+    // Where the outcomes are known, clients go on while the card works. Their reads wait for `position`.
+    const results = isSure ? [] : await applying;
 
     let start = 0;
     for (const { receipt, writes } of admitted) {
       const own = results.slice(start, (start += writes.length));
       receipt.outcome = own.slice(0, own.findLastIndex((result) => result !== 0) + 1);
     }
+    this.#listener.decided(awaited);
+    await applying;
     this.position = { sequence, mark: markOf(message) };
     for (const waiter of this.#waiters) if (waiter.sequence <= sequence) waiter.wake();
-    this.#listener.applied(entries, [...awaited]);
+    this.#listener.applied(entries);
   }
 
   /** The writes of a message, unless it is a bad one or a repeat. */

@@ -6,7 +6,8 @@ import { describeShard } from '../schema';
 import type { AnyTable } from './apply';
 import { Follower } from './follow';
 import type { HolderSettings } from './options';
-import { Replica, type ReplicaListener } from './replica';
+import type { Receipt } from './ledger';
+import { type Entry, Replica, type ReplicaListener } from './replica';
 import { Responder } from './responder';
 import { type Observer, readLog, restore } from './restore';
 import { Snapshots } from './snapshots';
@@ -60,14 +61,17 @@ export class Session implements ReplicaListener {
     }
   }
 
-  applied: ReplicaListener['applied'] = (entries, receipts) => {
+  decided(receipts: Iterable<Receipt>): void {
     for (const receipt of receipts) this.#responder?.announce(receipt);
+  }
+
+  applied(entries: readonly Entry[]): void {
     this.#snapshots?.count(entries);
     this.snapshots?.takeIfDue().catch((error) => {
       if (!this.#abort.signal.aborted)
         this.#observer.warn(`failed to take a snapshot: ${reasonOf(error)}`);
     });
-  };
+  }
 
   skipped(sequence: number, reason: unknown): void {
     if (performance.now() - this.#warnedAt < WARNING_MILLIS) return;

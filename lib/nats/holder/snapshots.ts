@@ -82,6 +82,7 @@ export class Snapshots {
 
   async #take(): Promise<void> {
     const { schema, shard } = this.#settings;
+    await this.#replica.idle(); // A write may have resolved that is still being applied.
     const { sequence } = this.#replica.position;
     // Also after a failure, the next try waits for as much growth again.
     this.#growth = { since: sequence, bytes: 0 };
