@@ -99,11 +99,13 @@ export class LogWriter {
         sequence =
           (await Promise.race([this.#publish(delivery, deadline), delivery.ended])) ?? undefined;
       } catch (error) {
-        failure = error;
+        // The last try may have next to no time, and its timeout would hide the reason.
+        if (failure === undefined || (error as Error).name !== 'TimeoutError') failure = error;
       }
       if (delivery.outcome) break;
-      const pause = sequence === undefined ? RETRY_MILLIS : PATIENCE_MILLIS;
-      await within(Math.min(pause, (deadline - performance.now()) / 2), delivery.ended);
+      const left = deadline - performance.now();
+      const pause = sequence === undefined ? RETRY_MILLIS : Math.min(PATIENCE_MILLIS, left / 2);
+      await within(pause, delivery.ended);
       if (sequence !== undefined && !delivery.outcome)
         await this.#inquire(delivery, sequence, deadline);
     }
