@@ -1,9 +1,9 @@
 // A remote table's calls by key.
 const { randomBytes } = require('node:crypto');
-const { setTimeout: sleep } = require('node:timers/promises');
+const { setImmediate: nextTurn } = require('node:timers/promises');
 const { Records, struct, u32, u64, VirtualMultiArray } = require('../../dist');
 const { coded, range, runNode } = require('../support/helpers');
-const { describeWithNats } = require('./servers');
+const { describeWithNats, SHORT_TIMEOUT } = require('./servers');
 const { allRows, cards, user, User, watchTables, withServer } = require('./tables');
 
 describeWithNats("a remote table, with NATS's usual payload of 1 MiB,", () => {
@@ -170,7 +170,7 @@ describeWithNats('a remote table', () => {
     expect((await table.logState()).messages).toBe(1);
     const request = jest.spyOn(connection, 'request');
     expect(await Promise.all(ids(50).map((id) => users.getAsync(id)))).toEqual(range(50, user));
-    expect(request).toHaveBeenCalledTimes(1);
+    expect(new Set(request.mock.calls.map(([, message]) => message)).size).toBe(1);
   });
 
   test('updates atomically against other clients', async () => {
@@ -238,25 +238,27 @@ describeWithNats('a remote table', () => {
   test('says which shard is missing, and gives no partial answer', async () => {
     const table = newTable({ shards: 2 });
     await table.serve({ shard: 0 });
-    const users = await table.connect({ timeout: 300 });
+    const [users, writer] = await Promise.all(
+      range(2, () => table.connect({ timeout: SHORT_TIMEOUT })),
+    );
     const missing = (ending) =>
       coded('UNAVAILABLE', new RegExp(`^Shard 1 of the table 'table-\\d+' .*${ending}$`));
     await Promise.all([
       expect(users.count()).rejects.toEqual(missing('has no holder')),
       expect(users.getManyAsync(ids(20))).rejects.toEqual(missing('has no holder')),
       expect(allRows(users)).rejects.toEqual(missing('has no holder')),
+      expect(writer.setManyAsync(range(20, user))).rejects.toEqual(
+        missing('Part of the write may have landed, or may yet'),
+      ),
     ]);
-    await expect(users.setManyAsync(range(20, user))).rejects.toEqual(
-      missing('Part of the write may have landed, or may yet'),
-    );
   });
 
   test('says whether a write may have landed', async () => {
     const table = newTable();
-    const users = await table.start({ timeout: 400 });
+    const users = await table.start({ timeout: SHORT_TIMEOUT });
     await table.holders[0].close();
     const sent = users.setAsync(user(1));
-    await sleep(50);
+    await nextTurn();
     const waiting = users.setAsync(user(2));
     await Promise.all([
       expect(sent).rejects.toEqual(coded('UNAVAILABLE', /may have landed/)),

@@ -12,7 +12,15 @@ const { checkShape, schemaOf } = require('../../dist/nats/schema');
 const { coded, range, seededRandom } = require('../support/helpers');
 const { SEED } = require('../support/seed');
 const { describeWithNats, until } = require('./servers');
-const { allRows, user, User, watchTables, watchWarnings, withServer } = require('./tables');
+const {
+  allRows,
+  holdBack,
+  user,
+  User,
+  watchTables,
+  watchWarnings,
+  withServer,
+} = require('./tables');
 
 const keyBytes = (...ids) => new Uint8Array(BigUint64Array.from(ids, BigInt).buffer);
 const rowBytes = (...rows) => Records.from(User, rows).bytes;
@@ -48,18 +56,6 @@ function meddleWithWrites(connection, meddle) {
     subject.includes('.log.') ? meddle(() => request(subject, ...rest)) : request(subject, ...rest);
   connection.subscribe = (subject, options) =>
     subscribe(subject, subject.includes('.client.') ? { callback() {} } : options);
-}
-
-/** The next such call on a holder's table waits until the function that this gives is called. */
-function holdBack(method) {
-  const original = VirtualTable.prototype[method];
-  let release;
-  const released = new Promise((resolve) => (release = resolve));
-  jest.spyOn(VirtualTable.prototype, method).mockImplementationOnce(async function (...args) {
-    await released;
-    return original.apply(this, args);
-  });
-  return release;
 }
 
 describeWithNats("a shard's holders", () => {
@@ -305,12 +301,20 @@ describeWithNats("a shard's holders", () => {
   });
 
   test('shed reads past maxPendingCalls, and no writes', async () => {
-    const users = await newTable({ maxPendingCalls: 1 }).start();
-    await Promise.all(
-      range(20, (id) => (id % 2 ? users.deleteAsync(0n) : users.setAsync(user(id)))),
-    );
-    const counts = await Promise.all(range(3, () => users.count().catch((error) => error.code)));
-    expect(counts).toEqual(expect.arrayContaining([9, 'ERR_VMA_BUSY']));
+    const table = newTable({ maxPendingCalls: 1 });
+    const [slow, users] = [await table.start(), await table.connect()];
+    const release = holdBack('getManyAsync');
+    const pending = slow.hasAsync(1n).catch(() => {}); // It is shed too, should it be sent again.
+    try {
+      await until(() => VirtualTable.prototype.getManyAsync.mock.calls.length > 0);
+      await expect(users.count()).rejects.toEqual(coded('BUSY', /1 calls pending/));
+      await users.setManyAsync(range(10, user));
+      expect(await users.deleteAsync(0n)).toBe(true);
+    } finally {
+      release();
+    }
+    await pending;
+    expect(await until(() => users.count().catch(() => false))).toBe(9);
   });
 });
 

@@ -112,23 +112,30 @@ describeWithNats("a remote table's queries", () => {
     expect(await users.sum({ field: 'balance' })).toBe(20n * 2n ** 59n);
   });
 
-  test('run once, however slow they are', async () => {
-    const users = await newTable().start();
-    const count = jest
+  test('are waited for, however slow they are, and not begun again', async () => {
+    const table = newTable();
+    const users = await table.start();
+    const request = jest.spyOn(table.connection, 'request');
+    // A request that is sent again, as on a machine that stalls, is the same object.
+    const sentTo = (kind) =>
+      new Set(request.mock.calls.filter(([to]) => to.includes(kind)).map(([, message]) => message));
+    jest
       .spyOn(VirtualTable.prototype, 'count')
-      .mockImplementation(() => sleep(1200, 5));
+      .mockImplementation(() => until(() => sentTo('.cursor.').size >= 3).then(() => 5));
     expect(await users.count()).toBe(5);
-    expect(count).toHaveBeenCalledTimes(1);
+    expect(sentTo('.ask.').size).toBe(1);
   });
 
   test('stop on the holder when their signal aborts', async () => {
     const users = await newTable().start();
     const count = jest.spyOn(VirtualTable.prototype, 'count');
     count.mockImplementation((_, { signal }) => sleep(60_000, 0, { signal }));
-    await expect(users.count({}, { signal: AbortSignal.timeout(50) })).rejects.toMatchObject({
-      name: 'TimeoutError',
-    });
-    await until(() => count.mock.calls[0][1].signal.aborted, 5000);
+    const controller = new AbortController();
+    const counting = users.count({}, { signal: controller.signal });
+    await until(() => count.mock.calls.length > 0);
+    controller.abort();
+    await expect(counting).rejects.toBe(controller.signal.reason);
+    await until(() => count.mock.calls[0][1].signal.aborted);
   });
 
   test('begin again on another holder when theirs goes', async () => {
@@ -138,7 +145,7 @@ describeWithNats("a remote table's queries", () => {
     const count = jest.spyOn(VirtualTable.prototype, 'count');
     count.mockImplementationOnce((_, { signal }) => sleep(60_000, 0, { signal }));
     const counting = users.count();
-    await sleep(400);
+    await until(() => count.mock.calls.length > 0);
     await table.serve();
     await table.holders[0].close();
     expect(await counting).toBe(1);
@@ -161,6 +168,6 @@ describeWithNats("a remote table's queries", () => {
     await chunks.next();
     await table.holders[0].close();
     await expect(chunks.next()).rejects.toEqual(coded('UNAVAILABLE', /Shard 0 .* lost the holder/));
-    await until(() => tables().every((it) => it.closed || it.stats().pendingCalls === 0), 5000);
+    await until(() => tables().every((it) => it.closed || it.stats().pendingCalls === 0));
   });
 });

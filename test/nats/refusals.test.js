@@ -2,7 +2,7 @@
 const { bytes, struct, u32, u64 } = require('../../dist');
 const { connectTable } = require('../../dist/nats');
 const { coded, range } = require('../support/helpers');
-const { describeWithNats } = require('./servers');
+const { describeWithNats, SHORT_TIMEOUT } = require('./servers');
 const { user, withServer } = require('./tables');
 
 const ids = (length) => range(length, BigInt);
@@ -76,7 +76,7 @@ describeWithNats('a remote table', () => {
     const connection = await table.nats.connect({ user: reader.user, pass: reader.password });
     const users = await table.connect({}, connection);
     expect((await users.select({ limit: 500 })).records).toHaveLength(500);
-    const impatient = await table.connect({ timeout: 1000 }, connection);
+    const impatient = await table.connect({ timeout: SHORT_TIMEOUT }, connection);
     await expect(impatient.deleteAsync(1n)).rejects.toEqual(coded('UNAVAILABLE', /Permissions/));
     expect(await users.hasAsync(1n)).toBe(true);
   });

@@ -16,6 +16,9 @@ const program = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin']
   .map((folder) => join(folder, 'nats-server'))
   .find((path) => !isEmulated && fs.existsSync(path));
 
+/** For calls that are meant to time out. What is meant to answer does so, even on a busy machine. */
+const SHORT_TIMEOUT = 3000;
+
 /** Declares a suite that needs the server. */
 function describeWithNats(title, suite) {
   if (program) return describe(title, suite);
@@ -126,4 +129,12 @@ async function until(check, millis = 30_000) {
   }
 }
 
-module.exports = { connectTo, describeWithNats, hasNats: Boolean(program), kill, startNats, until };
+module.exports = {
+  connectTo,
+  describeWithNats,
+  hasNats: Boolean(program),
+  kill,
+  SHORT_TIMEOUT,
+  startNats,
+  until,
+};

@@ -7,8 +7,8 @@ const { jetstream, jetstreamManager } = require('@nats-io/jetstream');
 const { loadNpy, Records, struct, u32 } = require('../../dist');
 const { snapshotPolicy } = require('../../dist/nats/holder/snapshots');
 const { coded, range, ROOT, runNode, temporaryFolder } = require('../support/helpers');
-const { describeWithNats, kill, until } = require('./servers');
-const { allRows, cards, User, watchWarnings, withServer } = require('./tables');
+const { describeWithNats, kill, SHORT_TIMEOUT, until } = require('./servers');
+const { allRows, cards, holdBack, User, watchWarnings, withServer } = require('./tables');
 
 const pathOf = temporaryFolder();
 const Counter = struct({ id: u32, n: u32 });
@@ -68,6 +68,17 @@ describeWithNats('snapshots', () => {
     await jetstream(table.connection).publish(subject, data);
     await table.serve();
     expect(await viewsOf(users)).toEqual([2, 1]);
+  });
+
+  test('have a write that has resolved and is still being applied', async () => {
+    const table = newTable({ snapshots: pathOf() });
+    const users = await table.start();
+    const release = holdBack('addMany');
+    await users.addMany([1n], 1, { field: 'views' });
+    const taking = table.holders[0].snapshot();
+    setImmediate(release);
+    await taking;
+    expect(filesOf(table)).toEqual([expect.stringMatching(/01\.npy$/)]);
   });
 
   test('keep every byte, padding and unknown enum positions too', async () => {
@@ -149,7 +160,7 @@ describeWithNats('snapshots', () => {
   test('let holders and clients go on after the log has lost its last writes', async () => {
     const table = newTable({ snapshots: pathOf() });
     await withSnapshots(table, 2);
-    const users = await table.connect({ timeout: 1500 });
+    const users = await table.connect({ timeout: SHORT_TIMEOUT });
     const { streams } = await jetstreamManager(table.connection);
     const { config } = await streams.info(`vma_${table.shape.name}_0`);
     const { subject, data } = await streams.getMessage(config.name, { seq: 1 });
@@ -198,7 +209,7 @@ describeWithNats('snapshots', () => {
     const answers = Promise.all([counters.sum({ field: 'n' }), counters.count()]);
     stopped.kill('SIGCONT');
     expect(await answers).toEqual([100, 100]);
-    expect(stopped.output).toMatch(/does not answer until it has loaded the shard again: The log/);
+    await until(() => /does not answer until it has loaded .*: The log/.test(stopped.output));
 
     stopped.kill('SIGTERM');
     expect(await once(stopped, 'close')).toEqual([0, null]);

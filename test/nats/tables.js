@@ -1,6 +1,18 @@
 // The rows that these suites use, and tables of them whose holders run in this process.
 const { jetstreamManager } = require('@nats-io/jetstream');
-const { arrayOf, enumOf, f32, f64, i64, nullable, struct, u32, u64, utf8 } = require('../../dist');
+const {
+  arrayOf,
+  enumOf,
+  f32,
+  f64,
+  i64,
+  nullable,
+  struct,
+  u32,
+  u64,
+  utf8,
+  VirtualTable,
+} = require('../../dist');
 const { connectTable, serveTable } = require('../../dist/nats');
 const restore = require('../../dist/nats/holder/restore');
 const { range } = require('../support/helpers');
@@ -100,4 +112,16 @@ function watchWarnings() {
   return warnings;
 }
 
-module.exports = { User, allRows, cards, user, watchTables, watchWarnings, withServer };
+/** The next such call on a holder's table waits until the function that this gives is called. */
+function holdBack(method) {
+  const original = VirtualTable.prototype[method];
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  jest.spyOn(VirtualTable.prototype, method).mockImplementationOnce(async function (...args) {
+    await released;
+    return original.apply(this, args);
+  });
+  return release;
+}
+
+module.exports = { User, allRows, cards, holdBack, user, watchTables, watchWarnings, withServer };
