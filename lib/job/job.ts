@@ -7,6 +7,7 @@ import type { Start } from '../array/schedule/submission';
 import type { Card } from '../cards/card';
 import type { Span } from '../checks';
 import { allocateBytes } from '../codec/memory';
+import { u64 } from '../codec/scalars';
 import { loadAddon } from '../native';
 import type {
   Access,
@@ -21,12 +22,15 @@ import type {
   ArrayRange,
 } from '../native-job';
 import { roundUp } from '../round-up';
+import { cutsLoops, loopsCutShort } from './loop-guard';
 import { policyOf } from './policy';
 
 /** Kernels that are built for one card, and the work-items in each of their groups. */
 export interface Kernels {
   readonly handle: ProgramHandle;
   readonly groupSize: number;
+  /** Whether each takes a flag as its last argument: see loop-guard.ts. */
+  readonly guardsLoops: boolean;
 }
 
 /** Bytes that a job downloads, and whose number only the card knows. */
@@ -44,6 +48,8 @@ export class Job {
   readonly description: JobDescription;
   readonly #outputs: Output[] = [];
   readonly #checks: (() => Error | undefined)[] = [];
+  /** For each card that may cut loops short, a u64 that says if it has. */
+  readonly #cutShort = new Map<Card, Uint8Array>();
   #hasRun = false;
   #prepared: JobHandle | undefined;
 
@@ -63,7 +69,10 @@ export class Job {
   on(card: Card): CommandList {
     const commands: Command[] = [];
     this.description.stages.at(-1)?.push({ card: card.id, commands });
-    return new CommandList(this, card, commands);
+    if (cutsLoops(card) && !this.#cutShort.has(card)) this.#watchLoopsOn(card);
+    const list = new CommandList(this, card, commands, this.#cutShort.get(card));
+    for (const flag of this.#cutShort.values()) list.continueIf(flag, 0, 0);
+    return list;
   }
 
   /** The lists begun from now on run when all earlier ones have ended. */
@@ -111,6 +120,15 @@ export class Job {
     for (const output of this.#outputs) output.bytes = NO_BYTES;
   }
 
+  #watchLoopsOn(card: Card): void {
+    const flag = allocateBytes(u64.size);
+    this.#cutShort.set(card, flag);
+    this.checkAtEnd(() => {
+      const hasWritten = this.description.uses.some(({ access }) => access === 'write');
+      return flag[0] === 0 ? undefined : loopsCutShort(card, { hasWritten });
+    });
+  }
+
   #end(results: Uint8Array[]): Error | undefined {
     for (const output of this.#outputs) output.bytes = results[output.number];
     return this.#checks.reduce<Error | undefined>((error, check) => error ?? check(), undefined);
@@ -122,11 +140,15 @@ export class CommandList {
   readonly job: Job;
   readonly card: Card;
   readonly #commands: Command[];
+  /** Where the flag of guarded kernels is downloaded to, and its buffer. */
+  readonly #cutShort: Uint8Array | undefined;
+  #guardBuffer: number | undefined;
 
-  constructor(job: Job, card: Card, commands: Command[]) {
+  constructor(job: Job, card: Card, commands: Command[], cutShort: Uint8Array | undefined) {
     this.job = job;
     this.card = card;
     this.#commands = commands;
+    this.#cutShort = cutShort;
   }
 
   add(command: Command): void {
@@ -178,7 +200,8 @@ export class CommandList {
    */
   report(bytes: number, write: (buffer: number) => void): Uint8Array {
     const target = this.scratch(bytes);
-    this.add({ kind: 'beginReport', target, bytes });
+    // Any download ends a report, and one follows each guarded launch.
+    if (!this.#cutShort) this.add({ kind: 'beginReport', target, bytes });
     write(target);
     return this.download(target, bytes);
   }
@@ -210,7 +233,8 @@ export class CommandList {
       const byBytes = Math.floor(bytesPerSlice / bytesPerGroup);
       launch.groupsInSlice = Math.max(groupsBesideLookups, byBytes);
     }
-    this.add(launch);
+    if (kernels.guardsLoops) this.#addGuarded(launch);
+    else this.add(launch);
   }
 
   /** Launches enough groups for `items` work-items. */
@@ -224,6 +248,15 @@ export class CommandList {
     const { groupSize } = kernels;
     const groups = Math.ceil(items / groupSize);
     this.launch(kernels, kernel, groups, args, bytesPerItem && bytesPerItem * groupSize);
+  }
+
+  /** What a kernel that was cut short has left is not safe to go on with. */
+  #addGuarded(launch: Launch): void {
+    const target = this.#cutShort as Uint8Array;
+    const source = (this.#guardBuffer ??= this.zeroedScratch(target.length));
+    this.add({ ...launch, args: [...launch.args, source] });
+    this.add({ kind: 'download', source, offset: 0, target });
+    this.continueIf(target, 0, 0);
   }
 }
 

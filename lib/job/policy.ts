@@ -45,6 +45,8 @@ export interface Policy {
   readonly bytesPerSlice: number;
   /** How far ahead a kernel prefetches: what arrives during one load, and fits a card's cache. */
   readonly prefetchBytes: number;
+  /** What the driver allows all of a work-item's loops together: see loop-guard.ts. Mostly Infinity. */
+  readonly mostLoopTurns: number;
 }
 
 const MAX_GROUP_SIZE = 256;
@@ -89,5 +91,6 @@ export const policyOf = memoized((card: Card): Policy => {
     groupsBesideLookups: 4 * computeUnits,
     bytesPerSlice: computeUnits * 2 ** 22,
     prefetchBytes: computeUnits * 24 * 1024,
+    mostLoopTurns: card.name.includes('llvmpipe') ? 65535 : Infinity,
   };
 });

@@ -8,6 +8,7 @@ import { type CommandList, Job, type Kernels } from './job';
 import { Field, Ranking } from './kernel-types';
 import doubleKernels from './kernels/doubles.cl';
 import fieldKernels from './kernels/field.cl';
+import { cutsLoops, withLoopGuards } from './loop-guard';
 import { type FastPaths, fastPathsOf, policyOf, PORTABLE } from './policy';
 import { compile, ProgramCache } from './program-cache';
 
@@ -26,6 +27,8 @@ export interface ProgramDefinition<V> {
    * self-test, the portable code is taken.
    */
   hasFastPaths?(variant: V): boolean;
+  /** The engine then sets the kernels' arguments, so they get no loop guard. Their loops must be short. */
+  isLaunchedByEngine?: boolean;
   /** Macros that come first. `Bits` is `ulong` unless it is among them: see kernels/field.cl. */
   macros?(variant: V): Record<string, string | number>;
   /** OpenCL C, in parts that follow kernels/field.cl. */
@@ -108,7 +111,8 @@ export class ProgramFamily<V> {
     try {
       yield* resultOf(new Submission(job.start));
     } catch (cause) {
-      if (fits || (cause as CodedError).code === 'ERR_VMA_OUT_OF_MEMORY') throw cause;
+      const { code } = cause as CodedError;
+      if (fits || code === 'ERR_VMA_OUT_OF_MEMORY' || code === 'ERR_VMA_UNSUPPORTED') throw cause;
       throw this.#tooSmall(card, { cause });
     }
     if (verdicts.every((isRight) => isRight())) return program;
@@ -127,12 +131,14 @@ export class ProgramFamily<V> {
     optimizes: boolean,
   ): Routine<{ program: Program<V>; fits: boolean }> {
     const policy = policyOf(card);
+    const guardsLoops = cutsLoops(card) && !this.definition.isLaunchedByEngine;
     for (let { groupSize } = policy; groupSize >= MIN_GROUP_SIZE; groupSize /= 2) {
-      const built = yield* compile(card, this.#write(card, recipe, groupSize), optimizes);
+      const source = this.#write(card, recipe, groupSize);
+      const built = yield* compile(card, guardsLoops ? withLoopGuards(source) : source, optimizes);
       if (built.localBytes > policy.localMemoryBytes) continue;
       const fits = built.maxGroupSize >= groupSize;
       if (fits || groupSize === MIN_GROUP_SIZE) {
-        return { program: { handle: built.handle, groupSize, ...recipe }, fits };
+        return { program: { handle: built.handle, groupSize, guardsLoops, ...recipe }, fits };
       }
     }
     throw this.#tooSmall(card);

@@ -15,6 +15,7 @@ import { type FieldKey, fieldOfKey, keyOfField, type ScalarField, unsignedTypeOf
 import type { CommandList } from './job';
 import { Field, fieldIn, fieldLiteral, kernelStruct } from './kernel-types';
 import sweepKernels from './kernels/sweep.cl';
+import { mostElementsPerItem } from './loop-guard';
 import { policyOf } from './policy';
 import type { Program } from './program';
 import { cutInto, type ShardRange } from './shards';
@@ -256,7 +257,8 @@ export function segmentLengthFor(
   const { elementBytes, card } = shard;
   const granule = Math.min(Math.ceil(MAX_GRANULE_BYTES / elementBytes), tileLengthOf(program));
   const groups = policyOf(card).groupsToFill / (isLight ? 2 : 1);
-  const length = Math.min(count / groups, MAX_SEGMENT_BYTES / costOf(selection));
+  const byLoops = program.groupSize * mostElementsPerItem(shard, selection.predicate);
+  const length = Math.min(count / groups, MAX_SEGMENT_BYTES / costOf(selection), byLoops);
   return roundUp(length, granule);
 }
 

@@ -28,6 +28,7 @@ const MAX_SLABS = 240;
 
 export const tablePrograms = new ProgramFamily<Variant>({
   name: 'table',
+  isLaunchedByEngine: true,
   macros: ({ keyWords }) => ({ KEY_WORDS: keyWords }),
   source: ({ slabs }) => [windowSource(slabs), noteSlabsMacro(slabs), indexKernels, batchKernels],
   selfTest({ handle, groupSize, variant }, newList) {

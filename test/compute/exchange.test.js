@@ -102,7 +102,8 @@ onOneOpenClCard('between cards', ([real]) => {
       [0, 1],
     ].map((memMult) => keep(new VirtualMultiArray(u32, 20_000, { cards: [real, real], memMult })));
     first.fill(7);
-    expect(await commandsOf(() => second.copyFrom(first))).toEqual(['relay']);
+    const kinds = await commandsOf(() => second.copyFrom(first));
+    expect(kinds.filter((kind) => kind !== 'continueIf')).toEqual(['relay']);
     expectContents(second, new Uint32Array(20_000).fill(7));
   });
 

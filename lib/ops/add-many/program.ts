@@ -21,6 +21,7 @@ const ELSEWHERE = 2 ** 32 - 1;
 
 export const addPrograms = new ProgramFamily<{ slabs: number }>({
   name: 'addMany',
+  isLaunchedByEngine: true,
   source: ({ slabs }) => [windowSource(slabs), Paging.declaration, kernels],
   examples: [{ slabs: 1 }],
   selfTest: (program, newList) => [

@@ -3,7 +3,6 @@ import type { ArrayCore } from '../../array/core';
 import type { Call } from '../../array/schedule/call';
 import { resultOf, type Routine } from '../../array/schedule/task';
 import type { Span } from '../../checks';
-import { codedError } from '../../errors';
 import { Heap } from '../../heap';
 import type { Ranked } from '../../job/conditions/types';
 import { type HostLoop, runOnHost } from '../../job/host-loop';
@@ -74,11 +73,7 @@ function* searchOnCards<T>(
     );
     yield* resultOf(call.submit(job.start));
     const answers = readers.map((read) => read());
-    if (!answers.includes(undefined)) return answers as Answers[];
-    if (method === 'sure') {
-      const message = "The card's driver cuts long loops short. Ask for a smaller k";
-      throw codedError('ERR_VMA_UNSUPPORTED', message);
-    }
+    if (method === 'sure' || !answers.includes(undefined)) return answers as Answers[];
     method = programs.some((it) => it.screening) ? 'sampled' : 'sure';
   }
 }

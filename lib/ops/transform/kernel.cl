@@ -5,10 +5,16 @@
 //   VMA_ELEMENT_BYTES
 //   VMA_ITEMS            the elements for each work-item. With one small element each, too few loads
 //                        are under way to keep a card's memory busy.
+//
+// Where the driver limits loops, job/kernels/loop_guard.cl comes first.
+#ifndef VMA_CHECK_LOOPS
+#define VMA_GUARD_PARAMETER
+#define VMA_CHECK_LOOPS
+#endif
 
 kernel VMA_GROUP_SIZE void vma_transform(global uchar* vma_slab, const vma_span vma_own,
                                          global const uint* vma_channels,
-                                         global uint* vma_status VMA_PARAMETERS) {
+                                         global uint* vma_status VMA_PARAMETERS VMA_GUARD_PARAMETER) {
   const uint vma_step = get_local_size(0);
   const uint vma_base = (get_global_offset(0) + get_group_id(0) * vma_step) * VMA_ITEMS;
   global const uchar* vma_zeros = (global const uchar*)(vma_status + 4);
@@ -39,4 +45,5 @@ kernel VMA_GROUP_SIZE void vma_transform(global uchar* vma_slab, const vma_span 
     }
   }
   if (vma_stray != 0) *vma_status = vma_stray;
+  VMA_CHECK_LOOPS;
 }

@@ -96,8 +96,7 @@ export function* planTransform(job: Job, transform: Transform, flags: Uint8Array
     ranges.map(({ shard }, n) => prepareTransform(shard.card, source, variants[n])),
   );
   const workers = ranges.map((range, n) => {
-    const { handle, groupSize } = programs[n];
-    const program = { handle, groupSize, elementsPerItem: variants[n].elementsPerItem };
+    const program = { ...programs[n], elementsPerItem: variants[n].elementsPerItem };
     return new ShardWorker(job, transform, {
       position: n,
       shard: range.shard,

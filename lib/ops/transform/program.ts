@@ -3,6 +3,8 @@ import type { Outcome, Routine } from '../../array/schedule/task';
 import type { Card } from '../../cards/card';
 import { type CodedError, codedError, describe, outOfRange } from '../../errors';
 import type { Kernels } from '../../job/job';
+import loopGuard from '../../job/kernels/loop_guard.cl';
+import { cutsLoops } from '../../job/loop-guard';
 import { policyOf } from '../../job/policy';
 import { compile, ProgramCache } from '../../job/program-cache';
 import type { TransformSource } from './source';
@@ -36,12 +38,12 @@ export function prepareTransform(
 
 function* build(card: Card, source: TransformSource, variant: TransformVariant): Routine<Kernels> {
   const { hasDoubles } = policyOf(card);
+  const guardsLoops = cutsLoops(card);
+  const text = (guardsLoops ? loopGuard : '') + macrosFor(variant, hasDoubles) + source.text;
   try {
-    const { handle, maxGroupSize } = yield* compile(
-      card,
-      macrosFor(variant, hasDoubles) + source.text,
-    );
-    return { handle, groupSize: variant.groupSize ?? Math.min(USUAL_GROUP_SIZE, maxGroupSize) };
+    const { handle, maxGroupSize } = yield* compile(card, text);
+    const groupSize = variant.groupSize ?? Math.min(USUAL_GROUP_SIZE, maxGroupSize);
+    return { handle, groupSize, guardsLoops };
   } catch (cause) {
     const { code, message: log } = cause as CodedError;
     if (code !== 'ERR_VMA_KERNEL_BUILD' || hasDoubles || source.doublesInUse.length === 0)

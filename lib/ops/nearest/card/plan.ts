@@ -76,11 +76,8 @@ interface Layout {
 export const MAX_QUERIES_AT_ONCE = 256;
 /** The notes take at most this, unless one query needs more. */
 const NOTES_BYTES = 32 * 2 ** 20;
-/**
- * One group goes through a list some 15 times to cut it, and Mesa's llvmpipe ends all of a work-item's
- * loops after 65,535 turns.
- */
-const SPARE_NOTES_PER_ITEM = 512;
+/** One group goes through a list some 15 times to cut it, and on a bad day far more often. */
+const LOOP_TURNS_PER_NOTE = 128;
 const MAX_LISTED_ROWS = 2 ** 24 - 8;
 /** Kernels count rows in 32 bits, from the start of a slab. */
 const MAX_BLOCK_LENGTH = 2 ** 31;
@@ -173,14 +170,14 @@ export function planSearch(
 function layOut(range: ShardRange, question: Question, kernel: TileKernel, method: Method): Layout {
   const { search, predicate, queries, k } = question;
   const { card } = range.shard;
-  const { bytesPerLaunch, maxBufferBytes } = policyOf(card);
+  const { bytesPerLaunch, maxBufferBytes, mostLoopTurns } = policyOf(card);
   const mostNotes = Math.floor(Math.min(NOTES_BYTES, maxBufferBytes) / NOTE_BYTES);
   const growth = growthFor(k);
   // A level notes about k rows for each step of growth. Where the rows are sorted, whole tiles.
   const expected = growth * (k + kernel.tileLength);
   const mostSpare = Math.min(
     mostNotes / BATCH_LENGTH,
-    kernel.program.groupSize * SPARE_NOTES_PER_ITEM,
+    (kernel.program.groupSize * mostLoopTurns) / LOOP_TURNS_PER_NOTE,
   );
   const spare = method === 'sure' ? Math.floor(mostSpare) : growth * k + 2048;
   const room = Math.min(expected + spare, range.count);

@@ -52,7 +52,7 @@ INLINE Note find_kth(global const Note* notes, const uint count, const uint k, l
 }
 
 // Keeps the k best notes, in any order, and makes the worst of them the bar. If a list has run out of
-// room, or the driver has cut the loops short, it sets totals[1].
+// room, it sets totals[1].
 KERNEL keep_best(global Shortlist* lists, global Note* all_notes, const uint room, const uint k,
                  global ulong* totals) {
   local uint tallies[TALLIES];
@@ -72,10 +72,9 @@ KERNEL keep_best(global Shortlist* lists, global Note* all_notes, const uint roo
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (n < count && !comes_before(bar, note)) notes[atomic_inc(&kept)] = note;
   }
-  SYNC();
   if (get_local_id(0) != 0) return;
   list->candidates = 0;
-  if (is_spoilt || (count > 0 && kept != k)) {
+  if (is_spoilt) {
     // The rest of the search is wasted, and is quickest if nothing clears the bar.
     const Shortlist closed = {0, 0, 0, 0};
     *list = closed;
