@@ -51,7 +51,7 @@ onEverySetup('select', (cards) => {
         const descending = random() < 0.5;
         const start = random.below(Math.min(length, 50));
         const offset = random.pick([0, random.below(50), random.below(900), random.below(length)]);
-        const limit = random.pick([0, 1, 100, 100, 3000]);
+        const limit = random.pick([0, 1, 100, 100, 3000, Infinity]);
 
         const matches = range(length).filter(
           (i) => i >= start && (condition === undefined || holds(condition, data.values[i])),
@@ -162,6 +162,21 @@ onOneOpenClCard('select', (cards) => {
     },
   );
 
+  test('takes room for the matches that there are, however high the limit', async () => {
+    const array = keep(new VirtualMultiArray(u32, isSmall ? 5000 : 2 ** 21, { cards }));
+    array.set(4321, 1);
+    const answer = jest.spyOn(probing, 'answer');
+    expect((await array.select({ where: 1, limit: Infinity })).indices).toEqual([4321]);
+    const { room } = answer.mock.lastCall[2];
+    expect(room).toBeLessThan(2 ** 18);
+  });
+
+  testLong('refuses a page of over 2^20', async () => {
+    const array = keep(new VirtualMultiArray(u32, 2 ** 20 + 1, { cards }));
+    await expect(array.select({ limit: Infinity })).rejects.toEqual(coded('OUT_OF_RANGE', /limit/));
+    expect((await array.select({ offset: 1, limit: Infinity })).indices).toHaveLength(2 ** 20);
+  });
+
   testLong('brings few large elements beside the page', async () => {
     const Large = struct({ rank: u32, filling: bytes(20_000) });
     const array = keep(new VirtualMultiArray(Large, 3000, { cards }));
@@ -182,7 +197,7 @@ test.each([
   [{ orderBy: 'age' }, 'INVALID_ARG', /age/],
   [{ descending: 1 }, 'INVALID_ARG', /descending/],
   [{ offset: -1 }, 'OUT_OF_RANGE', /offset/],
-  [{ limit: 2 ** 20 + 1 }, 'OUT_OF_RANGE', /limit/],
+  [{ limit: 1.5 }, 'OUT_OF_RANGE', /limit/],
   [{ order: 'id' }, 'INVALID_ARG', /Unknown key 'order'/],
 ])('select(%j) is refused', (options, code, message) => {
   const codec = struct({ id: u32, name: utf8(4), kind: enumOf(['a']) });

@@ -15,8 +15,6 @@ import {
 export const PAGE_KEYS = ['where', 'orderBy', 'descending', 'offset', 'limit'] as const;
 
 const DEFAULT_LIMIT = 100;
-/** Each row of a page takes some 200 bytes of V8's heap on its way. */
-const MAX_LIMIT = 2 ** 20;
 
 /** A field that no two elements have alike. It compares as an integer, or else by its bytes. */
 export interface TieField {
@@ -41,15 +39,15 @@ export interface Place {
   tie: number | bigint | string;
 }
 
+/** The page's end is a safe integer. */
 export function checkPage(options: { offset?: unknown; limit?: unknown }): {
   offset: number;
   limit: number;
 } {
-  const { offset = 0, limit = DEFAULT_LIMIT } = options;
-  return {
-    offset: checkInteger('offset', offset, 0, Number.MAX_SAFE_INTEGER),
-    limit: checkInteger('limit', limit, 0, MAX_LIMIT),
-  };
+  const { offset: given = 0, limit = DEFAULT_LIMIT } = options;
+  const offset = checkInteger('offset', given, 0, Number.MAX_SAFE_INTEGER);
+  if (limit !== Infinity) checkInteger('limit', limit, 0, Number.MAX_SAFE_INTEGER);
+  return { offset, limit: Math.min(limit as number, Number.MAX_SAFE_INTEGER - offset) };
 }
 
 /** `tiesBy` names an integer, enum, text or bytes field. An enum goes by its position. */

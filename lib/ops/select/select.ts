@@ -27,7 +27,7 @@ export interface SelectOptions<T> extends Range, Cancel {
   descending?: boolean;
   /** The matches to skip. Default: 0. */
   offset?: number;
-  /** At most 2^20. Default: 100. */
+  /** It may be Infinity, but a page of over 2^20 elements is refused. Default: 100. */
   limit?: number;
 }
 
@@ -43,6 +43,8 @@ interface Request<T> {
   limit: number;
 }
 
+/** Each element of a page takes some 200 bytes of V8's heap on its way. */
+const MAX_PAGE_LENGTH = 2 ** 20;
 /** A page that ends within so many matches needs only samples of this size, and no floor. */
 const SMALL_SAMPLE = 1024;
 const LARGE_SAMPLE = 16 * SMALL_SAMPLE;
@@ -70,9 +72,15 @@ export async function select<T>(
   const order = chooseOrder(core.codec, options, tiesBy);
   const field = order.value && fieldOfKey(order.value);
   const subject = { core, span, predicate: predicateOf(core, options), field };
-  const request = withoutSkipping({ subject, order, ...checkPage(options) });
+  const page = checkPage(options);
+  const limit = Math.min(page.limit, MAX_PAGE_LENGTH + 1);
+  const request = withoutSkipping({ subject, order, offset: page.offset, limit });
 
   const notes = await runQuery(core, signal, (call) => findPage(call, request));
+  if (notes.length > MAX_PAGE_LENGTH) {
+    const message = `The page has over ${MAX_PAGE_LENGTH} elements: give select a lower limit`;
+    throw codedError('ERR_VMA_OUT_OF_RANGE', message);
+  }
   const records = new Records(core.codec, notes.length);
   const { bytes } = records;
   notes.forEach(({ extract }, n) => bytes.set(extract, n * core.elementBytes));
@@ -115,9 +123,11 @@ function* closeIn<T>(
   );
   let floor: Bound | undefined;
   let ceiling: Bound | undefined;
+  // Until a sample has been taken, nothing says how few elements meet a condition.
+  let isEstimated = subject.predicate.first === ACCEPT;
   // `between` estimates the matches between the bounds. Each round leaves a fraction of them.
   for (let between = total, salt = attempt * 2 ** 26; ; salt += 2 ** 20) {
-    const takesWhole = between <= 2 * limit + spare;
+    const takesWhole = between <= (isEstimated ? 2 * limit : 0) + spare;
     const isSmall = sample === SMALL_SAMPLE && !floor && between > 2 * sample;
     const leastShift = isSmall ? LEAST_SHIFT_WITHOUT_FLOOR : 0;
     const shift = takesWhole ? 0 : Math.max(Math.ceil(Math.log2(between / sample)), leastShift);
@@ -138,6 +148,7 @@ function* closeIn<T>(
     if (high <= notes.length) ceiling = boundAt(notes[high - 1]);
     const all = notes.length + (shift === 0 ? 0 : CAUTION);
     between = (Math.min(high, all) - Math.max(low, 0)) * step;
+    isEstimated = true;
   }
 }
 
