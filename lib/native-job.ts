@@ -102,6 +102,7 @@ type HostCommand =
       kind: 'cellOffsetsOnHost';
       sorted: ArrayRange;
       field: NativeField;
+      isNullable: boolean;
       offsets: ArrayRange;
       unsorted: Uint8Array;
     }

@@ -193,9 +193,9 @@ const std::map<std::string_view, JobReader::Reader>& JobReader::readers() {
       {"cellOffsetsOnHost",
        [](JobReader& self, Value it) {
          const job::ArrayRange sorted = self.toArrayRange(member(it, "sorted"));
-         return algorithms::cellOffsetsOnHost(sorted, fieldIn(it, sorted.elementBytes()),
-                                              self.toArrayRange(member(it, "offsets")),
-                                              bytesIn(it, "unsorted"));
+         return algorithms::cellOffsetsOnHost(
+             sorted, fieldIn(it, sorted.elementBytes()), toFlag(member(it, "isNullable")),
+             self.toArrayRange(member(it, "offsets")), bytesIn(it, "unsorted"));
        }},
       {"scanOnHost",
        [](JobReader& self, Value it) {

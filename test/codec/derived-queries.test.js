@@ -80,6 +80,19 @@ onEverySetup('nulls and enums', (cards) => {
     expect(await array.max({ field: 'x', where: { x: null } })).toBeUndefined();
   });
 
+  test('lie after the last of the cells', async () => {
+    const array = arrayOfRows();
+    await array.sort({ by: 'big' });
+    const options = { by: 'big', cells: 6 };
+    const below = (cell) => rows.filter(({ big }) => big !== null && big < cell).length;
+    expect([...keep(await cellOffsets(array, options))]).toEqual(range(7, below));
+
+    array.fill({ ...rows[0], big: null });
+    expect([...keep(await cellOffsets(array, options))]).toEqual(range(7, () => 0));
+    array.set(16, { ...rows[0], big: 2n ** 63n - 1n });
+    await expect(cellOffsets(array, options)).rejects.toEqual(coded('INVALID_ARG', /not sorted/));
+  });
+
   test.each([
     ['x', false],
     ['x', true],
@@ -101,7 +114,7 @@ test('what cannot take a null or text refuses it, and changes nothing', async ()
   for (const [call, message] of [
     [() => array.scan({ field: 'n' }), /'n' is nullable\(i32\)/],
     [() => array.addMany([0], 1, { field: 'n' }), /'n' is nullable\(i32\)/],
-    [() => cellOffsets(array, { by: 'n', cells: 2 }), /'n' is nullable\(i32\)/],
+    [() => cellOffsets(array, { by: 'kind', cells: 2 }), /'kind' is enumOf/],
     [() => array.nearest(Float32Array.of(1), { k: 1, field: 'v' }), /arrayOf f16 or f32/],
     [() => array.count({ n: { lt: null } }), /where\.n\.lt/],
     [() => array.count({ kind: null }), /where\.kind/],

@@ -5,7 +5,7 @@ import { resultsOf, type Routine } from '../../array/schedule/task';
 import { u32, u64 } from '../../codec/scalars';
 import { type Block, Hub } from '../../job/exchange/hub';
 import { fetchRange } from '../../job/exchange/moves';
-import type { ScalarField } from '../../job/fields';
+import type { NullableField } from '../../job/fields';
 import type { Job } from '../../job/job';
 import {
   blockLengthFor,
@@ -26,7 +26,7 @@ interface Searcher {
 export function* searchAcrossCards(
   job: Job,
   sorted: Block<unknown>,
-  field: ScalarField,
+  field: NullableField,
   offsets: Block<number>,
 ): Routine<Uint8Array[]> {
   const ranges = rangesOf(sorted.core, sorted.span);

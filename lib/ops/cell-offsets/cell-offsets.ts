@@ -5,7 +5,7 @@ import { checkInteger, checkOptions } from '../../checks';
 import { allocateBytes } from '../../codec/memory';
 import { u32 } from '../../codec/scalars';
 import { codedError, outOfRange } from '../../errors';
-import { chooseField, INTEGERS, scalarAt } from '../../job/fields';
+import { chooseNullableField, INTEGERS, scalarAt } from '../../job/fields';
 import { Job } from '../../job/job';
 import { NewArrays } from '../../job/new-arrays';
 import { policyOf } from '../../job/policy';
@@ -26,7 +26,7 @@ export async function cellOffsets(
   given: { by?: unknown; cells: number; into?: unknown },
 ): Promise<ArrayCore<number> | undefined> {
   const options = checkOptions('options', given, ['by', 'cells', 'into']);
-  const field = chooseField(core.codec, 'by', options.by, INTEGERS);
+  const field = chooseNullableField(core.codec, 'by', options.by, INTEGERS);
   const length = checkInteger('cells', options.cells, 0, MAX_ELEMENTS - 1) + 1;
   const whole = { start: 0, count: checkInteger('sorted.length', core.length, 0, MAX_ELEMENTS) };
   const span = { start: 0, count: length };
@@ -39,7 +39,8 @@ export async function cellOffsets(
     if (from.length === 0 || from.some(({ shard }) => !policyOf(shard.card).runsKernels)) {
       flags = [allocateBytes(1)];
       const arrays = { sorted: source, offsets: target, unsorted: flags[0] };
-      job.on(card).add({ kind: 'cellOffsetsOnHost', ...arrays, field: field.native });
+      const id = { field: field.native, isNullable: field.validity !== undefined };
+      job.on(card).add({ kind: 'cellOffsetsOnHost', ...arrays, ...id });
     } else if (from.length > 1 || to.length > 1 || !areOnOneCard(from[0].shard, to[0].shard)) {
       flags = yield* searchAcrossCards(job, { core, span: whole }, field, { core: offsets, span });
     } else {

@@ -1,8 +1,8 @@
 import { allocateBytes } from '../../codec/memory';
 import { u32, u64 } from '../../codec/scalars';
-import { fieldOfKey, type ScalarField } from '../../job/fields';
+import { fieldOfKey, type NullableField } from '../../job/fields';
 import type { CommandList } from '../../job/job';
-import { Field, fieldIn, uint } from '../../job/kernel-types';
+import { Field, fieldIn, kernelStruct, uint } from '../../job/kernel-types';
 import { type Program, ProgramFamily, type Verdict } from '../../job/program';
 import { Sample } from '../../job/samples';
 import { downloadRange, pieceAt, piecesOf, scratchRange, type ShardRange } from '../../job/shards';
@@ -14,9 +14,12 @@ type OffsetsProgram = Program<{ slabs: number }>;
 /** What a load costs that shares its cache line with no neighbour. */
 const LINE_BYTES = 64;
 
+/** A nullable's flag follows its value. */
+const CellId = kernelStruct('CellId', { field: Field, is_nullable: u32 });
+
 export const offsetsPrograms = new ProgramFamily<{ slabs: number }>({
   name: 'cellOffsets',
-  source: ({ slabs }) => [windowSource(slabs), kernels],
+  source: ({ slabs }) => [windowSource(slabs), CellId.declaration, kernels],
   examples: [{ slabs: 1 }],
   selfTest: (program, newList) => [
     trySearching(newList(), program, true),
@@ -29,9 +32,9 @@ export class CellSearch {
   /** A buffer with a u64, which is set once a range has been found out of order. */
   readonly unsorted: number;
   readonly #program: OffsetsProgram;
-  readonly #field: ScalarField;
+  readonly #field: NullableField;
 
-  constructor(commands: CommandList, program: OffsetsProgram, field: ScalarField) {
+  constructor(commands: CommandList, program: OffsetsProgram, field: NullableField) {
     this.unsorted = commands.zeroedScratch(u64.size);
     this.#program = program;
     this.#field = field;
@@ -39,10 +42,10 @@ export class CellSearch {
 
   checkSorted(commands: CommandList, sorted: ShardRange): void {
     const { elementBytes } = sorted.shard;
-    const field = Field.pack(fieldIn(this.#field, elementBytes));
+    const id = this.#packId(sorted);
     for (const { range, args } of windowsOf(sorted, this.#program.variant.slabs)) {
       const previous = pieceAt(sorted, Math.max(range.start - 1, 0));
-      const all = [...args, field, previous.slab, uint(previous.start), this.unsorted];
+      const all = [...args, id, previous.slab, uint(previous.start), this.unsorted];
       const bytesEach = Math.min(elementBytes, LINE_BYTES);
       commands.launchItems(this.#program, 'check_sorted', range.count, all, bytesEach);
     }
@@ -50,11 +53,11 @@ export class CellSearch {
 
   /** Fills `offsets`, which begins a slab, from `firstCell` on, unless `unsorted` is set. */
   findOffsets(commands: CommandList, sorted: ShardRange, offsets: ShardRange, firstCell = 0): void {
-    const field = Field.pack(fieldIn(this.#field, sorted.shard.elementBytes));
+    const id = this.#packId(sorted);
     const windows = windowsOf(sorted, this.#program.variant.slabs);
     for (const { slab, before, count } of piecesOf(offsets)) {
       for (const { args } of windows) {
-        const all = [...args, field, slab, uint(firstCell + before), uint(count), this.unsorted];
+        const all = [...args, id, slab, uint(firstCell + before), uint(count), this.unsorted];
         commands.launchItems(this.#program, 'count_below_cells', count, all, 4 * LINE_BYTES);
       }
     }
@@ -71,6 +74,11 @@ export class CellSearch {
     this.checkSorted(commands, sorted);
     this.findOffsets(commands, sorted, offsets);
     return commands.download(this.unsorted, u64.size);
+  }
+
+  #packId({ shard }: ShardRange): Uint8Array {
+    const field = fieldIn(this.#field, shard.elementBytes);
+    return CellId.pack({ field, is_nullable: Number(this.#field.validity !== undefined) });
   }
 }
 
