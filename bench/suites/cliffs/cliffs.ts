@@ -115,10 +115,11 @@ async function findCliffs(
   mostBytes: number,
 ): Promise<Measurement> {
   if (bench.card.kind === 'host') throw new Skip('the keys are made by a kernel');
-  const types = bench.quick ? TYPES.slice(1, 2) : TYPES;
-  const lines = types
-    .flatMap((type) => KEYS.map((keys) => ({ type, keys })))
-    .filter((line) => operation.suits?.(line) ?? true);
+  const all = TYPES.flatMap((type) => KEYS.map((keys) => ({ type, keys }))).filter(
+    (line) => operation.suits?.(line) ?? true,
+  );
+  const quickType = all.find(({ type }) => type.keyType === 'u32')?.type;
+  const lines = all.filter(({ type }) => !bench.quick || type === quickType);
   const cliffs: string[] = [];
   let points = 0;
   for (const [n, line] of lines.entries()) {

@@ -1,7 +1,7 @@
 // The points at which every operation is timed, and the arrays for them.
 import {
+  arrayOf,
   type Card,
-  bytes,
   type Codec,
   f64,
   struct,
@@ -18,6 +18,8 @@ export interface ElementType {
   keyType: 'u8' | 'u32' | 'f64';
   /** All keys are whole numbers below this. Those of f64 are so small that their sums are exact. */
   keyLimit: number;
+  /** Of the field `vector`, whose items are u8. Undefined where the element is the key. */
+  dimensions?: number;
 }
 
 export type Keys = (typeof KEYS)[number];
@@ -30,8 +32,9 @@ export interface Point {
 }
 
 function rowOf(size: number): ElementType {
-  const codec = struct({ key: u32, rest: bytes(size - u32.size) });
-  return { name: `${size} B`, codec, field: 'key', keyType: 'u32', keyLimit: 2 ** 32 };
+  const dimensions = size - u32.size;
+  const codec = struct({ key: u32, vector: arrayOf(u8, dimensions) });
+  return { name: `${size} B`, codec, field: 'key', keyType: 'u32', keyLimit: 2 ** 32, dimensions };
 }
 
 export const TYPES: readonly ElementType[] = [
@@ -62,13 +65,17 @@ export function placementOf(card: Card, memMult: number[]): { cards: Card[]; mem
   return { cards: memMult.map(() => card), memMult };
 }
 
-/** The card makes the keys, each from its index. So they are the same on any cards. */
+/**
+ * The card makes the keys, each from its index. So they are the same on any cards. A vector begins with
+ * its key's bytes.
+ */
 export function writeKeys({ array, type, keys }: Point): Promise<void> {
   const code = `
     ulong mixed = ((ulong)i + 1) * 0x9E3779B97F4A7C15UL;
     mixed = (mixed ^ mixed >> 31) * 0xD6E8FEB86659FD93UL;
     const ulong fraction = order == 0 ? mixed ^ mixed << 29 : order == 1 ? (ulong)i * rise : 1UL << 62;
-    ${type.field ? `x.${type.field}` : 'x'} = fraction >> shift;`;
+    ${type.field ? `x.${type.field}` : 'x'} = fraction >> shift;
+    ${type.dimensions ? 'for (int n = 0; n < 4; ++n) x.vector[n] = x.key >> (8 * n);' : ''}`;
   const params = {
     order: BigInt(KEYS.indexOf(keys)),
     rise: (2n ** 64n - 1n) / BigInt(array.length),

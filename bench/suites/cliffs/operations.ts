@@ -19,6 +19,8 @@ export interface Operation {
 
 const CELLS = 128;
 const MOST_INDICES = 2 ** 20;
+const QUERIES = 16;
+const VECTOR = 'vector' as never;
 
 /** The keys' types are known only as the grid runs. */
 const keyOf = ({ type }: Point): never => type.field as never;
@@ -26,6 +28,12 @@ const keyOf = ({ type }: Point): never => type.field as never;
 function keysBelow({ type }: Point, share: number): object {
   const condition = { lt: share * type.keyLimit };
   return type.field ? { [type.field]: condition } : condition;
+}
+
+const hasVectors = ({ type }: Omit<Point, 'array'>): boolean => type.dimensions !== undefined;
+
+function queryFor({ type }: Point, number: number): Float32Array {
+  return new Float32Array(type.dimensions ?? 0).map((_, item) => (37 * number + 101 * item) % 256);
 }
 
 export const OPERATIONS: readonly Operation[] = [
@@ -51,6 +59,24 @@ export const OPERATIONS: readonly Operation[] = [
     mostLength: 2 ** 27,
     prepare: (it) => async () =>
       (await it.array.groupBy(it.type.field ?? true, { n: 'count' }, { limit: 100 })).toArray(),
+  },
+  {
+    name: 'countDistinct',
+    mostLength: 2 ** 27,
+    prepare: (it) => () => it.array.countDistinct({ field: keyOf(it) }),
+  },
+  {
+    name: 'nearest',
+    suits: hasVectors,
+    prepare: (it) => () => it.array.nearest(queryFor(it, 1), { field: VECTOR }),
+  },
+  {
+    name: 'nearestMany',
+    suits: hasVectors,
+    prepare(it) {
+      const queries = Array.from({ length: QUERIES }, (_, n) => queryFor(it, n));
+      return () => it.array.nearestMany(queries, { field: VECTOR, where: keysBelow(it, 1 / 2) });
+    },
   },
   { name: 'filter', prepare: (it) => () => it.array.filter(keysBelow(it, 1 / 2)) },
   { name: 'scan', changesArray: true, prepare: (it) => () => it.array.scan({ field: keyOf(it) }) },
