@@ -3,11 +3,9 @@
 //
 // The key is the parts' words one after another, which compare, as unsigned integers, in the order
 // that the rows are wanted in. kernels/keys.cl says how a slot stores it.
-import type { Codec } from '../../codec/codec';
 import { shapeOf } from '../../codec/shape';
 import type { ScalarName } from '../../codec/layout';
 import type { ScalarField } from '../../job/fields';
-import { memoized } from '../../memoized';
 import { roundUp } from '../../round-up';
 import type { AggregateColumn, Buckets, Grouping, KeyColumn, Operand } from './grouping';
 
@@ -62,12 +60,6 @@ export interface GroupPlan {
   readonly sources: readonly { readonly own: Accumulator; readonly count?: Accumulator }[];
 }
 
-/** An enum's positions in the order of their texts, and each position's place in that order. */
-export interface EnumOrder {
-  readonly positions: Uint32Array;
-  readonly ranks: Uint32Array;
-}
-
 const WORD_BYTES = 4;
 const NO_INPUT: Input = { offset: 0, bytes: 1, scalar: undefined, isNullable: false };
 
@@ -117,19 +109,6 @@ export function needsOf({ grouping, layout }: GroupPlan): { doubles: boolean; at
     atomics: addsFloats || uses(({ operation, bytes }) => isExtreme(operation) && bytes === 8),
   };
 }
-
-/** Its last position stands for all those past the list, which read as one text. */
-export const enumOrderOf = memoized((codec: Codec<unknown>): EnumOrder => {
-  const { values } = shapeOf(codec) as { values: readonly string[] };
-  const texts = [...values, '\ufffd'].map((text) => Buffer.from(text));
-  const positions = Uint32Array.from(texts.keys()).sort((a, b) => texts[a].compare(texts[b]));
-  const ranks = new Uint32Array(positions.length);
-  positions.forEach((position, rank) => {
-    const before = positions[rank - 1];
-    ranks[position] = rank > 0 && texts[before].equals(texts[position]) ? ranks[before] : rank;
-  });
-  return { positions, ranks };
-});
 
 /** Aggregates that need the same accumulator share it. */
 class Accumulators {

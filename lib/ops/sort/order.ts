@@ -13,8 +13,8 @@ import {
 } from '../../job/fields';
 import type { CommandList } from '../../job/job';
 import { Field, fieldIn, kernelStruct, Ranking, rankingOf } from '../../job/kernel-types';
-import { memoized } from '../../memoized';
 import type { KernelArgument } from '../../native-job';
+import { enumOrderOf } from './enum-order';
 import kernels from './order.cl';
 
 export interface SortOrder {
@@ -46,7 +46,7 @@ export function chooseOrders(
   const value = shape?.kind === 'nullable' ? shape.value : codec;
   const byValue =
     shapeOf(value)?.kind === 'enum'
-      ? { field: positionsAt(value, offset), textRanks: textRanksOf(value) }
+      ? { field: positionsAt(value, offset), textRanks: enumOrderOf(value).ranks }
       : { field: chooseNullableField(element, 'by', by, ANY_SCALAR) };
   const orders = [{ ...byValue, descending }];
   if (value === codec) return orders;
@@ -71,18 +71,3 @@ export function placeOrder(
 function positionsAt({ size }: Codec<unknown>, offset: number): ScalarField {
   return fieldOfKey([size === 1 ? 'u8' : size === 2 ? 'u16' : 'u32', offset]);
 }
-
-/** Texts go by their UTF-8 bytes. A position past the list goes by the text that it reads as. */
-const textRanksOf = memoized((codec: Codec<unknown>): Uint32Array => {
-  const shape = shapeOf(codec);
-  const texts = shape?.kind === 'enum' ? [...shape.values] : [];
-  if (texts.length < 2 ** (8 * codec.size)) texts.push('\ufffd');
-  const encoded = texts.map((text) => Buffer.from(text));
-  const sorted = [...texts.keys()].sort((a, b) => Buffer.compare(encoded[a], encoded[b]));
-  const ranks = new Uint32Array(texts.length);
-  sorted.forEach((position, place) => {
-    const before = sorted[place - 1];
-    ranks[position] = texts[position] === texts[before] ? ranks[before] : place;
-  });
-  return ranks;
-});

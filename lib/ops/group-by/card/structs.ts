@@ -5,10 +5,10 @@ import { joinBytes } from '../../../codec/memory';
 import { f64, u32, u64 } from '../../../codec/scalars';
 import { bitsOfValue, fieldOfKey, scalarAt, type ScalarField } from '../../../job/fields';
 import { Field, fieldIn, kernelStruct } from '../../../job/kernel-types';
+import { enumOrderOf } from '../../sort/enum-order';
 import type { Column as ResultColumn, Grouping, KeyColumn } from '../grouping';
 import {
   type Accumulator as LayoutAccumulator,
-  enumOrderOf,
   firstBucketOf,
   type GroupPlan,
   type Input,

@@ -2,8 +2,9 @@
 import { bytesAt } from '../../../codec/memory';
 import { f64 } from '../../../codec/scalars';
 import { scalarAt, type ScalarField, valueAt } from '../../../job/fields';
+import { enumOrderOf } from '../../sort/enum-order';
 import { type Buckets, type KeyColumn, overflowOf } from '../grouping';
-import { enumOrderOf, firstBucketOf, type KeyPart, valueWordsOf } from '../layout';
+import { firstBucketOf, type KeyPart, valueWordsOf } from '../layout';
 
 /** Reads the element at `element`, and writes from `key[word]` on. */
 type WordWriter = (view: DataView, element: number, key: Uint32Array, word: number) => void;
