@@ -94,7 +94,8 @@ function planJob<T>(search: Search<T>, room: number, expected: number): PlannedJ
       const message = `The buffers of ${commands.card.name} are too small`;
       throw codedError('ERR_VMA_OUT_OF_MEMORY', message);
     }
-    const table = new CardTable(commands, program, plan, { room: ownRoom });
+    const { listing } = selection.range.shard;
+    const table = new CardTable(commands, program, plan, { room: ownRoom, listing });
     table.addElements(sweep);
     return table;
   });

@@ -12,6 +12,7 @@ import {
   narrow,
   type Piece,
   piecesOf,
+  scratchBeside,
   scratchRange,
   type ShardRange,
   uploadRange,
@@ -61,6 +62,13 @@ export class TableStatus {
   }
 }
 
+interface TableOptions {
+  room: number;
+  /** That of the shard which it serves. */
+  listing?: number;
+  localProbes?: number;
+}
+
 export class CardTable {
   /** The groups that it is made for. */
   readonly room: number;
@@ -79,7 +87,7 @@ export class CardTable {
     commands: CommandList,
     kernels: Kernels,
     plan: GroupPlan,
-    { room, localProbes = LOCAL_PROBES }: { room: number; localProbes?: number },
+    { room, listing = 0, localProbes = LOCAL_PROBES }: TableOptions,
   ) {
     const { job, card } = commands;
     const length = room * SLOTS_PER_GROUP;
@@ -89,7 +97,7 @@ export class CardTable {
     this.#plan = plan;
     this.#kernels = kernels;
     this.#slotBytes = elementBytes;
-    this.#slots = scratchRange(job, card, { length, elementBytes, slabLength });
+    this.#slots = scratchRange(job, card, { length, elementBytes, slabLength, listing });
     const pieces = piecesOf(this.#slots);
     for (const piece of pieces) this.#clear(commands, piece);
     this.#status = commands.zeroedScratch(Status.codec.size);
@@ -192,7 +200,7 @@ export class CardTable {
   ): void {
     const elementBytes = this.#slotBytes;
     const length = Math.min(this.#lengthOfBlock(commands, elementBytes), this.#slots.count);
-    this.#staged ??= scratchRange(commands.job, commands.card, { length, elementBytes });
+    this.#staged ??= scratchBeside(commands.job, this.#slots.shard, length);
     for (const block of cutInto({ start: 0, count }, length)) {
       stage(block, narrow(this.#staged, { start: 0, count: block.count }));
       const args = [this.#staged.shard.slab(0), uint(block.count)];
