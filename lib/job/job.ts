@@ -65,14 +65,22 @@ export class Job {
     return use;
   }
 
-  /** Begins a list in the current stage. */
+  /** Begins a list in the current stage. One that gets no commands costs nothing. */
   on(card: Card): CommandList {
-    const commands: Command[] = [];
-    this.description.stages.at(-1)?.push({ card: card.id, commands });
     if (cutsLoops(card) && !this.#cutShort.has(card)) this.#watchLoopsOn(card);
-    const list = new CommandList(this, card, commands, this.#cutShort.get(card));
-    for (const flag of this.#cutShort.values()) list.continueIf(flag, 0, 0);
-    return list;
+    const stage = this.description.stages[this.description.stages.length - 1];
+    const flags = [...this.#cutShort.values()];
+    const commands = flags.map((counter): Command => ({
+      kind: 'continueIf',
+      counter,
+      least: 0,
+      most: 0,
+    }));
+    function add(command: Command): void {
+      if (commands.length === flags.length) stage.push({ card: card.id, commands });
+      commands.push(command);
+    }
+    return new CommandList(this, card, add, this.#cutShort.get(card));
   }
 
   /** The lists begun from now on run when all earlier ones have ended. */
@@ -139,20 +147,16 @@ export class Job {
 export class CommandList {
   readonly job: Job;
   readonly card: Card;
-  readonly #commands: Command[];
+  readonly add: (command: Command) => void;
   /** Where the flag of guarded kernels is downloaded to, and its buffer. */
   readonly #cutShort: Uint8Array | undefined;
   #guardBuffer: number | undefined;
 
-  constructor(job: Job, card: Card, commands: Command[], cutShort: Uint8Array | undefined) {
+  constructor(job: Job, card: Card, add: CommandList['add'], cutShort: Uint8Array | undefined) {
     this.job = job;
     this.card = card;
-    this.#commands = commands;
+    this.add = add;
     this.#cutShort = cutShort;
-  }
-
-  add(command: Command): void {
-    this.#commands.push(command);
   }
 
   scratch(bytes: number): number {

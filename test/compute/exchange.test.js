@@ -20,16 +20,22 @@ function expectContents(array, expected, given) {
   expect({ isRight, given, REPLAY }).toEqual({ isRight: true, given, REPLAY });
 }
 
-/** The kinds of command in the jobs that `call` runs. */
-async function commandsOf(call) {
+/** The stages that have work, in the jobs that `call` runs. */
+async function stagesOf(call) {
   const spy = jest.spyOn(loadAddon(), 'runJob');
   try {
     await call();
-    const lists = spy.mock.calls.flatMap(([description]) => description.stages.flat());
-    return [...new Set(lists.flatMap(({ commands }) => commands.map(({ kind }) => kind)))];
+    const jobs = spy.mock.calls.map(([description]) => description).filter((it) => !it.isSelfTest);
+    return jobs.flatMap(({ stages }) => stages).filter((lists) => lists.length > 0);
   } finally {
     spy.mockRestore();
   }
+}
+
+/** The kinds of command in those. */
+async function commandsOf(call) {
+  const lists = (await stagesOf(call)).flat();
+  return [...new Set(lists.flatMap(({ commands }) => commands.map(({ kind }) => kind)))];
 }
 
 async function expectNoHostWork(call) {
@@ -105,6 +111,36 @@ onOneOpenClCard('between cards', ([real]) => {
     const kinds = await commandsOf(() => second.copyFrom(first));
     expect(kinds.filter((kind) => kind !== 'continueIf')).toEqual(['relay']);
     expectContents(second, new Uint32Array(20_000).fill(7));
+  });
+
+  test('so do its groups', async () => {
+    const array = keep(VirtualMultiArray.from(u8, range(99), { cards: [real, real], pageSize: 8 }));
+    const kinds = await commandsOf(async () => expect(await array.countDistinct()).toBe(99));
+    expect(kinds.filter((kind) => /^(relay|copy)/.test(kind))).toEqual(['relay']);
+  });
+
+  test('cards wait for each other only where one needs what another has made', async () => {
+    const [array, y] = [32, 50].map((pageSize) =>
+      keep(new VirtualMultiArray(u32, 200, { cards: [real, real], pageSize })),
+    );
+    for (const [call, stages] of [
+      [() => array.count(), 0],
+      [() => array.transform('x = y;', { inputs: { y } }), 1],
+      [() => array.scan(), 2],
+      [() => array.sort(), 2],
+      [async () => keep(await cellOffsets(array, { cells: 9 })), 3],
+    ]) {
+      expect([String(call), (await stagesOf(call)).length]).toEqual([String(call), stages]);
+    }
+  });
+
+  test('an array that is its own input is collected before it changes', async () => {
+    const values = range(40, (n) => new Uint8Array(9000).fill(n));
+    const array = keep(
+      VirtualMultiArray.from(bytes(9000), values, { cards: [narrow, narrow], pageSize: 1 }),
+    );
+    await array.transform('x[0] = 7; x[1] = old[0] + 1;', { inputs: { old: array } });
+    expect([...array].map((it) => [it[0], it[1]])).toEqual(range(40, (n) => [7, n + 1]));
   });
 
   /** Runs `check` on placements with buffers of 2 KiB, of which the first lies on several cards. */

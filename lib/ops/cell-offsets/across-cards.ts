@@ -6,7 +6,7 @@ import { u32, u64 } from '../../codec/scalars';
 import { type Block, Hub } from '../../job/exchange/hub';
 import { fetchRange } from '../../job/exchange/moves';
 import type { NullableField } from '../../job/fields';
-import type { Job } from '../../job/job';
+import type { CommandList, Job } from '../../job/job';
 import {
   blockLengthFor,
   cutInto,
@@ -20,6 +20,8 @@ import { CellSearch, offsetsPrograms } from './program';
 interface Searcher {
   readonly range: ShardRange;
   readonly search: CellSearch;
+  /** Its list in the job's first stage. */
+  readonly commands: CommandList;
 }
 
 /** Returns flags, of which one will be set if the array isn't sorted. Nothing is then written. */
@@ -36,9 +38,9 @@ export function* searchAcrossCards(
     ),
   );
   const searchers = ranges.map((range, n) => {
-    return { range, search: new CellSearch(job.on(range.shard.card), programs[n], field) };
+    const commands = job.on(range.shard.card);
+    return { range, commands, search: new CellSearch(commands, programs[n], field) };
   });
-  job.nextStage();
   const flags: Uint8Array[] = [];
   for (const n of searchers.keys()) flags.push(yield* checkShare(job, sorted, searchers, n));
   yield* addUpOffsets(job, searchers, offsets, flags);
@@ -52,8 +54,7 @@ function* checkShare(
   searchers: readonly Searcher[],
   own: number,
 ): Routine<Uint8Array> {
-  const { range, search } = searchers[own];
-  const commands = job.on(range.shard.card);
+  const { range, search, commands } = searchers[own];
   if (searchers.length === 1) {
     search.checkSorted(commands, range);
     return commands.download(search.unsorted, u64.size);
@@ -89,9 +90,11 @@ function* addUpOffsets(
   for (const span of cutInto(whole, length)) {
     const { start, count } = span;
     const [sums, ...addends] = rooms.map((room) => ({ ...room, count }));
-    job.nextStage();
-    searchers.forEach(({ range, search }, n) => {
-      search.findOffsets(job.on(range.shard.card), range, { ...rooms[n], count }, start);
+    const isFirst = start === whole.start;
+    if (!isFirst) job.nextStage();
+    searchers.forEach(({ range, search, commands }, n) => {
+      const list = isFirst ? commands : job.on(range.shard.card);
+      search.findOffsets(list, range, { ...rooms[n], count }, start);
     });
 
     job.nextStage();

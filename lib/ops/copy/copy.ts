@@ -28,6 +28,8 @@ import {
 
 /** So short a range is through the host sooner than a hub has launched its kernels. */
 const MAX_BYTES_THROUGH_HOST = 2 ** 16;
+/** Less crosses the link sooner than a second hub has made its copies and launches. */
+const LEAST_SHARE_BYTES = 2 ** 20;
 /** A larger element crosses the link in several chunks, so a failure could tear it. */
 const MAX_RELAYED_ELEMENT_BYTES = 8 * 2 ** 20;
 
@@ -123,11 +125,13 @@ function* copyByHubs<T>(
   target: Block<T>,
 ): Routine<void> {
   const longest = sites.map((site) => Hub.longestBlockOn(site));
-  const share = Math.ceil(source.span.count / sites.length);
-  const length = Math.min(blockLengthFor(target.core.elementBytes), share, ...longest);
-  const hubs = sites.map((site) => new Hub(job, site, length));
-  const rooms = hubs.map((hub) => hub.newBlock());
+  const { count } = source.span;
+  const { elementBytes } = target.core;
+  const share = Math.ceil(Math.max(count / sites.length, LEAST_SHARE_BYTES / elementBytes));
+  const length = Math.min(blockLengthFor(elementBytes), share, count, ...longest);
   const blocks = blocksOf(source.span, target.span, length);
+  const hubs = sites.slice(0, blocks.length).map((site) => new Hub(job, site, length));
+  const rooms = hubs.map((hub) => hub.newBlock());
   for (let first = 0; first < blocks.length; first += hubs.length) {
     const moves: Move[] = [];
     for (const [n, block] of blocks.slice(first, first + hubs.length).entries()) {

@@ -6,7 +6,7 @@ import { type ScalarField, valueAt } from '../../job/fields';
 import type { CommandList } from '../../job/job';
 import { kernelStruct, uint } from '../../job/kernel-types';
 import { Query } from '../../job/query';
-import { Sweep } from '../../job/sweep';
+import type { Sweep } from '../../job/sweep';
 import kernels from './quantiles.cl';
 import {
   MAX_FRACTIONS_AT_ONCE,
@@ -185,8 +185,8 @@ class Part {
 
   /** Begins its list in a new stage. */
   goOnWith(othersHistograms: readonly Uint8Array[]): void {
-    const { commands, program, selection } = this.#sweep;
-    this.#sweep = new Sweep(commands.job.on(commands.card), program, selection);
+    const { commands, selection } = this.#sweep;
+    this.#sweep = this.#sweep.over(selection.range, commands.job.on(commands.card));
     othersHistograms.forEach((histogram, n) => {
       this.commands.upload(histogram, this.#histograms, (1 + n) * this.#histogramBytes);
     });

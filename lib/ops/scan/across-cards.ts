@@ -28,16 +28,18 @@ export function scanAcrossCards(
   const cut = new PageSegments(members[0].shard);
   const mostSegments = Math.min(cut.segmentsOf(span).count, MAX_SEGMENTS_IN_STEP + 1);
   const allSums = allocateBytes(mostSegments * u64.size);
+  const steps = cutInto(span, MAX_SEGMENTS_IN_STEP * cut.length);
   const buffers: Carries[] = members.map(({ shard }) => {
     const commands = job.on(shard.card);
-    return { sums: commands.scratch(allSums.length), carry: commands.zeroedScratch(u64.size) };
+    const carry = steps.length > 1 ? commands.zeroedScratch(u64.size) : null;
+    return { sums: commands.scratch(allSums.length), carry };
   });
   function sweepOf(n: number, range: ShardRange): Sweep {
     const selection = { range, predicate: EVERY_ELEMENT, field };
     return new Sweep(job.on(range.shard.card), members[n].program, selection, cut.length);
   }
 
-  for (const step of cutInto(span, MAX_SEGMENTS_IN_STEP * cut.length)) {
+  for (const step of steps) {
     const ranges = members.map(({ shard }) => shard.rangeOf(step));
     // Each shard's sums lie together, in the order of the members.
     const firstSums = [0];

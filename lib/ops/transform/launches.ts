@@ -6,6 +6,7 @@ import type { Span } from '../../checks';
 import { u32 } from '../../codec/scalars';
 import { codedError } from '../../errors';
 import { Hub } from '../../job/exchange/hub';
+import { uploadChannels } from '../../job/exchange/interleave';
 import type { CommandList, Job, Kernels } from '../../job/job';
 import { uint } from '../../job/kernel-types';
 import { policyOf } from '../../job/policy';
@@ -107,13 +108,18 @@ export function* planTransform(job: Job, transform: Transform, flags: Uint8Array
     });
   });
 
+  // Where the target is staged too, no card may write while another collects from it.
+  const readsTarget = inputs.some((input, n) => staged[n] && input.core.id === core.id);
+  function keepInStep(): void {
+    if (!readsTarget) return;
+    job.nextStage();
+    for (const worker of workers) worker.beginList();
+  }
   for (const block of cutInto(span, blockLength)) {
-    if (stagedBytes > 0) {
-      job.nextStage();
-      for (const worker of workers) yield* worker.collectInputs(block);
-      job.nextStage();
-    }
+    for (const worker of workers) yield* worker.collectInputs(block);
+    keepInStep();
     for (const worker of workers) worker.run(block);
+    keepInStep();
   }
   for (const worker of workers) worker.downloadFlagInto(flags);
 }
@@ -143,7 +149,6 @@ class ShardWorker {
     const { shard, feeds, blockLength, tables } = parts;
     const commands = job.on(shard.card);
     const largest = Math.max(0, ...tables.map((table) => table.shard.elementBytes));
-    const channels = (): Uint8Array => new Uint8Array(Uint32Array.from(shard.channels).buffer);
     const inputBytes = inputs.reduce((size, input) => size + input.layout.size, 0);
     this.#bytesPerItem = (2 * shard.elementBytes + inputBytes) * parts.program.elementsPerItem;
     this.#job = job;
@@ -154,7 +159,7 @@ class ShardWorker {
       const room = scratchBeside(job, shard, blockLength, core.elementBytes);
       return { core, room, hub: new Hub(job, room.shard, blockLength) };
     });
-    this.#channels = shard.holdsAll ? null : commands.scratchWith(channels());
+    this.#channels = shard.holdsAll ? null : uploadChannels(commands, shard.channels);
     this.#status = tables.length > 0 ? commands.zeroedScratch(ZEROS_OFFSET + largest) : null;
     this.#lastArguments = [
       ...tables.flatMap(tableArguments),
@@ -162,12 +167,16 @@ class ShardWorker {
     ];
   }
 
+  /** Goes on in the job's current stage. */
+  beginList(): void {
+    this.#commands = this.#job.on(this.#parts.shard.card);
+  }
+
   *collectInputs(span: Span): Routine<void> {
     const { shard } = this.#parts;
     if (shard.rangeOf(span).count === 0) return;
-    const commands = this.#job.on(shard.card);
     for (const { core, hub, room } of this.#stagings.filter((it) => it !== undefined)) {
-      yield* hub.collect(commands, { core, span }, { ...room, count: span.count });
+      yield* hub.collect(this.#commands, { core, span }, { ...room, count: span.count });
     }
   }
 
@@ -175,7 +184,6 @@ class ShardWorker {
   run(block: Span): void {
     const { position, shard, program, feeds } = this.#parts;
     const target = shard.rangeOf(block);
-    if (feeds.some((feed) => feed.isStaged)) this.#commands = this.#job.on(shard.card);
     if (target.count === 0) return;
 
     const alongside = feeds.map((feed) =>
