@@ -24,6 +24,7 @@ import {
 import type { Call, CallRoutine } from './schedule/call';
 import { Schedule } from './schedule/schedule';
 import type { Routine } from './schedule/task';
+import { UseCount } from './use-count';
 
 interface Origin {
   handle: ArrayHandle;
@@ -90,10 +91,9 @@ export class ArrayCore<T> {
   readonly pool: BufferPool;
 
   /** The views that users' code has just now. */
-  lentViews = 0;
-  /** The snapshots that are being read, and what is to be done when the last has ended. */
-  snapshotCount = 0;
-  afterSnapshots: (() => void) | undefined;
+  readonly lentViews = new UseCount();
+  /** The snapshots that are being read. */
+  readonly snapshots = new UseCount();
 
   constructor(codec: Codec<T>, origin: Origin) {
     const { handle, memory, maxLength, pageSize, shared, maxPendingCalls } = origin;

@@ -167,7 +167,7 @@ export class Growth<T> {
       const message = `A shared array only grows, and this one has ${core.length} elements`;
       throw codedError('ERR_VMA_UNSUPPORTED', message);
     }
-    if (core.lentViews > 0) {
+    if (core.lentViews.isInUse) {
       throw codedError('ERR_VMA_BUSY', "The array can't shrink while a view of it is lent");
     }
     if (!schedule.queue.isEmpty) {
@@ -179,13 +179,12 @@ export class Growth<T> {
     addon.fill(handle, removed.start, removed.count, allocateBytes(core.elementBytes));
     schedule.setLength(length);
     // A save may have yet to read the removed range.
-    if (core.snapshotCount === 0) this.#trim(true);
-    else core.afterSnapshots = () => this.#trim(false);
+    if (core.snapshots.isInUse) core.snapshots.whenUnused(() => this.#trim(false));
+    else this.#trim(true);
   }
 
   #trim(waits: boolean): void {
     const { addon, handle, schedule } = this.#core;
-    this.#core.afterSnapshots = undefined;
     if (schedule.isClosed) return;
     schedule.setLength(schedule.length, 0);
     addon.trim(handle, schedule.length, waits);

@@ -35,7 +35,7 @@ export function withSnapshot<T, R>(
   const number = nextSnapshotNumber();
 
   async function takeAndRead(call: Call): Promise<R> {
-    core.snapshotCount++;
+    core.snapshots.begin();
     try {
       const { ramBytes } = undoLog;
       await call
@@ -46,7 +46,7 @@ export function withSnapshot<T, R>(
       return await read(chunksOf(core, call, number, settings));
     } finally {
       addon.endSnapshot(handle, number);
-      if (--core.snapshotCount === 0) core.afterSnapshots?.();
+      core.snapshots.end();
     }
   }
 

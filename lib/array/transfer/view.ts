@@ -62,7 +62,7 @@ export class View<T> {
     const why = 'This view has ended: it lives only for its visit, or until the next chunk';
     const { records, revoke } = revocableRecords(codec, this.#bytes(), why);
     this.#revoke = revoke;
-    this.#core.lentViews++;
+    this.#core.lentViews.begin();
     return records;
   }
 
@@ -103,7 +103,7 @@ export class View<T> {
     if (!this.#revoke) return;
     this.#revoke();
     this.#revoke = undefined;
-    this.#core.lentViews--;
+    this.#core.lentViews.end();
   }
 
   /** The async reads into the view that were not awaited. The write-back must have their bytes. */
