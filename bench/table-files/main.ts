@@ -1,13 +1,18 @@
 // Loads Arrow or Parquet files that have one schema, beside the library's own decoding of them.
 //   npm run bench:files -- SMALL.parquet LARGE.parquet
+// write_file.py makes such files.
+import { strictEqual } from 'node:assert';
+import { cpus } from 'node:os';
 import type { Codec, VirtualMultiArray } from 'virtual-multi-array';
 import { loadArrow } from 'virtual-multi-array/arrow';
 import { loadParquet } from 'virtual-multi-array/parquet';
 // eslint-disable-next-line no-restricted-imports -- In internals.ts, older builds would fail on it.
 import { inspectFile } from '#dist/io/inspect';
 import { watchingTheLoop } from '../harness/loop-delay';
-import { formatBytes, MiB, table } from '../internals';
-import { decodeArrow, decodeParquet } from './decoding';
+import { describeCard, formatBytes, MiB, table } from '../internals';
+import { decodeArrow, Decoded, decodeParquet } from './decoding';
+
+const VERIFIED_ROWS = 1000;
 
 interface Run {
   rows: number;
@@ -22,6 +27,8 @@ interface Load extends Run {
   arrayBytes: number;
   /** The part of `seconds` in which the file was opened and the array was made. */
   setUpSeconds: number;
+  cards: string;
+  lastRows: unknown[];
 }
 
 /** `work` gives the number of rows. */
@@ -51,7 +58,30 @@ async function measureLoad(
   using array = loaded as VirtualMultiArray<unknown>;
   const isInRam = array.cards.some((card) => card.kind !== 'gpu');
   const arrayBytes = array.byteLength;
-  return { ...run, peakRss: isInRam ? rss - arrayBytes : rss, arrayBytes, setUpSeconds };
+  const count = Math.min(array.length, VERIFIED_ROWS);
+  return {
+    ...run,
+    peakRss: isInRam ? rss - arrayBytes : rss,
+    arrayBytes,
+    setUpSeconds,
+    cards: array.cards.map(describeCard).join(', '),
+    lastRows: array.read(array.length - count, count).toArray(),
+  };
+}
+
+/** Compares the last rows' numbers, text and nulls. Other types decode differently on the two sides. */
+function verify({ rows, lastRows }: Load, decoded: Decoded): void {
+  strictEqual(rows, decoded.rows);
+  const { last } = decoded;
+  if (!last) return;
+  for (const { name, type } of last.schema.fields) {
+    if (!/^(Int|Uint|Float(32|64)|Utf8$|Bool)/.test(String(type))) continue;
+    for (let back = 1; back <= Math.min(lastRows.length, last.numRows); back++) {
+      const row = lastRows.at(-back);
+      const value = row instanceof Object ? (row as Record<string, unknown>)[name] : row;
+      strictEqual(value, last.getChild(name)?.get(last.numRows - back), `The ${name} differs`);
+    }
+  }
 }
 
 function rateOf({ rows, seconds, cpuSeconds }: Run): string {
@@ -73,10 +103,13 @@ async function main(paths: string[]): Promise<void> {
   }
   for (const [n, path] of paths.entries()) {
     const load = loads[n];
-    const peer = await timed(() => (isParquet ? decodeParquet(path) : decodeArrow(path)));
-    if (peer.rows !== load.rows) throw new Error(`${load.rows} of ${peer.rows} rows were loaded`);
+    let decoded = new Decoded();
+    const decode = isParquet ? decodeParquet : decodeArrow;
+    const peer = await timed(async () => (decoded = await decode(path)).rows);
+    verify(load, decoded);
     const lines = [
       ['File', `${path}: ${load.rows} rows, ${formatBytes(load.arrayBytes)} as an array`],
+      ['Loaded to', `${load.cards}, with ${cpus()[0]?.model}`],
       [loader, rateOf(load)],
       ['The library alone', rateOf(peer)],
       ['Share of its rate', `${((100 * peer.seconds) / load.seconds).toFixed(0)}%`],
