@@ -9,6 +9,8 @@ const { loadAddon } = require('../../dist/native');
 const { VirtualMultiArray, Records, bytes, cellOffsets, struct, u8, u32, u64 } = vma;
 const keep = closing();
 const ROUNDS = isLong ? 40 : isSmall ? 2 : 10;
+/** A job's plan is the same on every driver, so a slow one is spared its kernels. */
+const testPlan = isSmall ? test.skip : test;
 const HOST_WORK = /OnHost$|^mergeRuns$|^(read|write)Elements$/;
 
 const contentsOf = (array) => Buffer.from(array.read(0, array.length).bytes);
@@ -113,13 +115,13 @@ onOneOpenClCard('between cards', ([real]) => {
     expectContents(second, new Uint32Array(20_000).fill(7));
   });
 
-  test('so do its groups', async () => {
+  testPlan('so do its groups', async () => {
     const array = keep(VirtualMultiArray.from(u8, range(99), { cards: [real, real], pageSize: 8 }));
     const kinds = await commandsOf(async () => expect(await array.countDistinct()).toBe(99));
     expect(kinds.filter((kind) => /^(relay|copy)/.test(kind))).toEqual(['relay']);
   });
 
-  test('cards wait for each other only where one needs what another has made', async () => {
+  testPlan('cards wait for each other only where one needs what another has made', async () => {
     const [array, y] = [32, 50].map((pageSize) =>
       keep(new VirtualMultiArray(u32, 200, { cards: [real, real], pageSize })),
     );

@@ -6,10 +6,10 @@ const { isLong, isSmall, onOneOpenClCard } = require('../support/setups');
 
 const { VirtualMultiArray, bytes, u8, u32, utf8 } = vma;
 const keep = closing();
+const testLarge = isSmall ? test.skip : test;
 const TURNS = 70_001;
 
 onOneOpenClCard('long loops', (cards) => {
-  if (isSmall) return;
   const isLimited = cards[0].name.includes('llvmpipe');
 
   async function expectRightOrRefused(answer, expected, message = /needs more\. Use another/) {
@@ -17,7 +17,7 @@ onOneOpenClCard('long loops', (cards) => {
     else expect(await answer).toEqual(expected);
   }
 
-  test('one element is too much work', async () => {
+  testLarge('one element is too much work', async () => {
     const value = randomFillSync(new Uint8Array(TURNS));
     const array = keep(VirtualMultiArray.from(bytes(TURNS), [value], { cards }));
     await expectRightOrRefused(array.count(value), 1);
@@ -36,7 +36,7 @@ onOneOpenClCard('long loops', (cards) => {
     expect(await addUpTo(60_000)).toBe((60_000 * 60_001) / 2);
   });
 
-  test('a long list of texts shortens the segments', async () => {
+  testLarge('a long list of texts shortens the segments', async () => {
     const array = keep(new VirtualMultiArray(utf8(8), 200_000, { cards }));
     // The others are empty, and so match at the list's first text.
     array.write(
