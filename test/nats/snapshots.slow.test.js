@@ -140,7 +140,7 @@ describeWithNats('snapshots', () => {
       coded('INVALID_ARG', /snapshots/),
     );
     await expect(bare.serve({ snapshots: pathOf() })).rejects.toEqual(
-      coded('INVALID_ARG', /have no folder/),
+      coded('INVALID_ARG', /have no folder, and snapshots is given/),
     );
   });
 
@@ -214,6 +214,23 @@ describeWithNats('snapshots', () => {
     stopped.kill('SIGTERM');
     expect(await once(stopped, 'close')).toEqual([0, null]);
     expect(stopped.output).toMatch(/Stopped\n$/);
+  });
+
+  test.each([
+    [{ shards: 4 }, 2, /exports shard or shards/],
+    [{ nats: { tls: { caFile: 'missing.pem' } } }, 1, /Cannot connect to NATS: /],
+  ])('vma serve says what is wrong with a module of %j', async (exported, code, message) => {
+    const shape = { name: 'wrong', codec: 'unused', key: 'id', capacity: 1, ...exported };
+    const file = pathOf(`wrong-${code}.js`);
+    fs.writeFileSync(file, `module.exports = ${JSON.stringify(shape)};`);
+    const run = await runNode([
+      'dist/cli/main.js',
+      'serve',
+      file,
+      '--nats',
+      newTable().nats.urls[0],
+    ]);
+    expect(run).toMatchObject({ code, stderr: expect.stringMatching(message) });
   });
 
   test.each([

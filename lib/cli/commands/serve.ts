@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { NatsConnection } from '@nats-io/nats-core';
+import { reasonOf } from '../../nats/errors';
 import type { ServeOptions } from '../../nats/holder/options';
 import { CARD_OPTION, chooseCards } from '../cards';
 import { defineCommand, UsageError } from '../command';
@@ -40,11 +41,7 @@ export const serve = defineCommand({
     } as ServeOptions<unknown, unknown>;
 
     const { startHolder } = await import('../../nats/holder/holder.js');
-    const connection = await loadTransport().connect({
-      maxReconnectAttempts: -1,
-      ...(exported.nats as object | undefined),
-      servers: values.nats.split(','),
-    });
+    const connection = await connectTo(values.nats.split(','), exported.nats as object | undefined);
     const stopping = new AbortController();
     const { signal } = stopping;
     const stop = (): void => stopping.abort();
@@ -52,7 +49,9 @@ export const serve = defineCommand({
     try {
       const onProgress = output.progress.bind(output);
       const holder = await startHolder(connection, options, { signal, onProgress });
-      output.text(`Serving shard ${shard}/${shards} of ${options.name}`);
+      const caveat =
+        options.snapshots === undefined ? ', without snapshots: its log only grows' : '';
+      output.text(`Serving shard ${shard}/${shards} of ${options.name}${caveat}`);
       output.data({ name: options.name, shard, shards });
       await untilStopped(connection, signal).finally(() => holder.close());
     } catch (error) {
@@ -76,8 +75,24 @@ async function importShape(file: string): Promise<Record<string, unknown>> {
   const exported = await import(pathToFileURL(resolve(file)).href);
   const shape = { ...exported.default, ...exported };
   const missing = ['name', 'codec', 'key', 'capacity'].filter((name) => shape[name] === undefined);
-  if (missing.length > 0) throw new UsageError(`${file} does not export ${missing.join(', ')}`);
+  if (missing.length > 0) {
+    const list = missing.join(', ');
+    throw new UsageError(`${file} does not export ${list}, by name or in its default export`);
+  }
+  // To pass over these would make a table of one shard, for good.
+  if (shape.shard !== undefined || shape.shards !== undefined) {
+    throw new UsageError(`${file} exports shard or shards. Give them as --shard I/N instead`);
+  }
   return shape;
+}
+
+/** The error leaves the URLs out, since they may have passwords. */
+function connectTo(servers: string[], options: object | undefined): Promise<NatsConnection> {
+  return loadTransport()
+    .connect({ maxReconnectAttempts: -1, ...options, servers })
+    .catch((cause) => {
+      throw new Error(`Cannot connect to NATS: ${reasonOf(cause)}`, { cause });
+    });
 }
 
 async function untilStopped(connection: NatsConnection, signal: AbortSignal): Promise<void> {

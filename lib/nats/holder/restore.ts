@@ -51,11 +51,13 @@ export async function readLog(logs: Logs, settings: HolderSettings): Promise<Log
   checkSame(schema.name, 'logReplicas', log.replicas, logReplicas ?? log.replicas);
   if (description.snapshots === (folder ? await folder.readId() : null)) return log;
 
-  const theirs = description.snapshots
-    ? `share the folder whose file 'id' reads ${description.snapshots}`
-    : 'have no folder';
-  const message = `The holders of ${describeShard(schema, shard)} ${theirs}, and snapshots is`;
-  throw codedError('ERR_VMA_INVALID_ARG', `${message} ${folder ? 'another one' : 'not given'}`);
+  const problem = description.snapshots
+    ? `share the folder whose file 'id' reads ${description.snapshots}, and snapshots is ${folder ? 'another one' : 'not given'}`
+    : 'have no folder, and snapshots is given. To change that, copy it to a new table';
+  throw codedError(
+    'ERR_VMA_INVALID_ARG',
+    `The holders of ${describeShard(schema, shard)} ${problem}`,
+  );
 }
 
 /**
