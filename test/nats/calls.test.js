@@ -205,6 +205,9 @@ describeWithNats('a remote table', () => {
       'ERR_VMA_OUT_OF_RANGE',
       5,
     ]);
+    await expect(users.updateAsync(1n, async (row) => row)).rejects.toEqual(
+      coded('INVALID_ARG', /must not be async/),
+    );
     expect(await users.updateAsync(1n, () => undefined)).toBeUndefined();
     expect(await users.count()).toBe(0);
   });

@@ -1,7 +1,7 @@
 // A remote table's calls by key. Each checks and copies its arguments, and takes its place in the
 // shards' queues, before it returns.
 import { AsyncResource } from 'node:async_hooks';
-import { checkFunction, checkOptions } from '../../checks';
+import { checkChanged, checkFunction, checkOptions } from '../../checks';
 import type { Codec } from '../../codec/codec';
 import { readerOf } from '../../codec/definition';
 import { allocateBytes, allocateUnfilled, viewOf } from '../../codec/memory';
@@ -80,7 +80,7 @@ export class Rows {
     const decode = (row: Uint8Array): unknown =>
       row.length > 0 ? this.#read(viewOf(row), 0) : undefined;
     const changeBytes = (old: Uint8Array): Uint8Array => {
-      const value = caller.runInAsyncScope(change, undefined, decode(old));
+      const value = checkChanged(caller.runInAsyncScope(change, undefined, decode(old)));
       if (value === undefined) return NO_ROW;
       const row = this.#encode('row', schema.codec, value);
       if (textAt(keysOfRows(schema, row), 0) === textAt(bareKeys(schema, keys), 0)) return row;
