@@ -58,21 +58,21 @@ async function main(): Promise<void> {
     },
   });
   const rows = Math.max(Number(values.rows), MIN_ROWS);
-  await using server = await startServer();
-  // Stack traces for every request would slow the bare side most.
-  await using connection = await connect({ servers: server.url, noAsyncTraces: true });
-  console.log(
-    `nats-server ${connection.info?.version} on ${describeSystem().cpu}; ${formatNumber(rows)} rows of 64 B`,
-  );
+  console.log(`${describeSystem().cpu}; ${formatNumber(rows)} rows of 64 B`);
 
   for (const shards of values.shards.split(',').map(Number)) {
+    // A server for each round, since its streams grow by gigabytes.
+    await using server = await startServer();
+    // Stack traces for every request would slow the bare side most.
+    await using connection = await connect({ servers: server.url, noAsyncTraces: true });
     const capacity = Math.ceil((1.1 * rows) / shards) + 16 * BATCH;
     await using holders = await startHolders({ url: server.url, shards, capacity });
     const lines = [['', 'M rows/s', 'Bare NATS', '', '', 'And read by another process']];
     for await (const workload of workloads(connection, shards, rows)) {
       lines.push(await measure(workload, Number(values.millis)));
     }
-    console.log(`\nShards: ${shards}, on ${holders.card}\n${table(lines, '  ')}`);
+    const title = `Shards: ${shards}, on ${holders.card}, with nats-server ${connection.info?.version}`;
+    console.log(`\n${title}\n${table(lines, '  ')}`);
   }
 }
 
