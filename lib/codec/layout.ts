@@ -1,7 +1,7 @@
 // A codec as plain data, for kernels and file formats, which read its bytes without calling it.
 import { createHash } from 'node:crypto';
 import { codedError, describe } from '../errors';
-import { memoized } from '../memoized';
+import { memoized } from '../util/memoized';
 import type { Codec } from './codec';
 import { type LeafShape, type ScalarName, type Shape, shapeOf } from './shape';
 

@@ -1,4 +1,4 @@
-import { onAbort } from '../on-abort';
+import { onAbort } from '../util/on-abort';
 
 /**
  * Calls `run` at once, with a signal of its own that aborts when `shared` does. Node's own functions

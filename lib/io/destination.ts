@@ -3,7 +3,6 @@ import { ArrayCore, withoutCallLimit } from '../array/core';
 import { ARRAY_OPTION_KEYS, type ArrayOptions } from '../array/options';
 import { checkInteger } from '../checks';
 import type { Codec } from '../codec/codec';
-import type { Records } from '../codec/records';
 import { outOfRange } from '../errors';
 import { VirtualMultiArray } from '../virtual-multi-array';
 import { type Destination, fillInto, type Sink } from './into';

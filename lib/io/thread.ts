@@ -2,7 +2,7 @@
 // on damaged data harms nothing else, and its memory, which only ever grows, ends with the thread.
 import { parentPort, Worker } from 'node:worker_threads';
 import { codedError, type ErrorCode, isCodedError } from '../errors';
-import { onAbort } from '../on-abort';
+import { onAbort } from '../util/on-abort';
 
 /** What a thread offers: functions of one argument. */
 type Service = Record<string, (argument: never) => unknown>;

@@ -21,15 +21,15 @@ import type {
   ProgramHandle,
   ArrayRange,
 } from '../native-job';
-import { roundUp } from '../round-up';
-import { cutsLoops, loopsCutShort } from './loop-guard';
+import { roundUp } from '../util/round-up';
+import { cutsLoops, loopsCutShort } from './programs/loop-guard';
 import { policyOf } from './policy';
 
 /** Kernels that are built for one card, and the work-items in each of their groups. */
 export interface Kernels {
   readonly handle: ProgramHandle;
   readonly groupSize: number;
-  /** Whether each takes a flag as its last argument: see loop-guard.ts. */
+  /** Whether each takes a flag as its last argument: see programs/loop-guard.ts. */
   readonly guardsLoops: boolean;
 }
 

@@ -5,7 +5,7 @@ import { viewOf } from '../codec/memory';
 import { f32, u32, u64 } from '../codec/scalars';
 import { writerOf } from '../codec/store';
 import { type Struct, struct } from '../codec/struct/struct';
-import { roundUp } from '../round-up';
+import { roundUp } from '../util/round-up';
 import type { ScalarField } from './fields';
 
 export interface KernelStruct<T> {

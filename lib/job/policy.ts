@@ -1,6 +1,6 @@
 // How work is laid out on each card, from what its driver says of it.
 import { type Card, descriptionOf } from '../cards/card';
-import { memoized } from '../memoized';
+import { memoized } from '../util/memoized';
 
 /** What goes beyond portable OpenCL 1.2. A program has a portable path beside each of these. */
 export interface FastPaths {
@@ -45,7 +45,7 @@ export interface Policy {
   readonly bytesPerSlice: number;
   /** How far ahead a kernel prefetches: what arrives during one load, and fits a card's cache. */
   readonly prefetchBytes: number;
-  /** What the driver allows all of a work-item's loops together: see loop-guard.ts. Mostly Infinity. */
+  /** What the driver allows all of a work-item's loops together: see programs/loop-guard.ts. Mostly Infinity. */
   readonly mostLoopTurns: number;
 }
 

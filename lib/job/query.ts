@@ -16,8 +16,8 @@ import { type HostLoop, runOnHost, visitBlock } from './host-loop';
 import { IdleJobs } from './idle-jobs';
 import { type CommandList, Job } from './job';
 import { policyOf } from './policy';
-import { type Program, ProgramFamily, type Verdict } from './program';
-import { SWEEP_EXAMPLES, sweepTrials } from './samples';
+import { type Program, ProgramFamily, type Verdict } from './programs/program';
+import { SWEEP_EXAMPLES, sweepTrials } from './programs/samples';
 import { rangesOf, type ShardRange } from './shards';
 import {
   type Selection,

@@ -2,7 +2,7 @@
 import type { ArrayCore } from '../array/core';
 import type { Card } from '../cards/card';
 import type { Span } from '../checks';
-import { memoized } from '../memoized';
+import { memoized } from '../util/memoized';
 import type { DeviceBuffer, ShardName } from '../native-job';
 import type { CommandList, Job } from './job';
 import { policyOf } from './policy';

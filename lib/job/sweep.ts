@@ -2,7 +2,7 @@
 import type { Span } from '../checks';
 import { u32, u64 } from '../codec/scalars';
 import type { KernelArgument } from '../native-job';
-import { roundUp } from '../round-up';
+import { roundUp } from '../util/round-up';
 import {
   ACCEPT,
   KernelTest,
@@ -15,9 +15,9 @@ import { type FieldKey, fieldOfKey, keyOfField, type ScalarField, unsignedTypeOf
 import type { CommandList } from './job';
 import { Field, fieldIn, fieldLiteral, kernelStruct } from './kernel-types';
 import sweepKernels from './kernels/sweep.cl';
-import { mostElementsPerItem } from './loop-guard';
+import { mostElementsPerItem } from './programs/loop-guard';
 import { policyOf } from './policy';
-import type { Program } from './program';
+import type { Program } from './programs/program';
 import { cutInto, type ShardRange } from './shards';
 import { type SlabWindow, windowSizeFor, windowSource, windowsOf } from './windows';
 

@@ -1,5 +1,5 @@
 // How many work-items of a kernel one multiprocessor (SM) of an NVIDIA card holds at a time.
-import { roundUp } from '../round-up';
+import { roundUp } from '../util/round-up';
 import type { Resources } from './nvidia-code';
 
 export interface SmLimits {

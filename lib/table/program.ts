@@ -1,10 +1,10 @@
 // A table's kernels. They are built and tested here, and launched by native/table/.
 import { type Card, descriptionOf } from '../cards/card';
 import { policyOf } from '../job/policy';
-import { ProgramFamily } from '../job/program';
+import { ProgramFamily } from '../job/programs/program';
 import { windowSource } from '../job/windows';
 import type { TableKernels } from '../native-table';
-import { roundUp } from '../round-up';
+import { roundUp } from '../util/round-up';
 import batchKernels from './kernels/batches.cl';
 import indexKernels from './kernels/index.cl';
 import { passesTrial } from './self-test';

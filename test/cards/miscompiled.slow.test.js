@@ -4,7 +4,7 @@ const { miscompile, rig, vma } = require('../support/rig');
 const { host, onOneOpenClCard } = require('../support/setups');
 const { descriptionOf } = require('../../dist/cards/card');
 const { doctor } = require('../../dist/cli/commands/doctor');
-const { ProgramFamily } = require('../../dist/job/program');
+const { ProgramFamily } = require('../../dist/job/programs/program');
 const { counting } = require('../../dist/ops/count/count');
 
 const { VirtualMultiArray, GraphicsCardSupplyDepot, profile, u32 } = vma;

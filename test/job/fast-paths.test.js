@@ -2,7 +2,7 @@
 // answers would notice. Building them all takes a CPU long.
 const { isLong, onBothPaths } = require('../support/setups');
 const { fastPathsOf } = require('../../dist/job/policy');
-const { ProgramFamily } = require('../../dist/job/program');
+const { ProgramFamily } = require('../../dist/job/programs/program');
 
 const CASES = ProgramFamily.all.flatMap((family) => {
   const { name, examples, hasFastPaths } = family.definition;

@@ -1,7 +1,7 @@
 // The structures that order calls, each against a plain list.
 const { SpanIndex } = require('../../dist/array/schedule/span-index');
 const { Timeline } = require('../../dist/array/schedule/timeline');
-const { Heap } = require('../../dist/heap');
+const { Heap } = require('../../dist/util/heap');
 const { range, seededRandom } = require('../support/helpers');
 const { SEED } = require('../support/seed');
 

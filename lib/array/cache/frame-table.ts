@@ -1,5 +1,5 @@
 // The cache as JavaScript sees it. native/paging/frame_table.h has the same layout, and the rules.
-import { roundUp } from '../../round-up';
+import { roundUp } from '../../util/round-up';
 import { ALIGNMENT, allocateSharedLazily } from '../shared-memory';
 
 /** Both are shared memory, so they survive `postMessage`. */

@@ -3,7 +3,7 @@
 // Every call has a turn in the queue of each array that it uses, and goes on when it is the first in
 // all of them. All queues follow one timeline, so no two calls can wait for each other. A call that
 // is made from another's callback comes just before that other, and so ahead of all later calls.
-import { Heap } from '../../heap';
+import { Heap } from '../../util/heap';
 import { type ElementSet, type Footprint, QueuedWrites } from './queued-writes';
 import { Latch, type Outcome, type Routine, Task } from './task';
 import { type Place, Timeline } from './timeline';

@@ -1,5 +1,5 @@
 // One async call, from when it is made until its promise settles.
-import { onAbort } from '../../on-abort';
+import { onAbort } from '../../util/on-abort';
 import { type Effect, Turn } from './call-queue';
 import { originOfCaller } from './origins';
 import type { ElementSet } from './queued-writes';

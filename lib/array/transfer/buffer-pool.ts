@@ -2,7 +2,7 @@
 // transfer that it speeds up, so pinned buffers are used again.
 import { allocateBytes } from '../../codec/memory';
 import { type ArrayHandle, loadAddon, type PinHandle } from '../../native';
-import { roundUp } from '../../round-up';
+import { roundUp } from '../../util/round-up';
 import type { Call } from '../schedule/call';
 import { allocateShared, allocateUnaligned } from '../shared-memory';
 

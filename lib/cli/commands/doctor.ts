@@ -1,7 +1,7 @@
 import { randomFillSync } from 'node:crypto';
 import { descriptionOf, miscompiledOn } from '../../cards/card';
 import { type Card, GraphicsCardSupplyDepot, Records, u32, VirtualMultiArray } from '../../index';
-import { ProgramFamily } from '../../job/program';
+import { ProgramFamily } from '../../job/programs/program';
 import { loadAddon } from '../../native';
 import { describeCard } from '../cards';
 import { defineCommand } from '../command';

@@ -1,6 +1,6 @@
 // Says where two codecs differ. An outline is plain data, so it can come from another thread.
 import { describe } from '../../errors';
-import { memoized } from '../../memoized';
+import { memoized } from '../../util/memoized';
 import type { Codec } from '../codec';
 import { describeBriefly } from './describe';
 import { fingerprint } from '../layout';

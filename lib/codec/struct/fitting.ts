@@ -1,5 +1,5 @@
 // Finds the structs that have a layout which someone else describes by offsets.
-import { roundUp } from '../../round-up';
+import { roundUp } from '../../util/round-up';
 import type { Codec } from '../codec';
 import { structOf } from './struct';
 

@@ -1,6 +1,6 @@
 import { checkBoolean, checkOptions } from '../../checks';
 import { codedError, describe, invalidArgument } from '../../errors';
-import { roundUp } from '../../round-up';
+import { roundUp } from '../../util/round-up';
 import { checkCodec, type Codec, type Infer } from '../codec';
 import {
   checkElementSize,

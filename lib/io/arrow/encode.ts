@@ -14,8 +14,8 @@ import { type Layout, type LayoutField, requireLayout } from '../../codec/layout
 import { allocateBytes, allocateItems } from '../../codec/memory';
 import type { Records } from '../../codec/records';
 import { isAllocationFailure, outOfMemory } from '../../errors';
-import { memoized } from '../../memoized';
-import { roundUp } from '../../round-up';
+import { memoized } from '../../util/memoized';
+import { roundUp } from '../../util/round-up';
 import { caster } from '../convert/cast';
 import { positionReader } from '../convert/enums';
 import { joinPath, placeOf } from '../refusals';

@@ -2,7 +2,7 @@
 import type { Data, Field, RecordBatch, Table, Vector } from 'apache-arrow';
 import { copyIfShared } from '../../codec/memory';
 import { codedError, invalidArgument } from '../../errors';
-import { memoized } from '../../memoized';
+import { memoized } from '../../util/memoized';
 import { malformed } from '../refusals';
 import { type Batch, type Batches, picker } from './batches';
 import { blamingData } from './damage';

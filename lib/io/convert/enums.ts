@@ -3,7 +3,7 @@ import { readerOf } from '../../codec/definition';
 import { positionOfEnum } from '../../codec/layout';
 import { scalarNamed } from '../../codec/scalars';
 import { codedError, describe } from '../../errors';
-import { memoized } from '../../memoized';
+import { memoized } from '../../util/memoized';
 import type { Strided } from '../strided';
 import { badValue } from './bad-value';
 import { numberWriter } from './cast';

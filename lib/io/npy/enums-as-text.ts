@@ -8,7 +8,7 @@ import { Records } from '../../codec/records';
 import { structOf } from '../../codec/struct/struct';
 import { utf8 } from '../../codec/utf8';
 import { viewOf } from '../../codec/memory';
-import { memoized } from '../../memoized';
+import { memoized } from '../../util/memoized';
 import { positionReader } from '../convert/enums';
 import { joinPath, placeOf } from '../refusals';
 import { type Converter, copyItem, shifted } from '../strided';

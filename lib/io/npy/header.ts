@@ -1,7 +1,7 @@
 // The start of a .npy file: a magic string, a version, a length, and a Python dict.
 import { isAscii, isUtf8 } from 'node:buffer';
 import { type Layout, structOfNullable } from '../../codec/layout';
-import { roundUp } from '../../round-up';
+import { roundUp } from '../../util/round-up';
 import type { Input } from '../input-file';
 import { malformed, unsupported } from '../refusals';
 import { type Dtype, parseDtype, parseShape, TYPE_CODES } from './dtype';

@@ -2,7 +2,7 @@
 // One kernel and one loop on the host evaluate it for every type.
 import { allocateBytes, viewOf } from '../../codec/memory';
 import { u32, u64 } from '../../codec/scalars';
-import { roundUp } from '../../round-up';
+import { roundUp } from '../../util/round-up';
 import { type NullableField, type ScalarField, valueAt } from '../fields';
 import { Field, fieldIn, kernelStruct } from '../kernel-types';
 import { packKeySet, SET_SEED } from './key-set';

@@ -2,8 +2,8 @@
 import { u32, u64 } from '../../codec/scalars';
 import type { CommandList } from '../job';
 import { kernelStruct } from '../kernel-types';
-import { type Program, ProgramFamily, type Verdict } from '../program';
-import { Sample } from '../samples';
+import { type Program, ProgramFamily, type Verdict } from '../programs/program';
+import { Sample } from '../programs/samples';
 import { type ArrayShard, type Piece, pieceAt } from '../shards';
 import kernels from './interleave.cl';
 

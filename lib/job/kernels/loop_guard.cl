@@ -1,4 +1,4 @@
-// Tells if a driver has cut a work-item's loops short: see loop-guard.ts. Users' code may stand beside
+// Tells if a driver has cut a work-item's loops short: see programs/loop-guard.ts. Users' code may stand beside
 // this, so all its names have the prefix.
 
 // A kernel's last parameter, and what it does wherever it ends.

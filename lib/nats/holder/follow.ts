@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConsumerMessages } from '@nats-io/jetstream';
 import { codedError, isCodedError } from '../../errors';
-import { onAbort } from '../../on-abort';
+import { onAbort } from '../../util/on-abort';
 import { newId } from '../format/bytes';
 import { streamName } from '../format/subjects';
 import { markOf } from '../format/writes';

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsConnection } from '@nats-io/nats-core';
 import { codedError } from '../../errors';
-import { onAbort } from '../../on-abort';
+import { onAbort } from '../../util/on-abort';
 import { reasonOf, unavailable } from '../errors';
 import { DEFAULT_TIMEOUT, Logs } from '../logs';
 import { describeShard } from '../schema';

@@ -1,5 +1,5 @@
 // The life of one replica: it is loaded, catches up with the log and answers, until anything goes wrong.
-import { onAbort } from '../../on-abort';
+import { onAbort } from '../../util/on-abort';
 import { reasonOf, unavailable } from '../errors';
 import { DEFAULT_TIMEOUT, type Logs } from '../logs';
 import { describeShard } from '../schema';

@@ -13,7 +13,7 @@ import type { CommandList, Job } from '../../job/job';
 import { ulong, ulongAt } from '../../job/kernel-types';
 import { MAX_SEGMENTS_IN_STEP, PageSegments } from '../../job/exchange/page-segments';
 import { policyOf } from '../../job/policy';
-import type { Program } from '../../job/program';
+import type { Program } from '../../job/programs/program';
 import type { Subject } from '../../job/query';
 import {
   type ArrayShard,

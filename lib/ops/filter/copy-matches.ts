@@ -8,7 +8,7 @@ import { u64 } from '../../codec/scalars';
 import { Job } from '../../job/job';
 import { ulong, ulongAt } from '../../job/kernel-types';
 import { policyOf } from '../../job/policy';
-import type { Program } from '../../job/program';
+import type { Program } from '../../job/programs/program';
 import type { Subject } from '../../job/query';
 import { areOnOneCard, piecesOf, rangesOf } from '../../job/shards';
 import { type Selection, Sweep, type SweepVariant, variantFor } from '../../job/sweep';

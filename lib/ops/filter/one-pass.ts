@@ -11,9 +11,9 @@ import { Job } from '../../job/job';
 import { uint } from '../../job/kernel-types';
 import { launchLookingBack, LOOK_BACK_SOURCE } from '../../job/look-back';
 import { fastPathsOf } from '../../job/policy';
-import { type Program, ProgramFamily, type Verdict } from '../../job/program';
+import { type Program, ProgramFamily, type Verdict } from '../../job/programs/program';
 import type { Subject } from '../../job/query';
-import { type Sample, SWEEP_EXAMPLES, sweepTrials } from '../../job/samples';
+import { type Sample, SWEEP_EXAMPLES, sweepTrials } from '../../job/programs/samples';
 import { rangesOf } from '../../job/shards';
 import {
   lanesOf,

@@ -6,7 +6,7 @@ import { joinBytes } from '../../codec/memory';
 import { codedError } from '../../errors';
 import { IdleJobs } from '../../job/idle-jobs';
 import { Job } from '../../job/job';
-import type { Program } from '../../job/program';
+import type { Program } from '../../job/programs/program';
 import type { Subject } from '../../job/query';
 import { type Selection, shapeKeyOf, Sweep } from '../../job/sweep';
 import type { GroupVariant } from './card/program';

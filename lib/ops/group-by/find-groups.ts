@@ -12,7 +12,7 @@ import { Job } from '../../job/job';
 import type { Subject } from '../../job/query';
 import { rangesOf } from '../../job/shards';
 import { shapeKeyOf, Sweep } from '../../job/sweep';
-import { memoized } from '../../memoized';
+import { memoized } from '../../util/memoized';
 import {
   attempt,
   costOfElement,

@@ -6,7 +6,7 @@
 import { shapeOf } from '../../codec/shape';
 import type { ScalarName } from '../../codec/layout';
 import type { ScalarField } from '../../job/fields';
-import { roundUp } from '../../round-up';
+import { roundUp } from '../../util/round-up';
 import type { AggregateColumn, Buckets, Grouping, KeyColumn, Operand } from './grouping';
 
 /** kernels/keys.cl and kernels/slots.cl have the same orders. */

@@ -9,8 +9,8 @@ import { Latch, type Outcome, resultOf, type Routine, Task } from '../../array/s
 import type { Span } from '../../checks';
 import { packPredicate } from '../../job/conditions/predicate';
 import { runRanking } from '../../job/query';
-import { memoized } from '../../memoized';
-import { onAbort } from '../../on-abort';
+import { memoized } from '../../util/memoized';
+import { onAbort } from '../../util/on-abort';
 import { MAX_QUERIES_AT_ONCE, type Question } from './card/plan';
 import { type Answers, searchShards } from './search';
 

@@ -3,7 +3,7 @@ import type { ArrayCore } from '../../array/core';
 import type { Call } from '../../array/schedule/call';
 import { resultOf, type Routine } from '../../array/schedule/task';
 import type { Span } from '../../checks';
-import { Heap } from '../../heap';
+import { Heap } from '../../util/heap';
 import type { Ranked } from '../../job/conditions/types';
 import { type HostLoop, runOnHost } from '../../job/host-loop';
 import { Job } from '../../job/job';

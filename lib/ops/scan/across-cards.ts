@@ -8,7 +8,7 @@ import type { ScalarField } from '../../job/fields';
 import type { Job } from '../../job/job';
 import { uint } from '../../job/kernel-types';
 import { MAX_SEGMENTS_IN_STEP, PageSegments } from '../../job/exchange/page-segments';
-import type { Program } from '../../job/program';
+import type { Program } from '../../job/programs/program';
 import { type ArrayShard, cutInto, type ShardRange } from '../../job/shards';
 import { Sweep, type SweepVariant } from '../../job/sweep';
 import { type Carries, findCarries, Route } from './segments';

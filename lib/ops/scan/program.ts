@@ -3,8 +3,8 @@ import { viewOf } from '../../codec/memory';
 import { EVERY_ELEMENT } from '../../job/conditions/predicate';
 import { fieldOfKey, type ScalarField } from '../../job/fields';
 import { LOOK_BACK_SOURCE } from '../../job/look-back';
-import { ProgramFamily, type Verdict } from '../../job/program';
-import { type Sample, sweepTrials } from '../../job/samples';
+import { ProgramFamily, type Verdict } from '../../job/programs/program';
+import { type Sample, sweepTrials } from '../../job/programs/samples';
 import {
   isNarrow,
   lanesOf,

@@ -3,7 +3,7 @@ import { u32, u64 } from '../../codec/scalars';
 import type { CommandList } from '../../job/job';
 import { kernelStruct, uint } from '../../job/kernel-types';
 import { launchLookingBack } from '../../job/look-back';
-import type { Program } from '../../job/program';
+import type { Program } from '../../job/programs/program';
 import { lanesOf, ROUNDS, type Selection, Sweep, type SweepVariant } from '../../job/sweep';
 
 /**

@@ -1,7 +1,7 @@
 // Enums sort and group by the UTF-8 bytes of their texts, and not by their positions.
 import type { Codec } from '../../codec/codec';
 import { shapeOf } from '../../codec/shape';
-import { memoized } from '../../memoized';
+import { memoized } from '../../util/memoized';
 
 export interface EnumOrder {
   /** In the order of their texts. */

@@ -3,8 +3,8 @@ import type { ScalarName } from '../../codec/layout';
 import { fieldOfKey } from '../../job/fields';
 import type { CommandList } from '../../job/job';
 import { policyOf } from '../../job/policy';
-import { type Program, ProgramFamily } from '../../job/program';
-import { Sample } from '../../job/samples';
+import { type Program, ProgramFamily } from '../../job/programs/program';
+import { Sample } from '../../job/programs/samples';
 import { copyRange, pieceAt, scratchBeside, type Shard, type ShardRange } from '../../job/shards';
 import type { SortOrder } from './order';
 import {

@@ -1,6 +1,6 @@
 import type { Span } from '../../checks';
 import type { ScalarField } from '../../job/fields';
-import type { Sample } from '../../job/samples';
+import type { Sample } from '../../job/programs/samples';
 
 /** The sample's bytes as a stable sort of `span` should leave them. */
 export function sortedBytes(

@@ -6,7 +6,7 @@ import type { ArrayCore } from '../../array/core';
 import { checkBoolean, checkInteger, checkOptions } from '../../checks';
 import { viewOf } from '../../codec/memory';
 import { u32, u64 } from '../../codec/scalars';
-import { Heap } from '../../heap';
+import { Heap } from '../../util/heap';
 import { withoutNulls } from '../../job/conditions/predicate';
 import type { Ranked } from '../../job/conditions/types';
 import { ANY_SCALAR, chooseNullableField, type ScalarField, valueAt } from '../../job/fields';

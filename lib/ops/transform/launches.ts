@@ -22,7 +22,7 @@ import {
 } from '../../job/shards';
 import { LONG_RANGE } from '../../job/sweep';
 import type { KernelArgument } from '../../native-job';
-import { roundUp } from '../../round-up';
+import { roundUp } from '../../util/round-up';
 import type { Input, Param, Table } from './operands';
 import { prepareTransform } from './program';
 import { KernelSpan, type TransformSource } from './source';

@@ -4,9 +4,9 @@ import type { Card } from '../../cards/card';
 import { type CodedError, codedError, describe, outOfRange } from '../../errors';
 import type { Kernels } from '../../job/job';
 import loopGuard from '../../job/kernels/loop_guard.cl';
-import { cutsLoops } from '../../job/loop-guard';
+import { cutsLoops } from '../../job/programs/loop-guard';
 import { policyOf } from '../../job/policy';
-import { compile, ProgramCache } from '../../job/program-cache';
+import { compile, ProgramCache } from '../../job/programs/program-cache';
 import type { TransformSource } from './source';
 
 /** What the kernel's text depends on besides the call's arguments: see kernel.cl and prologue.cl. */

@@ -2,7 +2,7 @@
 // that kernel can be tested without an NVIDIA card. Its sums are truncated, as a tensor core's are.
 const { rig } = require('../../support/rig');
 const { chooseFastPaths, PORTABLE } = require('../../../dist/job/policy');
-const programCache = require('../../../dist/job/program-cache');
+const programCache = require('../../../dist/job/programs/program-cache');
 
 const CONVERT = 'ushort2 halves; vstore_half2(items, 0, (half*)&halves); bits = as_uint(halves);';
 

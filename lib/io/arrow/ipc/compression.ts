@@ -1,6 +1,6 @@
 // Turns a compressed message into a plain one. apache-arrow could do that only through a registry
 // that the whole program shares, on the event loop, and without a limit on the size.
-import { roundUp } from '../../../round-up';
+import { roundUp } from '../../../util/round-up';
 import { malformed, unsupported } from '../../refusals';
 import type { Piece, Plan } from './decompress-thread';
 import type { Table } from './flatbuffer';

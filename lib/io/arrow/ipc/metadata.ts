@@ -1,6 +1,6 @@
 // Walks an IPC file's messages without their bodies. That gives the row count before any VRAM is
 // taken, tells which columns have nulls, and finds faults that apache-arrow doesn't check for.
-import { roundUp } from '../../../round-up';
+import { roundUp } from '../../../util/round-up';
 import type { InputFile } from '../../input-file';
 import { malformed } from '../../refusals';
 import { columnAt } from '../types';

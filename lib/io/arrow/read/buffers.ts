@@ -1,7 +1,7 @@
 // Finds the values in a column's buffers, and checks that they lie within them.
 import type { Data } from 'apache-arrow';
 import { allocateBytes, bytesOf, viewOf } from '../../../codec/memory';
-import { memoized } from '../../../memoized';
+import { memoized } from '../../../util/memoized';
 import { malformed } from '../../refusals';
 import type { Skip, Strided } from '../../strided';
 import { arrow } from '../library';

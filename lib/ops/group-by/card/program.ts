@@ -1,7 +1,7 @@
 // The program that groups. One serves all short ranges, and a long range gets one for its layout.
 import { type Card, descriptionOf } from '../../../cards/card';
 import { policyOf } from '../../../job/policy';
-import { ProgramFamily } from '../../../job/program';
+import { ProgramFamily } from '../../../job/programs/program';
 import {
   type Selection,
   sweepMacros,

@@ -14,8 +14,8 @@ import { matcherOf } from '../../../job/conditions/predicate';
 import { fieldOfKey, scalarAt } from '../../../job/fields';
 import { visitBlock } from '../../../job/host-loop';
 import type { CommandList } from '../../../job/job';
-import type { Program, Verdict } from '../../../job/program';
-import { Sample, sweepTrials } from '../../../job/samples';
+import type { Program, Verdict } from '../../../job/programs/program';
+import { Sample, sweepTrials } from '../../../job/programs/samples';
 import { narrow } from '../../../job/shards';
 import { Sweep, type SweepVariant } from '../../../job/sweep';
 import {

@@ -11,7 +11,7 @@ import { ACCEPT, type Predicate } from '../../../job/conditions/predicate';
 import type { Ranked } from '../../../job/conditions/types';
 import type { CommandList } from '../../../job/job';
 import { fastPathsOf, policyOf } from '../../../job/policy';
-import type { Program } from '../../../job/program';
+import type { Program } from '../../../job/programs/program';
 import { cutInto, type ShardRange } from '../../../job/shards';
 import { Sweep, type SweepVariant, variantFor } from '../../../job/sweep';
 import { windowSizeFor, windowsOf } from '../../../job/windows';

@@ -2,8 +2,8 @@
 import { u32 } from '../../../codec/scalars';
 import type { CommandList } from '../../../job/job';
 import { uint } from '../../../job/kernel-types';
-import { type Program, ProgramFamily, type Verdict } from '../../../job/program';
-import { roundUp } from '../../../round-up';
+import { type Program, ProgramFamily, type Verdict } from '../../../job/programs/program';
+import { roundUp } from '../../../util/round-up';
 import type { QueryVector } from '../queries';
 import kernels from './screening.cl';
 import { listAt, listWithBar, SHORTLIST_BYTES } from './shortlists';

@@ -6,8 +6,8 @@ import type { Ranked } from '../../../job/conditions/types';
 import type { CommandList } from '../../../job/job';
 import { kernelStruct, uint, ulongAt } from '../../../job/kernel-types';
 import beginNote from '../../../job/kernels/notes.cl';
-import { type Program, ProgramFamily, type Verdict } from '../../../job/program';
-import { randomWords } from '../../../job/samples';
+import { type Program, ProgramFamily, type Verdict } from '../../../job/programs/program';
+import { randomWords } from '../../../job/programs/samples';
 import notesKernels from './notes.cl';
 import kernels from './shortlists.cl';
 

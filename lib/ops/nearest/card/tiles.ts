@@ -3,7 +3,7 @@ import { u32 } from '../../../codec/scalars';
 import type { CommandList } from '../../../job/job';
 import { kernelStruct } from '../../../job/kernel-types';
 import { policyOf } from '../../../job/policy';
-import type { Program } from '../../../job/program';
+import type { Program } from '../../../job/programs/program';
 import { type SlabWindow, windowSource } from '../../../job/windows';
 import type { KernelArgument } from '../../../native-job';
 import itemsKernels from './items.cl';

@@ -3,7 +3,7 @@ import type { Codec } from '../../../codec/codec';
 import { joinBytes } from '../../../codec/memory';
 import { scalarNamed } from '../../../codec/scalars';
 import type { CommandList } from '../../../job/job';
-import { randomWords, Sample } from '../../../job/samples';
+import { randomWords, Sample } from '../../../job/programs/samples';
 import { windowsOf } from '../../../job/windows';
 import { checkQuery, type QueryVector, uploadQueries } from '../queries';
 import { NOTE_BYTES } from './shortlists';

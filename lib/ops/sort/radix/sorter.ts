@@ -12,9 +12,9 @@ import {
   uint,
 } from '../../../job/kernel-types';
 import groupScan from '../../../job/kernels/group_scan.cl';
-import type { Program } from '../../../job/program';
+import type { Program } from '../../../job/programs/program';
 import type { DeviceBuffer } from '../../../native-job';
-import { roundUp } from '../../../round-up';
+import { roundUp } from '../../../util/round-up';
 import digits from './digits.cl';
 import oneSweep from './one_sweep.cl';
 import threeLaunches from './three_launches.cl';

@@ -1,8 +1,8 @@
-import { Submission } from '../array/schedule/submission';
-import { type Outcome, resultOf, type Routine, Task } from '../array/schedule/task';
-import type { Card } from '../cards/card';
-import type { CodedError } from '../errors';
-import { loadAddon, type NativeProgram } from '../native';
+import { Submission } from '../../array/schedule/submission';
+import { type Outcome, resultOf, type Routine, Task } from '../../array/schedule/task';
+import type { Card } from '../../cards/card';
+import type { CodedError } from '../../errors';
+import { loadAddon, type NativeProgram } from '../../native';
 
 const MAX_PROGRAMS = 256;
 

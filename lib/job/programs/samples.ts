@@ -1,12 +1,12 @@
 // Made-up elements in scratch memory, for the programs' self-tests.
-import { allocateBytes, viewOf } from '../codec/memory';
-import { keyOf } from './conditions/keys';
-import { ACCEPT, EVERY_ELEMENT, type Predicate, REJECT } from './conditions/predicate';
-import { fieldOfKey, type ScalarField, type ScalarValue, valueAt } from './fields';
-import type { CommandList } from './job';
+import { allocateBytes, viewOf } from '../../codec/memory';
+import { keyOf } from '../conditions/keys';
+import { ACCEPT, EVERY_ELEMENT, type Predicate, REJECT } from '../conditions/predicate';
+import { fieldOfKey, type ScalarField, type ScalarValue, valueAt } from '../fields';
+import type { CommandList } from '../job';
 import type { Program } from './program';
-import { downloadRange, scratchRange, type ShardRange, uploadRange } from './shards';
-import { type Shape, Sweep, type SweepVariant, tileLengthOf } from './sweep';
+import { downloadRange, scratchRange, type ShardRange, uploadRange } from '../shards';
+import { type Shape, Sweep, type SweepVariant, tileLengthOf } from '../sweep';
 
 const MAX_SAMPLE_BYTES = 256 * 1024;
 /** A field has this many different values, so there are ties. */

@@ -1,15 +1,15 @@
 // The built-in programs. None serves a user's array before it has given a known answer on its card.
 import { debuglog } from 'node:util';
-import { Submission } from '../array/schedule/submission';
-import { type Outcome, resultOf, type Routine } from '../array/schedule/task';
-import { type Card, driverOf, warnOfMiscompilation } from '../cards/card';
-import { type CodedError, codedError } from '../errors';
-import { type CommandList, Job, type Kernels } from './job';
-import { Field, Ranking } from './kernel-types';
-import doubleKernels from './kernels/doubles.cl';
-import fieldKernels from './kernels/field.cl';
+import { Submission } from '../../array/schedule/submission';
+import { type Outcome, resultOf, type Routine } from '../../array/schedule/task';
+import { type Card, driverOf, warnOfMiscompilation } from '../../cards/card';
+import { type CodedError, codedError } from '../../errors';
+import { type CommandList, Job, type Kernels } from '../job';
+import { Field, Ranking } from '../kernel-types';
+import doubleKernels from '../kernels/doubles.cl';
+import fieldKernels from '../kernels/field.cl';
 import { cutsLoops, withLoopGuards } from './loop-guard';
-import { type FastPaths, fastPathsOf, policyOf, PORTABLE } from './policy';
+import { type FastPaths, fastPathsOf, policyOf, PORTABLE } from '../policy';
 import { compile, ProgramCache } from './program-cache';
 
 /** One build of a program. `V`, its variant, is plain data that says what it is specialized for. */

@@ -1,10 +1,10 @@
 // Mesa's llvmpipe counts the turns of all of a work-item's loops, and past a limit ends them without a
 // word. No plan can foresee every count, so there each kernel checks for itself and sets a flag.
-import { type Card, driverOf } from '../cards/card';
-import { codedError } from '../errors';
-import type { Predicate } from './conditions/predicate';
-import guard from './kernels/loop_guard.cl';
-import { policyOf } from './policy';
+import { type Card, driverOf } from '../../cards/card';
+import { codedError } from '../../errors';
+import type { Predicate } from '../conditions/predicate';
+import guard from '../kernels/loop_guard.cl';
+import { policyOf } from '../policy';
 
 /** From its name to the first brace that begins a line. */
 const KERNEL = /^(KERNEL \w+\([^)]*)\) \{$(.*?)^\}/gms;
