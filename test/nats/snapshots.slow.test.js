@@ -218,6 +218,8 @@ describeWithNats('snapshots', () => {
 
   test.each([
     [{ shards: 4 }, 2, /exports shard or shards/],
+    [{ snapshot: 'folder' }, 2, /exports snapshot, but the option is snapshots/],
+    [{ LOG_REPLICAS: 3 }, 2, /exports LOG_REPLICAS, but the option is logReplicas/],
     [{ nats: { tls: { caFile: 'missing.pem' } } }, 1, /Cannot connect to NATS: /],
   ])('vma serve says what is wrong with a module of %j', async (exported, code, message) => {
     const shape = { name: 'wrong', codec: 'unused', key: 'id', capacity: 1, ...exported };

@@ -83,7 +83,20 @@ async function importShape(file: string): Promise<Record<string, unknown>> {
   if (shape.shard !== undefined || shape.shards !== undefined) {
     throw new UsageError(`${file} exports shard or shards. Give them as --shard I/N instead`);
   }
+  refuseMisspeltOptions(file, shape);
   return shape;
+}
+
+/**
+ * A module may export other things too, so unknown names pass. But one that differs from a missing
+ * option only by case, underscores or a final s would silently cost snapshots or copies of the log.
+ */
+function refuseMisspeltOptions(file: string, shape: Record<string, unknown>): void {
+  const stemOf = (name: string): string => name.toLowerCase().replace(/_|s$/g, '');
+  for (const option of EXPORTS.filter((name) => !(name in shape))) {
+    const misspelt = Object.keys(shape).find((name) => stemOf(name) === stemOf(option));
+    if (misspelt) throw new UsageError(`${file} exports ${misspelt}, but the option is ${option}`);
+  }
 }
 
 /** The error leaves the URLs out, since they may have passwords. */
