@@ -113,6 +113,19 @@ describe('a hold', () => {
     expect(second).toEqual([0, 49_999]);
   });
 
+  test('that breaks while a groupBy waits for its program leaves no job for too few rows', async () => {
+    patience.firstMillis = 1;
+    const table = sharedOn([rig(mainCard)]);
+    const other = keep(VirtualTable.attach(Row, table.share()));
+    const group = async () => [...(await table.groupBy('version', { n: 'count' }))];
+    table.setMany(rowsFrom(0, 20_000));
+    const first = group();
+    other.setMany(rowsFrom(20_000, 10_000));
+    // The count brings the new lengths, while the first query has ranges made of the old.
+    await Promise.all([first, table.count()]);
+    expect(await group()).toEqual([{ version: 1, n: 30_000 }]);
+  });
+
   test('ends when its thread closes the table, before the writes behind it', async () => {
     patience.firstMillis = 5000;
     const table = sharedOn([host]);

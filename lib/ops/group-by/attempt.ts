@@ -120,7 +120,7 @@ export function costOfElement(groups: number): number {
 
 /** Equal for small attempts that differ only in their condition's bounds. Undefined for all others. */
 function reuseKeyOf<T>(
-  { subject, plan, host }: Search<T>,
+  { subject, plan, shards, host }: Search<T>,
   room: number,
   expected: number,
 ): string | undefined {
@@ -133,6 +133,10 @@ function reuseKeyOf<T>(
     column.operand?.isNullable,
     column === orderBy,
   ]);
-  const extent = subject.core.asTable?.lengths ?? subject.span;
+  // A table's lengths won't do: if a write has broken the hold, they may be newer than the ranges.
+  const extent = shards.map(({ selection: { range } }) => [
+    range.shard.arrayIndexOf(range.start),
+    range.count,
+  ]);
   return JSON.stringify([extent, room, costOfElement(expected), shape, columns, descending, limit]);
 }
