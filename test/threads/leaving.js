@@ -8,7 +8,7 @@ const { inspectCard, realCards, rig, vma } = require('../support/rig');
 const { mainCard } = require('../support/setups');
 const { isEmulated } = require('../support/system');
 
-const { VirtualMultiArray, u32 } = vma;
+const { VirtualMultiArray, VirtualTable, struct, u32 } = vma;
 const CALLS = 50;
 const LENGTH = 2 ** 16;
 /** So slow that the thread ends before many reads have had their turn. */
@@ -60,7 +60,22 @@ function exitAfterChanges() {
   process.exit(0);
 }
 
+/** The table's query has been stopped, but its promise has yet to settle. */
+function exitAfterClose() {
+  const cards = realCards('host');
+  const table = new VirtualTable(struct({ id: u32 }), { key: 'id', cards });
+  const array = new VirtualMultiArray(u32, LENGTH, { cards, shared: true });
+  const other = VirtualMultiArray.attach(u32, array.share());
+  process.on('exit', () => writeSync(1, JSON.stringify([other.get(0)])));
+  table.set({ id: 1 });
+  table.count({ id: 1 });
+  table.close();
+  array.setAsync(0, 5);
+  process.exit(0);
+}
+
 const SCENARIOS = {
+  exitAfterClose,
   exitAfterSort,
   exitAfterChanges,
   terminate: () => endWorker('terminate'),

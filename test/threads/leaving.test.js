@@ -17,6 +17,7 @@ test.each([
 test.each([
   ['exitAfterSort', "a worker's jobs on a shared array land", [2, 3, 8]],
   ['exitAfterChanges', "a later 'exit' listener sees jobs' and callbacks' changes", [5, 6, 7]],
+  ['exitAfterClose', 'a table that was closed in mid-query stops no write', [5]],
 ])('%s: %s', async (name, _, expected) => {
   const { code, stdout, stderr } = await runNode([join(__dirname, 'leaving.js'), name]);
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });

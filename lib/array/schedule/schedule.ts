@@ -230,6 +230,7 @@ export class Schedule {
 
   /** Other threads may outlive this one, so the engine gets the writes to a shared array. */
   prepareForExit(): void {
+    if (this.isClosed) return; // It is still busy until its calls' promises have settled.
     this.#cancel(['answer']);
     this.#stopQueries();
     if (this.#isShared && !runningTurn())
