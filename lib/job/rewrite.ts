@@ -2,7 +2,7 @@ import type { ArrayCore } from '../array/core';
 import { type Call, runCall } from '../array/schedule/call';
 import { AWAKE_MILLIS } from '../array/schedule/submission';
 import type { Routine } from '../array/schedule/task';
-import type { Span } from '../checks';
+import { checkRange, type Span } from '../checks';
 import type { ArrayRange } from '../native-job';
 import { IdleJobs } from './idle-jobs';
 import { Job } from './job';
@@ -42,6 +42,7 @@ type Planner = (job: Job, target: ArrayRange) => Routine<void> | undefined;
 /** Makes a call that changes an array with one job. */
 export function rewrite<T>(what: Rewrite<T>, plan: Planner): Promise<void> {
   const { core, span, alsoReads } = what;
+  checkRange(span, core.length); // The options' getters may have shrunk the array.
   const options = {
     array: core.schedule,
     effect: 'writes',

@@ -216,6 +216,13 @@ describe('shrinking', () => {
         return array.addMany(indices, 5, { field: 'x' });
       },
     ],
+    [
+      'scan',
+      (array, value) => {
+        array.set(0, { x: 5 });
+        return array.scan(Object.defineProperty({}, 'field', { get: () => value.x && 'x' }));
+      },
+    ],
   ])('in the middle of %s leaves nothing past the length', async (_, write) => {
     const array = growable({ cards: [host] }, struct({ x: u32 }), 9);
     const value = {
