@@ -36,6 +36,7 @@ class Attachment : Immovable {
     require(table_ != nullptr, "the rows of a table");
     return *table_;
   }
+  std::weak_ptr<table::Table> weakTable() const { return table_; }
   void setTable(std::shared_ptr<table::Table> table) { table_ = std::move(table); }
   bool isShared() const { return isShared_; }
   Effect effectOf(Access access) const;

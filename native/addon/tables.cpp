@@ -1,6 +1,7 @@
 // The calls about tables. Each takes first the handle of the array that holds the table's rows.
 // Those that take a callback last return a ticket at once, and without it, when the work is done.
 #include <map>
+#include <utility>
 
 #include "addon/attachment.h"
 #include "addon/exports.h"
@@ -243,9 +244,14 @@ Napi::Value holdTable(const Call& call) {
     const std::optional<Table::Instant> instant = table.tryToHold(patience);
     return instant ? present(call.Env(), *instant) : Napi::Value();
   }
-  const auto instant = std::make_shared<Table::Instant>();
+  // A call that is cancelled gets no result, though its hold may have been taken by then.
+  const auto drop = [weak = Attachment::from(call[0]).weakTable()](const Table::Instant* unseen) {
+    if (const auto owner = weak.lock()) owner->release(unseen->hold);
+    delete unseen;
+  };
+  const std::shared_ptr<Table::Instant> instant(new Table::Instant, drop);
   return runOrStart(table.hold(patience, instant), Effect::OwnThread, call[2], {},
-                    [instant](Napi::Env env) { return present(env, *instant); });
+                    [instant](Napi::Env env) { return present(env, std::exchange(*instant, {})); });
 }
 
 /// (rows, hold) → whether it has held

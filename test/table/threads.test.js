@@ -5,6 +5,7 @@ const { closing, coded, range } = require('../support/helpers');
 const { rig, vma } = require('../support/rig');
 const { host, isLong, mainCard, onEverySetup, onOneOpenClCard } = require('../support/setups');
 const { loadAddon } = require('../../dist/native');
+const { tableCoreOf } = require('../../dist/table/core');
 const { patience } = require('../../dist/table/rows-at-rest');
 const { rowsIn } = require('./model');
 const { keysFrom, Row, rowsFrom, versionsIn, versionsOf } = require('./tables');
@@ -124,6 +125,22 @@ describe('a hold', () => {
     // The count brings the new lengths, while the first query has ranges made of the old.
     await Promise.all([first, table.count()]);
     expect(await group()).toEqual([{ version: 1, n: 30_000 }]);
+  });
+
+  test.each(['closed', 'aborted'])('ends if it comes when its query is %s', async (ending) => {
+    const table = sharedOn([host]);
+    const other = keep(VirtualTable.attach(Row, table.share()));
+    const { addon, handle } = tableCoreOf(table);
+    const cancellation = new AbortController();
+    // The query is told to wait for its hold, which the engine takes while this thread sleeps.
+    jest.spyOn(addon, 'holdTable').mockImplementationOnce(() => undefined);
+    const counting = other.count(undefined, { signal: cancellation.signal });
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+    if (ending === 'closed') other.close();
+    else cancellation.abort();
+    await expect(counting).rejects.toBeDefined();
+    await other.closeAsync();
+    expect(addon.releaseTable(handle, 1)).toBe(false);
   });
 
   test('ends when its thread closes the table, before the writes behind it', async () => {
