@@ -236,6 +236,18 @@ Napi::Value present(Napi::Env env, const Table::Instant& instant) {
   return result;
 }
 
+/// Releases a hold that nobody has taken out of it. A call that is cancelled gets no result, though
+/// its hold may have been added by then.
+struct PendingHold : Immovable {
+  explicit PendingHold(std::weak_ptr<Table> table) : table(std::move(table)) {}
+  ~PendingHold() {
+    if (const auto owner = table.lock()) owner->release(instant.hold);
+  }
+
+  std::weak_ptr<Table> table;
+  Table::Instant instant;
+};
+
 /// (rows, patienceMillis, callback?). Without a callback it never waits, and may give undefined.
 Napi::Value holdTable(const Call& call) {
   Table& table = tableIn(call);
@@ -244,12 +256,8 @@ Napi::Value holdTable(const Call& call) {
     const std::optional<Table::Instant> instant = table.tryToHold(patience);
     return instant ? present(call.Env(), *instant) : Napi::Value();
   }
-  // A call that is cancelled gets no result, though its hold may have been taken by then.
-  const auto drop = [weak = Attachment::from(call[0]).weakTable()](const Table::Instant* unseen) {
-    if (const auto owner = weak.lock()) owner->release(unseen->hold);
-    delete unseen;
-  };
-  const std::shared_ptr<Table::Instant> instant(new Table::Instant, drop);
+  const auto pending = std::make_shared<PendingHold>(Attachment::from(call[0]).weakTable());
+  const std::shared_ptr<Table::Instant> instant(pending, &pending->instant);
   return runOrStart(table.hold(patience, instant), Effect::OwnThread, call[2], {},
                     [instant](Napi::Env env) { return present(env, std::exchange(*instant, {})); });
 }
