@@ -1,6 +1,7 @@
 #include "table/contents.h"
 
 #include <algorithm>
+#include <new>
 
 #include "job/array_range.h"
 
@@ -29,6 +30,8 @@ void pastRefusal(Write write) {
   } catch (const Error& error) {
     if (error.code() != Code::OutOfMemory) throw;
     throw Error(Code::Device, error.what());
+  } catch (const std::bad_alloc&) {
+    throw Error(Code::Device, "The host ran out of memory in mid-write");
   }
 }
 
