@@ -72,6 +72,8 @@ export interface Subject<T> {
   span: Span;
   predicate: Predicate;
   field?: ScalarField | undefined;
+  /** Of a table, only the rows at these indices of its array. */
+  window?: Span | undefined;
 }
 
 /** A job for the shards that lie on cards with kernels, and how to read its answers. */
@@ -136,9 +138,10 @@ export class Query<A, P> {
     subject: Subject<T>,
     args: A,
   ): Routine<{ running: Outcome; read: () => P[] }> {
-    const { core, span, predicate, field } = subject;
+    const { core, span, predicate, field, window } = subject;
     const idleJobs = this.#idleJobs;
-    const shape = shapeKeyOf(predicate, field);
+    // A job without a shape is not kept, and a window isn't asked about twice.
+    const shape = window ? undefined : shapeKeyOf(predicate, field);
     const extent = core.asTable?.lengths ?? `${span.start} ${span.count}`;
     const key = `${extent} ${shape} ${args === undefined || JSON.stringify(args)}`;
     const idle = idleJobs.take(core, key);
@@ -161,8 +164,9 @@ export class Query<A, P> {
     return { running, read };
   }
 
-  *#plan<T>({ core, span, predicate, field }: Subject<T>, args: A): Routine<PlannedJob<P>> {
-    const ranges = rangesOf(core, span);
+  *#plan<T>(subject: Subject<T>, args: A): Routine<PlannedJob<P>> {
+    const { core, span, predicate, field, window } = subject;
+    const ranges = rangesOf(core, span, window);
     const others = ranges.filter(({ shard }) => !policyOf(shard.card).runsKernels);
     const selections = ranges
       .filter((range) => !others.includes(range))

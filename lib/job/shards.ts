@@ -105,11 +105,23 @@ export function shardsOf<T>(core: ArrayCore<T>): readonly ArrayShard[] {
   return shardsByCore(core as ArrayCore<unknown>);
 }
 
-/** The parts of the elements that lie on each shard, or of a table, all its rows. None is empty. */
-export function rangesOf<T>(core: ArrayCore<T>, span: Span): ShardRange<ArrayShard>[] {
+/**
+ * The parts of the elements that lie on each shard. None is empty. A table's length isn't known when
+ * a call is made, so there `span` is passed over: it gives all the rows, or those in `window`.
+ */
+export function rangesOf<T>(
+  core: ArrayCore<T>,
+  span: Span,
+  window?: Span,
+): ShardRange<ArrayShard>[] {
   const lengths = core.asTable?.lengths;
+  function rangeOn(shard: ArrayShard, n: number): ShardRange<ArrayShard> {
+    if (!lengths) return shard.rangeOf(span);
+    const { start, count } = window ? shard.rangeOf(window) : { start: 0, count: lengths[n] };
+    return { shard, start, count: Math.min(count, lengths[n] - start) };
+  }
   return shardsOf(core)
-    .map((shard, n) => (lengths ? { shard, start: 0, count: lengths[n] } : shard.rangeOf(span)))
+    .map(rangeOn)
     .filter((range) => range.count > 0);
 }
 

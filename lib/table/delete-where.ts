@@ -2,6 +2,7 @@
 // between, so a row is removed only if the fields that the condition tests are still the same.
 import { type Call, runCall } from '../array/schedule/call';
 import { resultOf, type Routine } from '../array/schedule/task';
+import type { Span } from '../checks';
 import { allocateBytes } from '../codec/memory';
 import { compileDeletion } from '../job/conditions/compile';
 import type { Predicate } from '../job/conditions/predicate';
@@ -30,11 +31,12 @@ function* removeMatches<T>(core: TableCore<T>, call: Call, predicate: Predicate)
   const parts = partsTestedBy(predicate);
   let mostRounds = Infinity;
   let mayBeMore = true;
+  let removed = 0;
 
-  function* fetchMatches(): Routine<Uint8Array> {
-    // Other threads could go on adding matches for ever.
+  function* fetchMatches(window: Span | undefined): Routine<Uint8Array> {
     mostRounds = Math.min(mostRounds, Math.max(...atRest.lengths) / limit + 1);
-    const subject = { core: core.rows, span: { start: 0, count: core.rows.length }, predicate };
+    const span = { start: 0, count: core.rows.length };
+    const subject = { core: core.rows, span, window, predicate };
     const lists = (yield* finding.answer(call, subject, {
       limit,
       refusesMore: false,
@@ -43,11 +45,10 @@ function* removeMatches<T>(core: TableCore<T>, call: Call, predicate: Predicate)
     return yield* atRest.gather(call, ([] as number[]).concat(...lists));
   }
 
-  let removed = 0;
-  for (; mayBeMore && mostRounds > 0; mostRounds--) {
-    const rows = (yield* atRest.hold(call, fetchMatches)) as Uint8Array;
+  function* runRound(window?: Span): Routine<void> {
+    const rows = (yield* atRest.hold(call, () => fetchMatches(window))) as Uint8Array;
     const count = rows.length / codec.size;
-    if (count === 0) break;
+    if (count === 0) return;
     const steps = allocateBytes(count).fill(COMPARES | EXPECTS_ROW);
     const taken = allocateBytes(count);
     yield* resultOf(
@@ -56,6 +57,16 @@ function* removeMatches<T>(core: TableCore<T>, call: Call, predicate: Predicate)
       ),
     );
     for (let n = 0; n < count; n++) removed += taken[n];
+  }
+
+  for (; mayBeMore && mostRounds > 0; mostRounds--) yield* runRound();
+  if (!mayBeMore) return removed;
+
+  // Other threads keep adding matches, which crowd the old ones out of each round, perhaps for ever.
+  // Rows only ever move toward the front, so one pass from the back meets all that are there now.
+  for (let end = core.rows.length; end > 0; end -= limit) {
+    const count = Math.min(limit, end);
+    yield* runRound({ start: end - count, count });
   }
   return removed;
 }

@@ -6,6 +6,7 @@ const { rig, vma } = require('../support/rig');
 const { host, isLong, mainCard, onEverySetup, onOneOpenClCard } = require('../support/setups');
 const { loadAddon } = require('../../dist/native');
 const { tableCoreOf } = require('../../dist/table/core');
+const deletion = require('../../dist/table/delete-where');
 const { patience } = require('../../dist/table/rows-at-rest');
 const { rowsIn } = require('./model');
 const { keysFrom, Row, rowsFrom, versionsIn, versionsOf } = require('./tables');
@@ -87,6 +88,30 @@ test("a query whose thread is blocked holds up no other's write, and starts over
   expect(Atomics.wait(gate, 1, 0, 30_000)).not.toBe('timed-out');
   expect(await query).toEqual({ key: 99n, value: 1 });
   await ended;
+});
+
+onEverySetup('deleteWhere', (cards) => {
+  afterEach(() => jest.restoreAllMocks());
+
+  test('ends, and misses no old row, while another thread keeps adding matches', async () => {
+    const table = sharedOn(cards);
+    const other = keep(VirtualTable.attach(Row, table.share()));
+    table.setMany(rowsFrom(0, 2000));
+    table.setMany(rowsFrom(2000, 50, 2));
+    const addon = loadAddon();
+    const { exchangeRows } = addon;
+    let added = 0;
+    jest.replaceProperty(deletion.rounds, 'rows', 200);
+    jest.spyOn(addon, 'exchangeRows').mockImplementation((...args) => {
+      other.setMany(rowsFrom(10_000 + added, 200 * cards.length));
+      added += 200 * cards.length;
+      return exchangeRows(...args);
+    });
+
+    const removed = await table.deleteWhere({ version: 1 });
+    expect(versionsOf(table, keysFrom(0, 2050))).toEqual(range(2050, (n) => (n < 2000 ? 0 : 2)));
+    expect(table.size).toBe(2050 + added - removed);
+  });
 });
 
 describe('a hold', () => {
