@@ -1,6 +1,7 @@
 // What every row of the benchmark is given: the card, sizes that fit it, the driver's ceilings, and
 // arrays and folders that are cleaned up after the row.
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type ArrayOptions, type Card, type Codec, VirtualMultiArray } from 'virtual-multi-array';
@@ -73,7 +74,8 @@ export class Bench {
   /** An empty folder, removed when the row ends. */
   temporaryFolder(): string {
     const path = mkdtempSync(join(tmpdir(), 'vma-bench-'));
-    this.defer(() => rmSync(path, { recursive: true, force: true }));
+    // An aborted save closes its file a little later, and until then Windows keeps it in the folder.
+    this.defer(() => rm(path, { recursive: true, force: true, maxRetries: 10 }));
     return path;
   }
 
