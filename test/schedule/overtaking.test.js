@@ -171,7 +171,7 @@ test.each([
   ['cellOffsets', u32, (array) => vma.cellOffsets(array, { cells: 4 })],
   ['nearest', arrayOf(f32, 1), (array) => array.nearest([1])],
 ])('%s leaves the event loop free while the card is busy', async (_, codec, call) => {
-  const cards = [rig(host, { bytesPerSecond: 2 ** 25 })];
+  const cards = [rig(host, { bytesPerSecond: 2 ** 23 })];
   const [array, busy] = [
     new VirtualMultiArray(codec, 10, { cards }),
     new VirtualMultiArray(u32, 2 ** 21, { cards }),
