@@ -1,7 +1,7 @@
 #include "table/contents.h"
 
 #include <algorithm>
-#include <new>
+#include <exception>
 
 #include "job/array_range.h"
 
@@ -27,11 +27,10 @@ template <typename Write>
 void pastRefusal(Write write) {
   try {
     write();
-  } catch (const Error& error) {
+  } catch (...) {
+    const Error error = Error::from(std::current_exception());
     if (error.code() != Code::OutOfMemory) throw;
     throw Error(Code::Device, error.what());
-  } catch (const std::bad_alloc&) {
-    throw Error(Code::Device, "The host ran out of memory in mid-write");
   }
 }
 
