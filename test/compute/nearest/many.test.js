@@ -11,7 +11,7 @@ const {
   withSlabs,
 } = require('../../support/setups');
 const plan = require('../../../dist/ops/nearest/card/plan');
-const { closeTo, nearestOf, smallVector } = require('./vectors');
+const { nearestOf, smallVector } = require('./vectors');
 
 const { VirtualMultiArray, Records, arrayOf, f32, i8, struct, u8 } = vma;
 const keep = closing();
@@ -51,7 +51,7 @@ onEverySetup('nearestMany', (cards) => {
       const k = random.pick([1, 10, 70]);
       const kept = rows.filter(({ index, tenant }) => index >= start && holds(tenant));
       const found = await array.nearestMany(queries, { field: 'vector', metric, where, start, k });
-      expect(found).toEqual(queries.map((query) => closeTo(nearestOf(kept, query, { metric, k }))));
+      expect(found).toEqual(queries.map((query) => nearestOf(kept, query, { metric, k })));
     }
   });
 });

@@ -1,7 +1,16 @@
 const { closing, coded, range, seededRandom } = require('../../support/helpers');
-const { vma } = require('../../support/rig');
-const { host, isLong, isSmall, onEverySetup, withSlabs } = require('../../support/setups');
-const { SCORES } = require('./vectors');
+const { rig, vma } = require('../../support/rig');
+const { SEED } = require('../../support/seed');
+const {
+  host,
+  isLong,
+  isSmall,
+  onEverySetup,
+  onOneOpenClCard,
+  withSlabs,
+} = require('../../support/setups');
+const programCache = require('../../../dist/job/programs/program-cache');
+const { nearestOf, SCORES } = require('./vectors');
 
 const { VirtualMultiArray, arrayOf, f16, f32, struct, u8 } = vma;
 const keep = closing();
@@ -36,6 +45,30 @@ onEverySetup('nearest', (cards) => {
     expect(found.map(({ value }) => value)).toEqual(
       expected.map((it) => expect.closeTo(it.value, 5)),
     );
+  });
+});
+
+onOneOpenClCard('a distance', (cards) => {
+  afterEach(() => jest.restoreAllMocks());
+
+  test.each([-3, 3])('is correctly rounded where sqrt is %i ulp off', async (ulps) => {
+    const { compile } = programCache;
+    const sloppyRoot = `float sloppy_root(float x) { return as_float(as_int(sqrt(x)) + ${ulps}); }`;
+    jest.spyOn(programCache, 'compile').mockImplementation((card, source, optimizes) => {
+      const sloppy = source.replaceAll('sqrt(', 'sloppy_root(');
+      return compile(card, `${sloppyRoot}\n${sloppy}`, optimizes);
+    });
+    const random = seededRandom(SEED);
+    const rows = range(isSmall ? 100 : 5000, (index) => {
+      const size = 2 ** random.below(12);
+      return { index, vector: range(3, () => random.below(size)) };
+    });
+    const vectors = rows.map(({ vector }) => vector);
+    const array = keep(
+      VirtualMultiArray.from(arrayOf(f32, 3), vectors, { cards: cards.map((card) => rig(card)) }),
+    );
+    const [query, k] = [[0, 0, 0], rows.length];
+    expect(await array.nearest(query, { k })).toEqual(nearestOf(rows, query, { k }));
   });
 });
 

@@ -24,9 +24,4 @@ function nearestOf(rows, query, { metric = 'euclidean', k = 10 }) {
     .slice(0, k);
 }
 
-/** A card's square root may be off in its last bits. */
-function closeTo(results) {
-  return results.map(({ index, value }) => ({ index, value: expect.closeTo(value, 4) }));
-}
-
-module.exports = { SCORES, closeTo, nearestOf, smallVector };
+module.exports = { SCORES, nearestOf, smallVector };

@@ -105,7 +105,9 @@ INLINE void score_parts(global const uchar* vectors[ROWS], global const float8* 
 
 INLINE float score_from(const float sum, const float squares, global const uchar* vector,
                         global const float8* query, const QueryFacts facts) {
-  float score = METRIC == DOT ? sum : METRIC == COSINE ? sum / sqrt(squares) : sqrt(sum);
+  float score = sum;
+  if (METRIC == COSINE) score = sum / sqrt(squares);
+  if (METRIC == EUCLIDEAN) score = narrow(wide_root(widen(sum)));
   if (needs_care(sum, squares, facts)) score = score_with_care(vector, (global const float*)query);
   return METRIC == COSINE && fabs(score) > 1 ? copysign(1.0f, score) : score;
 }

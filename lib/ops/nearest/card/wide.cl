@@ -52,7 +52,16 @@ INLINE Wide wide_sum(const Wide a, const Wide b) {
               exponent);
 }
 
+// Correctly rounded. OpenCL's sqrt may be 3 ulp off, differently on each card, which would part equal
+// distances. So integers settle its last bits: a Newton step, and then a look at both neighbours.
 INLINE Wide wide_root(const Wide a) {
+  if (a.fraction == 0 || !isfinite(a.fraction)) return a;
   const int odd = a.exponent & 1;
-  return wide(sqrt(odd ? 2 * a.fraction : a.fraction), (a.exponent - odd) / 2);
+  const float fraction = odd ? 0.5f * a.fraction : a.fraction;
+  const long square = (long)(int)(fraction * 0x1p25f) << 23;
+  int root = sqrt(fraction) * 0x1p24f;
+  root += (int)(0.5f * (int)(square - (long)root * root) / root);
+  const int excess = square - (long)root * root;
+  root += (excess > root) - (excess <= -root);
+  return wide(root, (a.exponent + odd) / 2 - 24);
 }
