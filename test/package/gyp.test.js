@@ -1,13 +1,16 @@
 // The settings that gyp resolves for each system, once Node's own common.gypi has had its say.
 const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
-const { join } = require('node:path');
+const { dirname, join } = require('node:path');
 const { ROOT, temporaryFolder } = require('../support/helpers');
 const { describeIf } = require('../support/system');
 
 const pathOf = temporaryFolder();
 /** npm names its own node-gyp to the scripts that it runs. */
 const nodeGyp = process.env.npm_config_node_gyp;
+/** Without Node's headers under it, node-gyp would download them. */
+const nodeFolder = dirname(dirname(fs.realpathSync(process.execPath)));
+const hasHeaders = fs.existsSync(join(nodeFolder, 'include', 'node', 'common.gypi'));
 
 /** In a folder of its own, so that the checkout's build stays as it is. */
 function targetsFor(system) {
@@ -22,6 +25,7 @@ function targetsFor(system) {
   const env = {
     ...process.env,
     NODE_PATH: join(ROOT, 'node_modules'),
+    npm_config_nodedir: nodeFolder,
     PYTHONDONTWRITEBYTECODE: '1',
   };
   const { vma, vma_core } = JSON.parse(execFileSync(process.execPath, args, { cwd: folder, env }));
@@ -30,7 +34,7 @@ function targetsFor(system) {
 
 const standardsIn = (flags) => [...new Set(flags.filter((flag) => /^[-/]std[:=]/.test(flag)))];
 
-describeIf(nodeGyp)('a source build has C++20, exceptions and RTTI', () => {
+describeIf(nodeGyp && hasHeaders)('a source build has C++20, exceptions and RTTI', () => {
   test('on macOS', () => {
     for (const target of targetsFor('mac')) {
       expect(target.xcode_settings).toMatchObject({
