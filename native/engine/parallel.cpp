@@ -1,6 +1,7 @@
 #include "engine/parallel.h"
 
 #include <algorithm>
+#include <array>
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
@@ -28,6 +29,8 @@ struct Loop {
   }
 };
 
+/// Its helpers join the loops in the order of their starts. Several may run at once, as when each
+/// card's lane copies its part of a call.
 class Pool {
  public:
   Pool() {
@@ -38,11 +41,9 @@ class Pool {
   }
 
   void run(const std::shared_ptr<Loop>& loop) {
-    const std::unique_lock turn(turn_, std::try_to_lock);
-    if (turn) {
+    {
       const std::lock_guard lock(mutex_);
-      current_ = loop;
-      ++generation_;
+      latest_[started_++ % latest_.size()] = loop;
       posted_.notify_all();
     }
     loop->takePieces();
@@ -55,22 +56,21 @@ class Pool {
   [[noreturn]] void help() {
     platform::nameThisThread("vma-copy");
     for (u64 seen = 0;;) {
-      const auto hasNews = [&] { return generation_ != seen; };
+      const auto hasNews = [&] { return started_ != seen; };
       spinUntil(hasNews);
       std::unique_lock lock(mutex_);
       posted_.wait(lock, hasNews);
-      seen = generation_;
-      const std::shared_ptr<Loop> loop = current_;
+      if (started_ - seen > latest_.size()) seen = started_ - latest_.size();
+      const std::shared_ptr<Loop> loop = latest_[seen++ % latest_.size()];
       lock.unlock();
       loop->takePieces();
     }
   }
 
-  std::mutex turn_;
   std::mutex mutex_;
   std::condition_variable posted_;
-  std::shared_ptr<Loop> current_;
-  std::atomic<u64> generation_ = 0;
+  std::array<std::shared_ptr<Loop>, 8> latest_;
+  std::atomic<u64> started_ = 0;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace vma {
 
 /// Calls `visit` for consecutive pieces of [0, count), each of `grain` at most, on several cores.
 /// One core copies memory at a sixth of the link's rate, so staging needs them. `visit` must not
-/// throw. If another thread is using the pool, the caller does all the pieces itself.
+/// throw. The caller takes pieces too, so it never waits for another thread's loop.
 void parallelFor(u64 count, u64 grain, const std::function<void(Range)>& visit);
 
 /// The bytes that are worth handing to another core.

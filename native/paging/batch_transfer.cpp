@@ -5,6 +5,7 @@
 
 #include "engine/parallel.h"
 #include "engine/pinned.h"
+#include "paging/packing.h"
 #include "paging/range_transfer.h"
 
 namespace vma {
@@ -84,9 +85,7 @@ class Transfer {
       shard_.bytesFrom += size;
     };
     const auto collect = [&](Range chunk, Bytes slot) {
-      forEachStagedRun(chunk, [&](u64 staged, u64 host, u64 size) {
-        std::memcpy(target + host, stagingIn(slot) + staged, size);
-      });
+      if (isStaged()) unstage(chunk, stagingIn(slot), target);
     };
     moveChunks(issue, collect);
   }
@@ -102,9 +101,7 @@ class Transfer {
     }
     const auto issue = [&](Range chunk, Bytes slot) {
       const DeviceBatch batch = usesCopies_ ? DeviceBatch() : sendIndices(chunk, slot, isShort_);
-      forEachStagedRun(chunk, [&](u64 staged, u64 host, u64 size) {
-        std::memcpy(stagingIn(slot) + staged, source + host, size);
-      });
+      if (isStaged()) stage(chunk, source, stagingIn(slot));
       const std::byte* values = isStaged() ? stagingIn(slot) : source + chunk.begin * elementBytes_;
       if (usesCopies_) {
         forEachElement([&](Range bytes, u64 i) {
@@ -187,17 +184,18 @@ class Transfer {
     return {&buffer, values, static_cast<u32>(chunk.size()), makesDistinct};
   }
 
-  /// Visits a chunk's staged values on several cores: `visit(staging offset, host offset, size)`.
-  template <typename Visit>
-  void forEachStagedRun(Range chunk, Visit visit) const {
-    if (!isStaged()) return;
-    parallelFor(chunk.size(), divideUp(kParallelGrain, elementBytes_), [&](Range piece) {
-      const u64 run = indices_.positions.empty() ? piece.size() : 1;
-      for (u64 i = piece.begin; i < piece.end; i += run) {
-        const u64 position = indices_.positionOf(chunk.begin + i);
-        visit(i * elementBytes_, position * elementBytes_, run * elementBytes_);
-      }
-    });
+  ChosenItems valuesOf(Range chunk) const {
+    return {indices_.positions.subspan(chunk.begin, chunk.size()), elementBytes_, elementBytes_};
+  }
+
+  void stage(Range chunk, const std::byte* source, std::byte* staging) const {
+    if (!indices_.positions.empty()) return packItems(valuesOf(chunk), source, staging);
+    parallelCopy(staging, source + chunk.begin * elementBytes_, chunk.size() * elementBytes_);
+  }
+
+  void unstage(Range chunk, const std::byte* staging, std::byte* target) const {
+    if (!indices_.positions.empty()) return unpackItems(valuesOf(chunk), staging, target);
+    parallelCopy(target + chunk.begin * elementBytes_, staging, chunk.size() * elementBytes_);
   }
 
   Workbench& bench_;

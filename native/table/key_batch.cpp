@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engine/parallel.h"
+#include "paging/packing.h"
 #include "paging/split_by_shard.h"
 
 namespace vma::table {
@@ -13,27 +14,22 @@ Items Items::dense(ConstBytes memory, u64 bytes) {
 }
 
 void Selection::pack(const Items& items, Range some, std::byte* packed) const {
-  if (isRun() && items.stride == items.bytes) {
-    parallelCopy(packed, items.at(first + some.begin), some.size() * items.bytes);
-    return;
+  const Selection part = narrowedTo(some);
+  if (!isRun()) return packItems({part.positions, items.bytes, items.stride}, items.first, packed);
+  if (items.stride == items.bytes) {
+    return parallelCopy(packed, items.at(part.first), part.count * items.bytes);
   }
-  parallelFor(some.size(), divideUp(kParallelGrain, items.bytes), [&](Range piece) {
+  parallelFor(part.count, divideUp(kParallelGrain, items.bytes), [&](Range piece) {
     for (u64 n = piece.begin; n < piece.end; ++n) {
-      std::memcpy(packed + n * items.bytes, items.at(positionOf(some.begin + n)), items.bytes);
+      std::memcpy(packed + n * items.bytes, items.at(part.first + n), items.bytes);
     }
   });
 }
 
 void Selection::unpack(const std::byte* packed, Range some, u64 bytes, std::byte* items) const {
-  if (isRun()) {
-    parallelCopy(items + (first + some.begin) * bytes, packed, some.size() * bytes);
-    return;
-  }
-  parallelFor(some.size(), divideUp(kParallelGrain, bytes), [&](Range piece) {
-    for (u64 n = piece.begin; n < piece.end; ++n) {
-      std::memcpy(items + positions[some.begin + n] * bytes, packed + n * bytes, bytes);
-    }
-  });
+  const Selection part = narrowedTo(some);
+  if (!isRun()) return unpackItems({part.positions, bytes, bytes}, packed, items);
+  parallelCopy(items + part.first * bytes, packed, part.count * bytes);
 }
 
 // The hash is mixed again, so that a card's keys still use all of its buckets.
