@@ -12,18 +12,31 @@ namespace {
 /// A smaller item takes no less time.
 constexpr u64 kLeastCostInBytes = 32;
 
+/// The processor's own prefetching loses track of items that lie apart.
+constexpr u64 kItemsAhead = 16;
+
+void prefetch([[maybe_unused]] const std::byte* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address);
+#endif
+}
+
 template <u64 Size>
 using Fixed = std::integral_constant<u64, Size>;
 
-/// Calls `copy(offset in the batch, offset in the packed buffer, size)` for each item. The common
-/// sizes come as constants, for which a `memcpy` is a few instructions and no call.
-template <typename Copy>
-void forEachItem(const ChosenItems& chosen, Copy copy) {
+/// Calls `copy(item in the batch, item in the packed buffer, size)` for each item. The small sizes
+/// come as constants, for which a `memcpy` is one instruction and no call.
+template <typename InBatch, typename InPacked, typename Copy>
+void forEachItem(const ChosenItems& chosen, InBatch* batch, InPacked* packed, Copy copy) {
   const u64 grain = divideUp(kParallelGrain, std::max(chosen.bytes, kLeastCostInBytes));
   parallelFor(chosen.positions.size(), grain, [&](Range piece) {
-    const auto copyPiece = [chosen, copy, piece](auto size) {
+    const auto copyPiece = [=](auto size) {
       for (u64 n = piece.begin; n < piece.end; ++n) {
-        copy(chosen.positions[n] * chosen.stride, n * size, size);
+        if (size >= kLeastCostInBytes && n + kItemsAhead < piece.end) {
+          prefetch(batch + chosen.positions[n + kItemsAhead] * chosen.stride);
+          prefetch(packed + (n + kItemsAhead) * size);
+        }
+        copy(batch + chosen.positions[n] * chosen.stride, packed + n * size, size);
       }
     };
     switch (chosen.bytes) {
@@ -44,14 +57,14 @@ void forEachItem(const ChosenItems& chosen, Copy copy) {
 }  // namespace
 
 void packItems(const ChosenItems& chosen, const std::byte* batch, std::byte* packed) {
-  forEachItem(chosen, [=](u64 inBatch, u64 inPacked, auto size) {
-    std::memcpy(packed + inPacked, batch + inBatch, size);
+  forEachItem(chosen, batch, packed, [](const std::byte* item, std::byte* copy, auto size) {
+    std::memcpy(copy, item, size);
   });
 }
 
 void unpackItems(const ChosenItems& chosen, const std::byte* packed, std::byte* batch) {
-  forEachItem(chosen, [=](u64 inBatch, u64 inPacked, auto size) {
-    std::memcpy(batch + inBatch, packed + inPacked, size);
+  forEachItem(chosen, batch, packed, [](std::byte* item, const std::byte* copy, auto size) {
+    std::memcpy(item, copy, size);
   });
 }
 
