@@ -1,6 +1,5 @@
 // How long a table's lookups take beside its queries, and what those lose by them.
-import { randomFillSync } from 'node:crypto';
-import type { VirtualTable } from 'virtual-multi-array';
+import { u64, type VirtualTable } from 'virtual-multi-array';
 import { type KeyedRow, KeyedRows } from '../../data/keyed-rows';
 import { expectBytes, expectValue } from '../../data/pattern';
 import type { Bench } from '../../harness/bench';
@@ -16,10 +15,12 @@ import { FilledTable, rowsFitting } from './filled-table';
 
 const ROWS = 1e8;
 
-/** Its writes leave the key alone, and give the rest new bytes. */
+/** Its writes change one byte. It keeps only numbers, since collecting objects would delay the calls. */
 function storeOf({ table, data, end }: FilledTable): Store {
-  const written = new Map<unknown, Uint8Array>();
-  const rowAt = (number: number): KeyedRow => data.rows(Uint32Array.of(number)).get(0);
+  const written = new Map<number, number>();
+  const one = new Uint32Array(1);
+  const room = data.rows(one);
+  const rowAt = (number: number): KeyedRow => data.writeRows(one.fill(number), room).get(0);
   return {
     length: end,
     byteLength: end * data.codec.size,
@@ -35,12 +36,15 @@ function storeOf({ table, data, end }: FilledTable): Store {
     },
     set(number: number, timed: Timer) {
       const row = rowAt(number);
-      written.set(row.id, randomFillSync(row.rest, 0, 4));
+      row.rest[0] = Math.random() * 256;
+      written.set(number, row.rest[0]);
       return timed(() => table.setAsync(row));
     },
     async verifyWrites() {
-      const { records } = await table.getManyAsync([...written.keys()]);
-      [...written.values()].forEach((rest, at) => expectBytes(records.get(at).rest, rest));
+      const changed = Uint32Array.from(written.keys());
+      const expected = data.rows(changed).bytes;
+      [...written.values()].forEach((byte, n) => (expected[n * data.codec.size + u64.size] = byte));
+      expectBytes((await table.getManyAsync(data.keys(changed))).records.bytes, expected);
       expectValue(table.size, end);
       written.clear();
     },
