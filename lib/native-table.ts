@@ -56,6 +56,8 @@ export interface TableCalls {
   tableCounters(rows: ArrayHandle): TableCounters;
 
   lookUpKeys: Work<Lookup>;
+  /** False, with nothing done, if it would wait for a write. */
+  lookUpUnlessWritten(rows: ArrayHandle, ...args: Lookup): boolean;
   /** For one key. False unless a waiting kernel has answered. */
   tryToLookUpKey(rows: ArrayHandle, ...lookup: Lookup): boolean;
   putRows: Work<[source: Uint8Array]>;

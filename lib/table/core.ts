@@ -87,6 +87,20 @@ export class TableCore<T> {
     );
   }
 
+  /**
+   * For a sync call that has had its turn. Another thread's write of its keys may be waiting for a
+   * query of this thread, which can't go on while the thread waits. So that query ends first.
+   */
+  lookUpNow(keys: Uint8Array, found: Uint8Array, target: Uint8Array | undefined): void {
+    const { addon, handle } = this;
+    const { queue } = this.schedule;
+    if (this.rows.shared && queue.queryCount > 0) {
+      if (addon.lookUpUnlessWritten(handle, keys, found, target)) return;
+      queue.finishQueries();
+    }
+    addon.lookUpKeys(handle, keys, found, target);
+  }
+
   /** What stands in the queue for the keys that lie `stride` apart, from `offset` on. */
   tagsOf(bytes: Uint8Array, stride: number, offset = 0): ElementSet {
     const count = bytes.length / stride;

@@ -4,3 +4,5 @@
 export const SETS = 1;
 export const COMPARES = 2;
 export const EXPECTS_ROW = 4;
+/** The key is only compared. Without this or `SETS`, its row is removed. */
+export const KEEPS = 8;

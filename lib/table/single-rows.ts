@@ -97,7 +97,7 @@ export class SingleRows<T> {
   #lookUp({ key, found }: Scratch, target: Uint8Array | undefined): boolean {
     const core = this.#core;
     core.schedule.admit(false, core.tagsToRead(key));
-    core.addon.lookUpKeys(core.handle, key, found, target);
+    core.lookUpNow(key, found, target);
     return found[0] === 1;
   }
 }

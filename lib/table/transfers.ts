@@ -48,7 +48,7 @@ export function getMany<T>(core: TableCore<T>, { keys, into }: Lookup<T>): Found
     core.schedule.admit(false, core.tagsToRead(bytes));
     const records = into ?? new Records(core.codec, keys.length);
     const found = allocateUnfilled(Uint8Array, keys.length);
-    core.addon.lookUpKeys(core.handle, apartFrom(records.bytes, bytes), found, records.bytes);
+    core.lookUpNow(apartFrom(records.bytes, bytes), found, records.bytes);
     return { found, records };
   });
 }

@@ -8,9 +8,6 @@
 namespace vma::addon {
 namespace {
 
-/// More makes V8 collect over and over while an array is rightly alive.
-constexpr u64 kMostPressure = 32 * kMiB;
-
 struct TypedMemory {
   napi_typedarray_type type = napi_uint8_array;
   std::size_t length = 0;
@@ -118,16 +115,6 @@ Napi::Value runOrStart(const OperationPtr& operation, Effect effect, Napi::Value
   }
   operation->start();
   return fromCount(env, ticket);
-}
-
-MemoryPressure::MemoryPressure(Napi::Env env, u64 bytes)
-    : env_(env), bytes_(static_cast<std::int64_t>(std::min(bytes, kMostPressure))) {
-  Napi::MemoryManagement::AdjustExternalMemory(env, bytes_);
-}
-
-MemoryPressure::~MemoryPressure() {
-  std::int64_t total = 0;
-  napi_adjust_external_memory(env_, -bytes_, &total);
 }
 
 }  // namespace vma::addon

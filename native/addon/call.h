@@ -64,15 +64,4 @@ T& unwrap(Napi::Value value) {
   return *external.Data();
 }
 
-/// Tells the garbage collector of memory that it can't see, while this lives.
-class MemoryPressure : Immovable {
- public:
-  MemoryPressure(Napi::Env env, u64 bytes);
-  ~MemoryPressure();
-
- private:
-  napi_env env_;
-  std::int64_t bytes_;
-};
-
 }  // namespace vma::addon

@@ -1,11 +1,18 @@
 #include "addon/environment.h"
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "addon/attachment.h"
+#include "table/table.h"
 
 namespace vma::addon {
 namespace {
+
+/// For one array or pin. More makes V8 collect over and over while it is rightly alive.
+constexpr u64 kMostPressure = 32 * kMiB;
+constexpr std::int64_t kPressureSlack = 2 * kMostPressure;
 
 std::atomic<u32> nextOwner = FrameTable::kFirstOwner;
 
@@ -64,6 +71,16 @@ void Environment::raise(const Error& error) {
   if (napi_value value = makeError(error)) napi_throw(env_, value);
 }
 
+// V8 may answer each rise with a full collection. So what it was told falls only with some slack,
+// and a program that makes and closes one array after another causes none.
+void Environment::changePressure(std::int64_t bytes) {
+  pressure_ += bytes;
+  const std::int64_t told = std::clamp(toldPressure_, pressure_, pressure_ + kPressureSlack);
+  const std::int64_t change = told - std::exchange(toldPressure_, told);
+  std::int64_t total = 0;
+  if (change != 0) napi_adjust_external_memory(env_, change, &total);
+}
+
 // On a shared array, the reads that are left are other threads', which cancel them as they end.
 void Environment::drain(bool mayArraysStillBeUsed) {
   for (Attachment* attachment : attachments_) {
@@ -80,6 +97,7 @@ void Environment::drain(bool mayArraysStillBeUsed) {
 void Environment::cleanUp() {
   for (Attachment* attachment : attachments_) {
     attachment->array().table().recover(owner_);
+    if (const auto table = attachment->weakTable().lock()) table->releaseHoldsOf(owner_);
     attachment->endSnapshots();
   }
   completions_.abandon();
@@ -87,6 +105,12 @@ void Environment::cleanUp() {
     (*attachments_.begin())->close();
   }
   errorFactory_.Reset();
+}
+
+MemoryPressure::MemoryPressure(Napi::Env env, u64 bytes)
+    : environment_(Environment::of(env)),
+      bytes_(static_cast<std::int64_t>(std::min(bytes, kMostPressure))) {
+  environment_->changePressure(bytes_);
 }
 
 napi_value callQuietly(const Napi::FunctionReference& function,

@@ -39,6 +39,8 @@ class Environment : Immovable {
 
   void add(Attachment& attachment) { attachments_.insert(&attachment); }
   void remove(Attachment& attachment) { attachments_.erase(&attachment); }
+  /// For `MemoryPressure`.
+  void changePressure(std::int64_t bytes);
   /// For the thread's exit: waits for all the work that it has set going, write-behind included.
   /// What nobody can see any more is cancelled.
   void drain(bool mayArraysStillBeUsed);
@@ -51,6 +53,19 @@ class Environment : Immovable {
   Completions completions_;
   Napi::FunctionReference errorFactory_;
   std::unordered_set<Attachment*> attachments_;
+  std::int64_t pressure_ = 0;
+  std::int64_t toldPressure_ = 0;
+};
+
+/// Tells the garbage collector of memory that it can't see, while this lives.
+class MemoryPressure : Immovable {
+ public:
+  MemoryPressure(Napi::Env env, u64 bytes);
+  ~MemoryPressure() { environment_->changePressure(-bytes_); }
+
+ private:
+  const std::shared_ptr<Environment> environment_;
+  const std::int64_t bytes_;
 };
 
 /// Calls JavaScript, and returns null where that throws, leaving the exception pending. The C++

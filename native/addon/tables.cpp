@@ -148,6 +148,17 @@ Napi::Value lookUpKeys(const Call& call) {
                     {call[1], call[2], target});
 }
 
+/// (rows, keys, found, target) → false, with nothing done, if it would wait for a write
+Napi::Value lookUpUnlessWritten(const Call& call) {
+  Table& table = tableIn(call);
+  const Items keys = keysIn(call, 1);
+  const Answer answer = answerIn(call);
+  if (lookUpAtOnce(table, keys, answer)) return Napi::Boolean::New(call.Env(), true);
+  const OperationPtr operation = table.lookUp(keys, answer, Table::IfWritten::GiveUp);
+  if (operation) operation->run();
+  return Napi::Boolean::New(call.Env(), operation != nullptr);
+}
+
 /// (rows, key, found, target) → whether it has answered
 Napi::Value tryToLookUpKey(const Call& call) {
   const bool hasAnswered = lookUpAtOnce(tableIn(call), keysIn(call, 1), answerIn(call));
@@ -251,14 +262,15 @@ struct PendingHold : Immovable {
 /// (rows, patienceMillis, callback?). Without a callback it never waits, and may give undefined.
 Napi::Value holdTable(const Call& call) {
   Table& table = tableIn(call);
-  const std::chrono::milliseconds patience(toCount(call[1]));
+  const table::Holds::Terms terms{Environment::of(call.Env())->owner(),
+                                  std::chrono::milliseconds(toCount(call[1]))};
   if (call[2].IsUndefined()) {
-    const std::optional<Table::Instant> instant = table.tryToHold(patience);
+    const std::optional<Table::Instant> instant = table.tryToHold(terms);
     return instant ? present(call.Env(), *instant) : Napi::Value();
   }
   const auto pending = std::make_shared<PendingHold>(Attachment::from(call[0]).weakTable());
   const std::shared_ptr<Table::Instant> instant(pending, &pending->instant);
-  return runOrStart(table.hold(patience, instant), Effect::OwnThread, call[2], {},
+  return runOrStart(table.hold(terms, instant), Effect::OwnThread, call[2], {},
                     [instant](Napi::Env env) { return present(env, std::exchange(*instant, {})); });
 }
 
@@ -289,6 +301,7 @@ void registerTables(Napi::Object exports) {
   exportFunction(exports, "tableSize", tableSize);
   exportFunction(exports, "tableCounters", tableCounters);
   exportFunction(exports, "lookUpKeys", lookUpKeys);
+  exportFunction(exports, "lookUpUnlessWritten", lookUpUnlessWritten);
   exportFunction(exports, "tryToLookUpKey", tryToLookUpKey);
   exportFunction(exports, "putRows", putRows);
   exportFunction(exports, "removeKeys", removeKeys);

@@ -61,9 +61,7 @@ void ClaimQueue::waitUntilEmpty() {
   emptied_.wait(lock, [this] { return claims_.empty(); });
 }
 
-bool ClaimQueue::isFreeToRead(Range elements) {
-  if (writers_ == 0) return true;
-  const ElementSet wanted(elements);
+bool ClaimQueue::isFreeToRead(const ElementSet& wanted) {
   const std::lock_guard lock(mutex_);
   return std::ranges::none_of(claims_, [&](const Claim& claim) {
     return claim.access == Access::Write && claim.elements.overlaps(wanted);

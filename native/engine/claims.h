@@ -39,7 +39,8 @@ class ClaimQueue : Immovable {
   void waitUntilEmpty();
 
   /// Whether a claim to read these would be granted at once.
-  bool isFreeToRead(Range elements);
+  bool isFreeToRead(const ElementSet& wanted);
+  bool isFreeToRead(Range wanted) { return writers_ == 0 || isFreeToRead(ElementSet(wanted)); }
   /// The claims to write that were ever made. While it stays the same, what was free to read is.
   u64 writeCount() const { return writeCount_; }
 

@@ -131,20 +131,25 @@ void Contents::exchange(const Exchange& exchange) {
 
   std::vector<u32> removed;
   std::vector<u32> set;
+  std::vector<u32> kept;
   for (u32 position = 0; position < keys.count; ++position) {
     const std::byte* row =
         isSet(found[position]) ? &rows[position * exchange.desired.bytes] : nullptr;
     if (exchange.has(position, Exchange::kCompares) && !isExpected(exchange, position, row))
       continue;
-    (exchange.has(position, Exchange::kSets) ? set : removed).push_back(position);
+    if (exchange.has(position, Exchange::kKeeps)) {
+      kept.push_back(position);
+    } else {
+      (exchange.has(position, Exchange::kSets) ? set : removed).push_back(position);
+    }
   }
-  if (exchange.isWhole && removed.size() + set.size() < keys.count) return;
+  if (exchange.isWhole && removed.size() + set.size() + kept.size() < keys.count) return;
 
   const KeyBatch setting = batchOf(keys, set);
   makeRoomFor(setting);
   removeBatch(batchOf(keys, removed));
   pastRefusal([&] { putBatch(setting, exchange.desired); });
-  for (const std::vector<u32>* positions : {&removed, &set}) {
+  for (const std::vector<u32>* positions : {&removed, &set, &kept}) {
     for (const u32 position : *positions) {
       exchange.taken[position] = std::byte{1};
     }

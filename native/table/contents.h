@@ -11,8 +11,8 @@ namespace vma::table {
 /// Gives each key a row or takes it away, where its row is still as it was found. No key comes
 /// twice.
 struct Exchange {
-  /// Bits of `steps`. lib/table/exchange.ts has the same.
-  enum Step : std::uint8_t { kSets = 1, kCompares = 2, kExpectsRow = 4 };
+  /// Bits of `steps`. One that neither sets nor keeps removes. lib/table/exchange.ts has the same.
+  enum Step : std::uint8_t { kSets = 1, kCompares = 2, kExpectsRow = 4, kKeeps = 8 };
 
   ConstBytes steps;
   Items expected;

@@ -12,14 +12,19 @@ namespace vma::table {
 /// A query takes several jobs, with JavaScript between them, and needs the rows to stay where they
 /// are meanwhile. So it takes a hold, which writes wait for.
 ///
-/// Its thread may be blocked or terminated, and so no write waits past a hold's deadline. It breaks
+/// Its thread may be blocked, and so no write waits past a hold's deadline. It breaks
 /// the hold instead, and the query starts over. All methods are thread-safe.
 class Holds : Immovable {
  public:
+  struct Terms {
+    u32 thread;
+    std::chrono::milliseconds patience;
+  };
+
   /// Returns the hold's number.
-  u64 add(std::chrono::milliseconds patience) {
+  u64 add(Terms terms) {
     const std::lock_guard lock(mutex_);
-    deadlines_[++lastNumber_] = Clock::now() + patience;
+    holds_[++lastNumber_] = {terms.thread, Clock::now() + terms.patience};
     return lastNumber_;
   }
 
@@ -27,25 +32,38 @@ class Holds : Immovable {
   bool release(u64 number) {
     const std::lock_guard lock(mutex_);
     released_.notify_all();
-    return deadlines_.erase(number) > 0;
+    return holds_.erase(number) > 0;
+  }
+
+  /// For a thread that ends.
+  void releaseAllOf(u32 thread) {
+    const std::lock_guard lock(mutex_);
+    released_.notify_all();
+    std::erase_if(holds_, [thread](const auto& entry) { return entry.second.thread == thread; });
   }
 
   /// No hold may be added meanwhile.
   void outlast() {
     std::unique_lock lock(mutex_);
-    while (!deadlines_.empty()) {
-      const auto [number, deadline] = *deadlines_.begin();
-      released_.wait_until(lock, deadline, [&, own = number] { return !deadlines_.contains(own); });
-      deadlines_.erase(number);
+    while (!holds_.empty()) {
+      const auto [number, hold] = *holds_.begin();
+      released_.wait_until(lock, hold.deadline,
+                           [&, own = number] { return !holds_.contains(own); });
+      holds_.erase(number);
     }
   }
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  struct Hold {
+    u32 thread;
+    Clock::time_point deadline;
+  };
+
   std::mutex mutex_;
   std::condition_variable released_;
-  std::map<u64, Clock::time_point> deadlines_;
+  std::map<u64, Hold> holds_;
   u64 lastNumber_ = 0;
 };
 

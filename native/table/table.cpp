@@ -36,7 +36,7 @@ Table::Counters Table::counters() const {
 
 // With no write in sight it claims all keys, which spares it the hashing. Otherwise writes of other
 // keys may be running, which move rows about, so it takes turns with those on each card.
-OperationPtr Table::lookUp(const Items& keys, const Answer& answer) {
+OperationPtr Table::lookUp(const Items& keys, const Answer& answer, IfWritten ifWritten) {
   const u64 valueBytes = answer.valueBytes(format());
   require(answer.found.size() == keys.count && answer.values.size() == keys.count * valueBytes,
           "room for each key's answer");
@@ -79,15 +79,16 @@ OperationPtr Table::lookUp(const Items& keys, const Answer& answer) {
 
   const std::lock_guard lock(mutex_);
   lookup->excludesWrites = keys.count > kMostClaimedKeys || claims_.isFreeToRead(kTurn);
-  claims_.add(operation, lookup->excludesWrites ? ElementSet(kAllKeys) : claimOn(keys),
-              Access::Read);
+  ElementSet claimed = lookup->excludesWrites ? ElementSet(kAllKeys) : claimOn(keys);
+  if (ifWritten == IfWritten::GiveUp && !claims_.isFreeToRead(claimed)) return nullptr;
+  claims_.add(operation, std::move(claimed), Access::Read);
   return operation;
 }
 
 std::optional<bool> Table::tryToLookUp(const std::byte* key, Bytes row) {
   if (!hasWaitingKernels_) return std::nullopt;
-  const u64 claimed = kAllKeys.begin + format().hashOf(key) / 4;
-  if (!claims_.isFreeToRead({claimed, claimed + 1})) return std::nullopt;
+  const u64 claimed = claimOf(key);
+  if (!claims_.isFreeToRead(Range{claimed, claimed + 1})) return std::nullopt;
   const std::optional<bool> isFound = contents_.partitionOf(key).tryToLookUp(key, row);
   if (isFound) ++(*isFound ? found_ : notFound_);
   return isFound;
@@ -105,12 +106,11 @@ OperationPtr Table::write(const Items& keys, std::function<void(Contents&)> chan
   return operation;
 }
 
-OperationPtr Table::hold(std::chrono::milliseconds patience,
-                         const std::shared_ptr<Instant>& instant) {
-  return readInTurn([this, patience, instant] {
+OperationPtr Table::hold(Holds::Terms terms, const std::shared_ptr<Instant>& instant) {
+  return readInTurn([this, terms, instant] {
     contents_.repair();
     instant->lengths = contents_.lengths();
-    instant->hold = holds_.add(patience);
+    instant->hold = holds_.add(terms);
   });
 }
 
@@ -121,17 +121,21 @@ OperationPtr Table::takeSnapshot(UndoLog::Room room, const std::shared_ptr<Insta
   });
 }
 
-std::optional<Table::Instant> Table::tryToHold(std::chrono::milliseconds patience) {
+std::optional<Table::Instant> Table::tryToHold(Holds::Terms terms) {
   const std::lock_guard lock(mutex_);
   if (!claims_.isFreeToRead(kTurn) || contents_.isDamaged()) return std::nullopt;
-  return Instant{contents_.lengths(), holds_.add(patience), nullptr};
+  return Instant{contents_.lengths(), holds_.add(terms), nullptr};
+}
+
+u64 Table::claimOf(const std::byte* key) const {
+  return kAllKeys.begin + format().hashOf(key) / 4;
 }
 
 ElementSet Table::claimOn(const Items& keys) const {
   if (keys.count == 0 || keys.count > kMostClaimedKeys) return ElementSet(kAllKeys);
   const std::shared_ptr<u64[]> hashes(new u64[keys.count]);
   for (u64 n = 0; n < keys.count; ++n) {
-    hashes.get()[n] = kAllKeys.begin + format().hashOf(keys.at(n)) / 4;
+    hashes.get()[n] = claimOf(keys.at(n));
   }
   return {hashes, keys.count, kAllKeys};
 }

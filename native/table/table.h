@@ -41,7 +41,10 @@ class Table : Immovable {
   u64 size() const { return size_; }
   Counters counters() const;
 
-  OperationPtr lookUp(const Items& keys, const Answer& answer);
+  /// What a lookup does if a write of its keys has not ended. If it gives up, it gives null.
+  enum class IfWritten { Wait, GiveUp };
+  OperationPtr lookUp(const Items& keys, const Answer& answer,
+                      IfWritten ifWritten = IfWritten::Wait);
   /// Looks one key up within microseconds, or else gives nothing. `row` may be empty.
   std::optional<bool> tryToLookUp(const std::byte* key, Bytes row);
 
@@ -49,15 +52,17 @@ class Table : Immovable {
   OperationPtr write(const Items& keys, std::function<void(Contents&)> change);
 
   /// These fill in `instant`, after all earlier writes.
-  OperationPtr hold(std::chrono::milliseconds patience, const std::shared_ptr<Instant>& instant);
+  OperationPtr hold(Holds::Terms terms, const std::shared_ptr<Instant>& instant);
   OperationPtr takeSnapshot(UndoLog::Room room, const std::shared_ptr<Instant>& instant);
   /// Only if there is no write to wait for.
-  std::optional<Instant> tryToHold(std::chrono::milliseconds patience);
+  std::optional<Instant> tryToHold(Holds::Terms terms);
   /// False if a write has broken the hold.
   bool release(u64 hold) { return holds_.release(hold); }
+  void releaseHoldsOf(u32 thread) { holds_.releaseAllOf(thread); }
 
  private:
   ElementSet claimOn(const Items& keys) const;
+  u64 claimOf(const std::byte* key) const;
   /// It has yet to take its claims.
   OperationPtr drive(std::function<void()> work);
   OperationPtr readInTurn(std::function<void()> work);

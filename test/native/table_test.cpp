@@ -87,7 +87,7 @@ TEST(Table, GivesWholeBatchesWhileOtherThreadsGrowItAndMoveItsRows) {
     EXPECT_EQ(fixture.valueOf(1), 7U);
     EXPECT_LE(fixture.valueOf(1'000'000), kRounds);
     const auto instant = std::make_shared<table::Table::Instant>();
-    fixture.rows.hold(10s, instant)->run();
+    fixture.rows.hold({.thread = 1, .patience = 10s}, instant)->run();
     EXPECT_EQ(instant->lengths[0] + instant->lengths[1], fixture.rows.size());
     EXPECT_TRUE(fixture.rows.release(instant->hold));
   }
@@ -98,7 +98,7 @@ TEST(Table, GivesWholeBatchesWhileOtherThreadsGrowItAndMoveItsRows) {
 TEST(Table, BreaksAHoldThatIsPastItsDeadline) {
   TableFixture fixture;
   const auto instant = std::make_shared<table::Table::Instant>();
-  fixture.rows.hold(5ms, instant)->run();
+  fixture.rows.hold({.thread = 1, .patience = 5ms}, instant)->run();
   fixture.put(1, 1);
   EXPECT_FALSE(fixture.rows.release(instant->hold));
 }

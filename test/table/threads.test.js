@@ -168,6 +168,36 @@ describe('a hold', () => {
     expect(addon.releaseTable(handle, 1)).toBe(false);
   });
 
+  test('ends when its thread is terminated', async () => {
+    const table = sharedOn([host]);
+    const { addon, handle } = tableCoreOf(table);
+    table.setMany(rowsFrom(0, 100));
+    const gate = new Int32Array(new SharedArrayBuffer(8));
+    const { worker } = await start(table, 'hold', { gate });
+    expect(Atomics.wait(gate, 0, 0, 30_000)).not.toBe('timed-out');
+    await worker.terminate();
+    expect(addon.releaseTable(handle, 1)).toBe(false);
+  });
+
+  test.each([
+    ['get', (table, key) => table.get(key).version],
+    ['getMany', (table, key) => versionsOf(table, [key])[0]],
+  ])("is not broken when its thread's %s waits for a write behind it", async (_, versionAt) => {
+    patience.firstMillis = 5000;
+    const table = sharedOn([host]);
+    const other = keep(VirtualTable.attach(Row, table.share()));
+    table.setMany(rowsFrom(0, 100));
+    const releases = jest.spyOn(loadAddon(), 'releaseTable');
+    const query = table.max({ field: 'version' });
+    const { addon, handle } = tableCoreOf(other);
+    const write = new Promise((done) => addon.putRows(handle, rowsFrom(7, 1, 2).bytes, done));
+
+    expect([versionAt(table, 8n), releases.mock.calls]).toEqual([1, []]);
+    expect([versionAt(table, 7n), releases.mock.results[0].value]).toEqual([2, true]);
+    expect((await query).value).toBe(1);
+    await write;
+  });
+
   test('ends when its thread closes the table, before the writes behind it', async () => {
     patience.firstMillis = 5000;
     const table = sharedOn([host]);
@@ -235,6 +265,48 @@ test('when an update loses a race, no later call of its turn lands before it', a
     table.updateAsync(1n, (row) => ({ ...row, hits: table.get(0n).hits })),
   ]);
   expect([seen, other.get(0n).hits, other.get(1n).hits]).toEqual([[false, false, false], 201, 201]);
+});
+
+describe("a turn's small calls, when another thread writes between their fetch and their store,", () => {
+  afterEach(() => jest.restoreAllMocks());
+
+  /** The table has the key 1 at first, and the other thread gives 0 and 1 the version 2. */
+  function raced() {
+    const table = sharedOn([host]);
+    const other = keep(VirtualTable.attach(Row, table.share()));
+    table.setMany(rowsFrom(1, 1));
+    const addon = loadAddon();
+    const { exchangeRows } = addon;
+    jest.spyOn(addon, 'exchangeRows').mockImplementationOnce((...args) => {
+      other.setMany(rowsFrom(0, 2, 2));
+      return exchangeRows(...args);
+    });
+    return table;
+  }
+  const flag = rowsFrom(5, 1).get(0);
+
+  test('remove a row that was missing at first', async () => {
+    const table = raced();
+    const [, removed] = await Promise.all([table.setAsync(flag), table.deleteAsync(0n)]);
+    expect([removed, table.has(0n)]).toEqual([true, false]);
+  });
+
+  test('read nothing older than their own writes', async () => {
+    const table = raced();
+    const writing = table.setAsync(rowsFrom(0, 1, 3).get(0));
+    const [{ records }] = await Promise.all([table.getManyAsync(keysFrom(0, 2)), writing]);
+    expect(versionsIn(records)).toEqual([3, 2]);
+  });
+
+  test("do so also after a change's own call has stored the steps before it", async () => {
+    const table = raced();
+    const calls = [
+      table.setAsync(flag),
+      table.updateAsync(9n, () => void table.get(5n)),
+      table.deleteAsync(0n),
+    ];
+    expect([(await Promise.all(calls))[2], table.has(0n)]).toEqual([true, false]);
+  });
 });
 
 test('a handle opens only its own table, and only while some thread has that open', () => {

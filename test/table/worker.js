@@ -1,6 +1,7 @@
 // A worker that does one of these to a shared table.
 const { parentPort, workerData } = require('node:worker_threads');
 const { vma } = require('../support/rig');
+const { patience } = require('../../dist/table/rows-at-rest');
 const { keysFrom, Row, rowsFrom, versionsOf } = require('./tables');
 
 const table = vma.VirtualTable.attach(Row, workerData.handle);
@@ -27,6 +28,15 @@ const jobs = {
       table.setMany(rowsFrom(first, batch, version));
       if (version % 2 === 0) table.deleteMany(keysFrom(first, batch));
     }
+  },
+
+  /** Takes a hold that would outlast any test, says so through the gate, and never ends. */
+  hold() {
+    patience.firstMillis = 600_000;
+    table.max({ field: 'hits' });
+    Atomics.store(workerData.gate, 0, 1);
+    Atomics.notify(workerData.gate, 0);
+    Atomics.wait(workerData.gate, 1, 0);
   },
 
   /** Removes rows when the gate's first word is set, and then sets its second. */

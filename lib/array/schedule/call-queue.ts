@@ -219,8 +219,13 @@ export class CallQueue {
   drain(writes: boolean): void {
     advancing(() => {
       while (!this.isClearFor(writes) && this.first?.isEarlier) this.first.force();
-      if (writes) for (const query of this.#queries) query.finish();
+      if (writes) this.finishQueries();
     });
+  }
+
+  /** Blocks, and runs no callback. */
+  finishQueries(): void {
+    advancing(() => this.#queries.forEach((query) => query.finish()));
   }
 
   failQueries(makeError: () => Error): void {

@@ -1,6 +1,6 @@
 // Runs a batch whose steps depend on one another. The rows are fetched, the steps are taken on those
 // copies, and what has changed is written back as a whole. That fails if another thread has changed
-// one of those rows, or if they don't fit. The calls are then tried again in order, fewer at a time.
+// a row that a step has seen, or if they don't fit. The calls are then tried again in order, fewer at a time.
 import type { Call } from '../../array/schedule/call';
 import { OWN_CALLS } from '../../array/schedule/call-queue';
 import { resultOf, type Routine } from '../../array/schedule/task';
@@ -12,7 +12,7 @@ import { storerOf } from '../../codec/store';
 import { type CodedError, codedError, describe } from '../../errors';
 import type { ExchangeArguments } from '../../native-table';
 import type { TableCore } from '../core';
-import { COMPARES, EXPECTS_ROW, SETS } from '../exchange';
+import { COMPARES, EXPECTS_ROW, KEEPS, SETS } from '../exchange';
 import type { Slots, Update } from './slots';
 
 interface Trip<T> {
@@ -81,6 +81,7 @@ class Round<T> {
   readonly #found: Uint8Array;
   readonly #rows: Uint8Array;
   #setback: Setback | undefined;
+  #hasStored = false;
 
   constructor(trip: Trip<T>, first: number, end: number) {
     this.#trip = trip;
@@ -207,21 +208,34 @@ class Round<T> {
       schedule.sendReads();
       if (args[0].length > 0) addon.exchangeRows(handle, ...args);
       settle();
+      this.#hasStored = true;
     } catch (error) {
       this.#setback = { error };
     }
+  }
+
+  /**
+   * Steps that change nothing stand at the instant of the fetch. Beside others, they have to hold
+   * at the later instant of the exchange.
+   */
+  #historiesToExchange(): History[] {
+    const changed = this.#histories.filter(({ isChanged }) => isChanged);
+    const isAfterFetch = changed.length > 0 || this.#hasStored;
+    if (!isAfterFetch || !this.#trip.core.rows.shared) return changed;
+    return this.#histories.filter(({ firstSlot }) => firstSlot !== undefined);
   }
 
   /** For the steps before `end`. `settle` is to be called when the exchange has ended. */
   #planExchange(end: number): { args: ExchangeArguments; settle: () => void } {
     const { core, slots } = this.#trip;
     const { rowBytes } = slots;
-    const changed = this.#histories.filter(({ isChanged }) => isChanged);
-    const [steps, taken] = [allocateBytes(changed.length), allocateBytes(changed.length)];
-    const [expected, desired] = [0, 1].map(() => allocateBytes(changed.length * rowBytes));
-    changed.forEach((history, n) => {
+    const histories = this.#historiesToExchange();
+    const [steps, taken] = [allocateBytes(histories.length), allocateBytes(histories.length)];
+    const [expected, desired] = [0, 1].map(() => allocateBytes(histories.length * rowBytes));
+    histories.forEach((history, n) => {
       const firstSlot = history.firstSlot as number;
-      steps[n] = history.hasRow ? SETS : 0;
+      if (!history.isChanged) steps[n] = KEEPS;
+      else if (history.hasRow) steps[n] = SETS;
       if (slots.steps[firstSlot] !== 'set') steps[n] |= COMPARES;
       if (this.#found[history.number] === 1) steps[n] |= EXPECTS_ROW;
       expected.set(this.#fetchedRow(history), n * rowBytes);
@@ -232,7 +246,7 @@ class Round<T> {
     const settle = (): void => {
       if (taken[0] === 0) return void (this.#setback = 'lost a race');
       this.firstUnstored = end;
-      for (const history of changed) {
+      for (const history of histories) {
         this.#found[history.number] = Number(history.hasRow);
         if (history.hasRow) this.#fetchedRow(history).set(this.#newestRow(history));
         history.isChanged = false;
