@@ -6,3 +6,5 @@ export const COMPARES = 2;
 export const EXPECTS_ROW = 4;
 /** The key is only compared. Without this or `SETS`, its row is removed. */
 export const KEEPS = 8;
+/** A row that is expected may have any bytes. */
+export const ANY_ROW = 16;

@@ -1,5 +1,7 @@
 // The sync calls on one key.
-import { atOffset, readerOf } from '../codec/definition';
+import type { Codec } from '../codec/codec';
+import { decoderOf } from '../codec/decoder';
+import { atOffset } from '../codec/definition';
 import { allocateScratch, bytesOf } from '../codec/memory';
 import { within } from '../codec/misfit';
 import { storerOf } from '../codec/store';
@@ -24,17 +26,19 @@ export class Scratch {
 
 export class SingleRows<T> {
   readonly #core: TableCore<T>;
+  readonly #decode: Codec<T>['decode'];
   /** A call takes it away. A row's getters, and the callbacks that it waits for, may make calls too. */
   #spare: Scratch | undefined;
 
   constructor(core: TableCore<T>) {
     this.#core = core;
+    this.#decode = decoderOf(core.codec);
   }
 
   get(key: unknown): T | undefined {
     const scratch = this.withKey(key);
     const isFound = this.#lookUp(scratch, scratch.row);
-    const row = isFound ? readerOf(this.#core.codec)(scratch.rowView, 0) : undefined;
+    const row = isFound ? this.#decode(scratch.rowView, 0) : undefined;
     this.giveBack(scratch);
     return row;
   }

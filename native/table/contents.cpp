@@ -15,10 +15,11 @@ bool isSet(std::byte flag) {
 /// `row` is null where the key has none.
 bool isExpected(const Exchange& exchange, u64 position, const std::byte* row) {
   if ((row != nullptr) != exchange.has(position, Exchange::kExpectsRow)) return false;
-  return row == nullptr || std::ranges::all_of(exchange.parts, [&](Range part) {
-           const std::byte* expected = exchange.expected.at(position) + part.begin;
-           return std::memcmp(row + part.begin, expected, part.size()) == 0;
-         });
+  if (row == nullptr || exchange.has(position, Exchange::kAnyRow)) return true;
+  return std::ranges::all_of(exchange.parts, [&](Range part) {
+    const std::byte* expected = exchange.expected.at(position) + part.begin;
+    return std::memcmp(row + part.begin, expected, part.size()) == 0;
+  });
 }
 
 /// Code::OutOfMemory tells the caller that nothing has changed, and so that it may try again. But a

@@ -12,7 +12,7 @@ namespace vma::table {
 /// twice.
 struct Exchange {
   /// Bits of `steps`. One that neither sets nor keeps removes. lib/table/exchange.ts has the same.
-  enum Step : std::uint8_t { kSets = 1, kCompares = 2, kExpectsRow = 4, kKeeps = 8 };
+  enum Step : std::uint8_t { kSets = 1, kCompares = 2, kExpectsRow = 4, kKeeps = 8, kAnyRow = 16 };
 
   ConstBytes steps;
   Items expected;

@@ -160,6 +160,27 @@ describe("an update's callback", () => {
   });
 });
 
+test("a user's decode may keep a view of its bytes, and a change may write to that", async () => {
+  const tag = {
+    size: 4,
+    alignment: 1,
+    decode: (view, at) => Buffer.from(view.buffer, view.byteOffset + at, 4),
+    encode: (view, at, value) => new Uint8Array(view.buffer, view.byteOffset + at, 4).set(value),
+  };
+  const table = make({}, struct({ id: u32, tag }));
+  table.setMany(['aaaa', 'bbbb'].map((text, id) => ({ id, tag: Buffer.from(text) })));
+  const rows = [await table.getAsync(0), await table.getAsync(1), table.get(0), table.get(1)];
+  expect(rows.map((it) => `${it.tag}`)).toEqual(['aaaa', 'bbbb', 'aaaa', 'bbbb']);
+
+  let runs = 0;
+  await table.updateAsync(0, (old) => {
+    if (++runs > 1) throw new Error('It has lost a race against itself');
+    old.tag.fill('x');
+    return old;
+  });
+  expect(`${table.get(0).tag}`).toBe('xxxx');
+});
+
 test('deleteWhere takes as many rounds as it needs', async () => {
   const table = make(UNEVEN);
   table.setMany(rowsFrom(0, 3000));

@@ -291,6 +291,12 @@ describe("a turn's small calls, when another thread writes between their fetch a
     expect([removed, table.has(0n)]).toEqual([true, false]);
   });
 
+  test('remove a row that has only changed, at the first try', async () => {
+    const table = raced();
+    expect([await table.deleteAsync(1n), table.has(1n)]).toEqual([true, false]);
+    expect(loadAddon().exchangeRows).toHaveBeenCalledTimes(1);
+  });
+
   test('read nothing older than their own writes', async () => {
     const table = raced();
     const writing = table.setAsync(rowsFrom(0, 1, 3).get(0));

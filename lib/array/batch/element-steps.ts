@@ -1,8 +1,9 @@
 // What a batch of small calls does to an array, and how each call gets its answer.
 import type { AsyncResource } from 'node:async_hooks';
 import type { Codec } from '../../codec/codec';
+import { decoderOf } from '../../codec/decoder';
 import type { Records } from '../../codec/records';
-import { decoderOf, type Elements } from '../cache/elements';
+import type { Elements } from '../cache/elements';
 import type { ArrayCore } from '../core';
 import type { Call } from '../schedule/call';
 import type { Routine } from '../schedule/task';

@@ -7,10 +7,11 @@
 // to the cache.
 import { checkChanged } from '../../checks';
 import type { Codec } from '../../codec/codec';
+import { decoderOf } from '../../codec/decoder';
 import { atOffset } from '../../codec/definition';
 import { allocateBytes, viewOf } from '../../codec/memory';
 import { type Storer, storerOf } from '../../codec/store';
-import { decoderOf, type Elements } from '../cache/elements';
+import type { Elements } from '../cache/elements';
 import { runCall } from '../schedule/call';
 import type { CopiedRange } from '../schedule/range-guards';
 import type { Start } from '../schedule/submission';
@@ -43,6 +44,8 @@ export class Replay<T> {
   readonly #taken: number[] = [];
   readonly #landings: Promise<unknown>[] = [];
   #isInterrupted = false;
+  /** The steps' results are then void, and so are the errors that their callbacks threw. */
+  #hasLostRace = false;
   /** On the element whose update was interrupted. */
   #guard: CopiedRange | undefined;
 
@@ -102,8 +105,7 @@ export class Replay<T> {
         const isDone = yield* this.#finishInterrupted(slot, history);
         return group.slice(isDone ? position + 1 : position);
       }
-      if (slots.failures.has(slot)) continue;
-      if (slots.stepAt(slot) !== 'get') history.lastWrite = slot;
+      if (slots.stepAt(slot) !== 'get' && !slots.failures.has(slot)) history.lastWrite = slot;
       this.#taken.push(slot);
     }
     core.schedule.beforeCallFromCallback = undefined;
@@ -169,6 +171,7 @@ export class Replay<T> {
     const index = slots.indexAt(slot);
     yield NEXT_IN_QUEUE;
     if (this.#guard) core.schedule.guards.release(this.#guard);
+    if (this.#hasLostRace && slots.failures.delete(slot)) return false;
     if (slots.failures.has(slot)) return true;
     yield* fetchPages(this.#trip, [slot]);
     try {
@@ -201,8 +204,10 @@ export class Replay<T> {
     } catch (error) {
       if (matched[0]) slots.fail(writes, error);
     }
-    if (matched[0]) this.#spreadFailures();
-    else yield* stepInCache(trip, this.#elements, this.#taken);
+    if (matched[0]) return this.#spreadFailures();
+    this.#hasLostRace = true;
+    for (const slot of this.#taken) slots.failures.delete(slot);
+    yield* stepInCache(trip, this.#elements, this.#taken);
   }
 
   /** Where an element's last write has failed, none of its steps has taken effect. */

@@ -2,9 +2,10 @@
 import { checkChanged } from '../../checks';
 import { blankMakerOf } from '../../codec/array-of';
 import type { Codec } from '../../codec/codec';
-import { atOffset, readerOf, shapeOf } from '../../codec/definition';
+import { decoderOf } from '../../codec/decoder';
+import { atOffset, shapeOf } from '../../codec/definition';
 import { layoutOf } from '../../codec/layout';
-import { allocateBytes, bytesAt, viewOf } from '../../codec/memory';
+import { allocateBytes, viewOf } from '../../codec/memory';
 import { type Field, resolvePath } from '../../codec/path';
 import { type Storer, storerOf, throughScratch, writerOf } from '../../codec/store';
 import type { ArrayCore } from '../core';
@@ -159,16 +160,6 @@ export class Elements<T> {
     addon.load(handle, index, 0, buffers.old, true);
     return buffers;
   }
-}
-
-/**
- * A user's `decode` gets a copy of its bytes. It might keep a view of them, or call the array, and
- * either way a frame or a scratch buffer could change under it.
- */
-export function decoderOf<V>(codec: Codec<V>): Codec<V>['decode'] {
-  if (layoutOf(codec)) return readerOf(codec);
-  const { size } = codec;
-  return (view, offset) => codec.decode(viewOf(bytesAt(view, offset, size).slice()), 0);
 }
 
 /**

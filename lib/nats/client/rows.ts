@@ -3,7 +3,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { checkChanged, checkFunction, checkOptions } from '../../checks';
 import type { Codec } from '../../codec/codec';
-import { readerOf } from '../../codec/definition';
+import { decoderOf } from '../../codec/decoder';
 import { allocateBytes, allocateUnfilled, viewOf } from '../../codec/memory';
 import { within } from '../../codec/misfit';
 import { checkRecords, Records } from '../../codec/records';
@@ -45,7 +45,7 @@ export class Rows {
   constructor(schema: Schema, queues: readonly ShardQueue[]) {
     this.#schema = schema;
     this.#queues = queues;
-    this.#read = readerOf(schema.codec);
+    this.#read = decoderOf(schema.codec);
     this.#keyField = chooseKey(schema.codec, schema.key);
     const bytes = allocateBytes(schema.keyCodec.size);
     this.#key = { bytes, view: viewOf(bytes), list: bareKeys(schema, bytes) };

@@ -5,7 +5,7 @@ import type { StepsSource } from '../../array/batch/open-batches';
 import type { Call } from '../../array/schedule/call';
 import { resultOf, type Routine } from '../../array/schedule/task';
 import type { Codec } from '../../codec/codec';
-import { readerOf } from '../../codec/definition';
+import { decoderOf } from '../../codec/decoder';
 import { copyOf } from '../../codec/memory';
 import type { Records } from '../../codec/records';
 import type { TableCore } from '../core';
@@ -50,7 +50,7 @@ export class KeySteps<T> implements Steps<KeyRequest<T>> {
     this.slots = new Slots(core.key.size, core.codec.size);
     this.maxSlots = Math.min(MAX_BATCH_BYTES / core.codec.size, MAX_SLOTS);
     this.#core = core;
-    this.#decode = readerOf(core.codec);
+    this.#decode = decoderOf(core.codec);
   }
 
   noteWrites(request: KeyRequest<T>, call: Call): boolean {

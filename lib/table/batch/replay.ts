@@ -5,14 +5,15 @@ import type { Call } from '../../array/schedule/call';
 import { OWN_CALLS } from '../../array/schedule/call-queue';
 import { resultOf, type Routine } from '../../array/schedule/task';
 import { checkChanged } from '../../checks';
-import { atOffset, readerOf } from '../../codec/definition';
+import { decoderOf } from '../../codec/decoder';
+import { atOffset } from '../../codec/definition';
 import { allocateBytes, viewOf } from '../../codec/memory';
 import { within } from '../../codec/misfit';
 import { storerOf } from '../../codec/store';
 import { type CodedError, codedError, describe } from '../../errors';
 import type { ExchangeArguments } from '../../native-table';
 import type { TableCore } from '../core';
-import { COMPARES, EXPECTS_ROW, KEEPS, SETS } from '../exchange';
+import { ANY_ROW, COMPARES, EXPECTS_ROW, KEEPS, SETS } from '../exchange';
 import type { Slots, Update } from './slots';
 
 interface Trip<T> {
@@ -173,7 +174,7 @@ class Round<T> {
   #change(slot: number, { change }: Update<T>, history: History): void {
     const { core, slots } = this.#trip;
     const { codec, key } = core;
-    const old = history.hasRow ? readerOf(codec)(viewOf(this.#newestRow(history)), 0) : undefined;
+    const old = history.hasRow ? decoderOf(codec)(viewOf(this.#newestRow(history)), 0) : undefined;
     const row = checkChanged(change(old));
     slots.found[slot] = Number(row !== undefined);
     if (row === undefined) return;
@@ -237,6 +238,7 @@ class Round<T> {
       if (!history.isChanged) steps[n] = KEEPS;
       else if (history.hasRow) steps[n] = SETS;
       if (slots.steps[firstSlot] !== 'set') steps[n] |= COMPARES;
+      if (slots.steps[firstSlot] === 'delete') steps[n] |= ANY_ROW;
       if (this.#found[history.number] === 1) steps[n] |= EXPECTS_ROW;
       expected.set(this.#fetchedRow(history), n * rowBytes);
       if (history.hasRow) desired.set(this.#newestRow(history), n * rowBytes);
