@@ -52,19 +52,26 @@ function tableStatements(rows: number, columns: readonly Column[]): string {
     ({ shift, factor }, step) =>
       `CREATE MACRO stir${step}(word) AS (xor(word, word >> ${shift}) * ${factor}) & ${WORD_MASK};`,
   );
-  const types: string[] = [];
+  const dictionaries: string[] = [];
+  const joins: string[] = [];
   const selected = columns.map(({ name, position, values, digits }) => {
     const start = `(stir0(i::UBIGINT) + ${position * COLUMN_STRIDE}::UBIGINT) & ${WORD_MASK}`;
     const word = `stir3(stir2(stir1(${start})))`;
     if (!values) return `${word}::DOUBLE * 100 / ${2 ** 32} AS ${name}`;
     const number = `(${word} % ${values} + 1)::INTEGER`;
     if (!digits) return `${number} AS ${name}`;
-    const texts = `SELECT printf('id%0${digits}d', n) FROM range(1, ${values + 1}) t(n)`;
-    types.push(`CREATE TYPE ${name}_t AS ENUM (${texts});`);
-    return `printf('id%0${digits}d', ${number})::${name}_t AS ${name}`;
+    const [text, numbers] = [`printf('id%0${digits}d', n)`, `range(1, ${values + 1}) t(n)`];
+    dictionaries.push(
+      `CREATE TYPE ${name}_t AS ENUM (SELECT ${text} FROM ${numbers});`,
+      `CREATE TABLE ${name}s AS SELECT n::INTEGER AS n, ${text}::${name}_t AS ${name} FROM ${numbers};`,
+    );
+    joins.push(`JOIN ${name}s ON ${name}s.n = ${number}`);
+    return name;
   });
-  const table = `CREATE TABLE x AS SELECT ${selected.join(', ')} FROM range(${rows}) t(i)`;
-  return [...macros, ...types, table].join('\n');
+  // DuckDB reads a table on all cores, and `range` on one.
+  const indices = `CREATE TABLE indices AS FROM range(${rows}) t(i);`;
+  const table = `CREATE TABLE x AS SELECT ${selected.join(', ')} FROM indices ${joins.join(' ')}`;
+  return [...macros, ...dictionaries, indices, table].join('\n');
 }
 
 function queryOf({ by, aggregates, top }: Question): string {
