@@ -13,6 +13,7 @@ const { keysFrom, Row, rowsFrom, versionsIn, versionsOf } = require('./tables');
 
 const { struct, u32, u64, VirtualMultiArray, VirtualTable } = vma;
 const keep = closing();
+afterEach(() => jest.restoreAllMocks());
 const sharedOn = (cards) => keep(new VirtualTable(Row, { key: 'id', cards, shared: true }));
 
 /** Resolves when the worker has said that it runs. */
@@ -22,6 +23,16 @@ async function start(table, job, data) {
   const ended = once(worker, 'exit');
   await once(worker, 'message');
   return { worker, ended };
+}
+
+/** Another thread's write, just before the next exchange of rows. */
+function beforeNextExchange(write) {
+  const addon = loadAddon();
+  const { exchangeRows } = addon;
+  jest.spyOn(addon, 'exchangeRows').mockImplementationOnce((...args) => {
+    write();
+    return exchangeRows(...args);
+  });
 }
 
 onEverySetup('workers', (cards) => {
@@ -91,8 +102,6 @@ test("a query whose thread is blocked holds up no other's write, and starts over
 });
 
 onEverySetup('deleteWhere', (cards) => {
-  afterEach(() => jest.restoreAllMocks());
-
   test('ends, and misses no old row, while another thread keeps adding matches', async () => {
     const table = sharedOn(cards);
     const other = keep(VirtualTable.attach(Row, table.share()));
@@ -118,7 +127,6 @@ describe('a hold', () => {
   const { firstMillis } = patience;
   afterEach(() => {
     patience.firstMillis = firstMillis;
-    jest.restoreAllMocks();
   });
 
   test('that comes late and broken does not cut another query short', async () => {
@@ -238,15 +246,11 @@ test('deleteWhere leaves a row whose tested field is changed meanwhile, and no o
   const table = sharedOn([host]);
   const other = keep(VirtualTable.attach(Row, table.share()));
   table.setMany(rowsFrom(0, 3));
-  const addon = loadAddon();
-  const { exchangeRows } = addon;
-  jest.spyOn(addon, 'exchangeRows').mockImplementationOnce((...args) => {
-    other.setMany([rowsFrom(0, 1, 2).get(0), { ...other.get(1n), hits: 5 }]);
-    return exchangeRows(...args);
-  });
+  beforeNextExchange(() =>
+    other.setMany([rowsFrom(0, 1, 2).get(0), { ...other.get(1n), hits: 5 }]),
+  );
   expect(await table.deleteWhere({ version: 1 })).toBe(2);
   expect(versionsOf(table, keysFrom(0, 3))).toEqual([2, 0, 0]);
-  jest.restoreAllMocks();
 });
 
 test('when an update loses a race, no later call of its turn lands before it', async () => {
@@ -268,19 +272,12 @@ test('when an update loses a race, no later call of its turn lands before it', a
 });
 
 describe("a turn's small calls, when another thread writes between their fetch and their store,", () => {
-  afterEach(() => jest.restoreAllMocks());
-
   /** The table has the key 1 at first, and the other thread gives 0 and 1 the version 2. */
   function raced() {
     const table = sharedOn([host]);
     const other = keep(VirtualTable.attach(Row, table.share()));
     table.setMany(rowsFrom(1, 1));
-    const addon = loadAddon();
-    const { exchangeRows } = addon;
-    jest.spyOn(addon, 'exchangeRows').mockImplementationOnce((...args) => {
-      other.setMany(rowsFrom(0, 2, 2));
-      return exchangeRows(...args);
-    });
+    beforeNextExchange(() => other.setMany(rowsFrom(0, 2, 2)));
     return table;
   }
   const flag = rowsFrom(5, 1).get(0);
