@@ -100,9 +100,39 @@ onOneOpenClCard('a long search', (cards) => {
     expect(methodsOf(plans)).toEqual(['screened', 'screened']);
   });
 
-  testLong('is made again if the first tiles say nothing of the others', async () => {
+  const GROWTH = 17;
+  testLong.each([
+    ['come in clusters', (i) => (Math.floor(i / 5000) * 37) % 60],
+    ['repeat with the period of its sample', (i) => i % GROWTH],
+    ['repeat with a period of 256', (i) => i % 256],
+  ])('takes one pass where the points %s', async (_, valueAt) => {
     const plans = jest.spyOn(plan, 'planSearch');
-    const isSampled = (i) => i % 2048 < 1024;
+    const length = 3 * LENGTH;
+    const queries = range(GROWTH, (n) => [n]);
+    const values = Int32Array.from({ length }, (_, i) => valueAt(i));
+    const expected = queries.map(([query]) => [{ index: values.indexOf(query), value: 0 }]);
+    expect(await pointsOf(length, valueAt).nearestMany(queries, { k: 1 })).toEqual(expected);
+    expect(methodsOf(plans)).toEqual(['screened']);
+  });
+
+  // With all scores equal, a row that is left out or taken twice shows among the first k.
+  testLong.each([
+    [200, 50 * GROWTH ** 2 + 1],
+    [256, 60 * GROWTH ** 3 - 1],
+    [3000, 60_001],
+  ])('for the best %d of %d takes each row once, up to the last', async (k, length) => {
+    for (const first of [0, length - k]) {
+      const array = pointsOf(length, (i) => Number(i >= first));
+      const expected = range(k, (n) => ({ index: first + n, value: 1 }));
+      expect(await array.nearest([1], { metric: 'dot', k })).toEqual(expected);
+    }
+  });
+
+  testLong('is made again if the first rows say nothing of the others', async () => {
+    const plans = jest.spyOn(plan, 'planSearch');
+    // As `sampled_part` in tiles.cl.
+    const shareOf = (block) => (Math.imul(block, 0x9e3779b9) >>> 0) / 2 ** 32;
+    const isSampled = (i) => i % GROWTH === Math.floor(shareOf(Math.floor(i / GROWTH)) * GROWTH);
     const array = pointsOf(LENGTH, (i) => (isSampled(i) ? 0 : i % 5000));
     const best = range(LENGTH).filter((i) => !isSampled(i) && i % 5000 === 4999);
     const found = await array.nearest([1], { metric: 'dot', k: 5 });

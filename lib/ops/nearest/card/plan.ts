@@ -1,10 +1,10 @@
 // Plans the search of one shard, with scratch memory that doesn't depend on its length.
 //
 // Each query has a list of notes and a bar, which is its k-th best so far. A row is noted if it clears
-// the bar, and between launches the lists are cut down to k. The first launch takes a few tiles from
-// all over the range, and each further one up to sixteen times as many. So the bar is nearly right before
-// most rows are read, however they are ordered, and few clear it. Should a list run out of room all
-// the same, the search is made again in a slower way.
+// the bar, and between launches the lists are cut down to k. The first launch takes a few rows from
+// all over the range, and each further one up to seventeen times as many. So the bar is nearly right
+// before most rows are read, however they are ordered or clustered, and few clear it. Should a list run
+// out of room all the same, the search is made again in a slower way.
 import { resultOf, type Routine } from '../../../array/schedule/task';
 import { u32 } from '../../../codec/scalars';
 import { ACCEPT, type Predicate } from '../../../job/conditions/predicate';
@@ -35,7 +35,7 @@ import {
 } from './screening';
 import { NOTE_BYTES, shortlistPrograms, Shortlists } from './shortlists';
 import {
-  EVERY_TILE,
+  ALL_ROWS,
   type Level,
   rowBytesOf,
   type Rows,
@@ -68,6 +68,8 @@ interface Layout {
   /** The queries that are searched for at once. */
   lists: number;
   room: number;
+  /** So many rows of one launch fit in the lists, even if all are noted. */
+  safeLength: number;
   /** From one level to the next. */
   growth: number;
   blockLength: number;
@@ -76,6 +78,8 @@ interface Layout {
 export const MAX_QUERIES_AT_ONCE = 256;
 /** The notes take at most this, unless one query needs more. */
 const NOTES_BYTES = 32 * 2 ** 20;
+/** For chance where k is small, and for the candidates that all but tie with the bar. */
+const SPARE_NOTES = 4096;
 /** One group goes through a list some 15 times to cut it, and on a bad day far more often. */
 const LOOP_TURNS_PER_NOTE = 128;
 const MAX_LISTED_ROWS = 2 ** 24 - 8;
@@ -155,9 +159,9 @@ export function planSearch(
     const screen = screening && new Screen(workspace, screening, candidates);
     shortlists.clear(count);
     for (const rows of blocks()) {
-      for (const level of levelsOf(rows, kernel, layout, k)) {
+      for (const level of levelsOf(rows, layout)) {
         const candidateRows = screen?.findCandidates({ rows, level });
-        const tiles = candidateRows ? { rows: candidateRows, level: EVERY_TILE } : { rows, level };
+        const tiles = candidateRows ? { rows: candidateRows, level: ALL_ROWS } : { rows, level };
         score(workspace, scoring, tiles);
         shortlists.keepBest(count);
       }
@@ -173,14 +177,15 @@ function layOut(range: ShardRange, question: Question, kernel: TileKernel, metho
   const { bytesPerLaunch, maxBufferBytes, mostLoopTurns } = policyOf(card);
   const mostNotes = Math.floor(Math.min(NOTES_BYTES, maxBufferBytes) / NOTE_BYTES);
   const growth = growthFor(k);
-  // A level notes about k rows for each step of growth. Where the rows are sorted, whole tiles.
-  const expected = growth * (k + kernel.tileLength);
+  // A level notes about k rows for each step of growth.
+  const expected = growth * k;
   const mostSpare = Math.min(
     mostNotes / BATCH_LENGTH,
     (kernel.program.groupSize * mostLoopTurns) / LOOP_TURNS_PER_NOTE,
   );
-  const spare = method === 'sure' ? Math.floor(mostSpare) : growth * k + 2048;
+  const spare = method === 'sure' ? Math.floor(mostSpare) : expected + SPARE_NOTES;
   const room = Math.min(expected + spare, range.count);
+  const safeLength = room < range.count ? room - k : range.count;
 
   const fitting = Math.floor(mostNotes / room);
   const wholeBatches = fitting - (fitting > kernel.batchLength ? fitting % kernel.batchLength : 0);
@@ -192,29 +197,24 @@ function layOut(range: ShardRange, question: Question, kernel: TileKernel, metho
     Math.ceil(bytesPerLaunch / (batches * kernel.effort * rowBytesOf(search))),
     Math.floor(MAX_ITEMS_IN_LAUNCH / kernel.program.groupSize / batches) * kernel.tileLength,
     predicate.first === ACCEPT ? Infinity : Math.min(MAX_LISTED_ROWS, mostListed(maxBufferBytes)),
-    method === 'sure' && room < range.count ? room - k : Infinity,
+    method === 'sure' ? safeLength : Infinity,
   );
-  return { lists, room, growth, blockLength };
+  return { lists, room, safeLength, growth, blockLength };
 }
 
 /** A level notes so many times k, which one group must then cut down. */
 function growthFor(k: number): number {
-  if (k <= 256) return 16;
-  return k <= 2 ** 17 ? 4 : 2;
+  if (k <= 256) return 17;
+  return k <= 2 ** 17 ? 5 : 2;
 }
 
 function mostListed(bytes: number): number {
   return Math.floor(bytes / u32.size) - 1;
 }
 
-/** All rows of the first level fit in the lists. */
-function levelsOf(rows: Rows, { tileLength }: TileKernel, layout: Layout, k: number): Level[] {
-  const { room, growth } = layout;
-  if (rows.most <= room - k) return [EVERY_TILE];
-  const mostTiles = Math.max(Math.floor((room - k) / tileLength), 1);
+/** The first level has no bar yet, so all its rows are noted. */
+function levelsOf(rows: Rows, { safeLength, growth }: Layout): Level[] {
   const strides = [1];
-  while (Math.ceil(rows.most / (tileLength * strides[0])) > mostTiles) {
-    strides.unshift(strides[0] * growth);
-  }
-  return strides.map((stride, n) => ({ stride, doneStride: n === 0 ? 0 : strides[n - 1] }));
+  while (rows.most / strides[0] > safeLength) strides.unshift(strides[0] * growth);
+  return strides.map((stride, n) => ({ stride, growth, isFirst: n === 0 }));
 }

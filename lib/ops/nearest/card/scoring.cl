@@ -119,12 +119,10 @@ KERNEL score_vectors(TILE_PARAMETERS, global const float8* queries, global const
   Tile tile = OWN_TILE(ROWS * TEAMS, 0);
   const uint first_query = tile.batch * QUERIES;
   const uint query_count = min(tiling.queries - first_query, (uint)QUERIES);
-  for (uint turn = 1; !tile.is_past_end; ++turn) {
-    if (tile.count > 0) {
-      global const uchar* vectors[ROWS];
-      FOR_EACH_ROW vectors[row] = VECTOR(ROW(tile, row * TEAMS + get_local_id(0) / TEAM));
-      score_parts(vectors, queries + (size_t)first_query * STEPS, query_count - 1, parts);
-    }
+  for (uint turn = 1; tile.count > 0; ++turn) {
+    global const uchar* vectors[ROWS];
+    FOR_EACH_ROW vectors[row] = VECTOR(ROW(tile, row * TEAMS + get_local_id(0) / TEAM));
+    score_parts(vectors, queries + (size_t)first_query * STEPS, query_count - 1, parts);
     SYNC();
     for (uint pair = get_local_id(0); pair < query_count * ROWS * TEAMS; pair += GROUP) {
       const uint n = pair % (ROWS * TEAMS);

@@ -11,7 +11,7 @@ import { TINY } from '../queries';
 import kernels from './scoring.cl';
 import { listAt, listWithBar, NOTE_BYTES, scoreOfRank, SHORTLIST_BYTES } from './shortlists';
 import {
-  EVERY_TILE,
+  ALL_ROWS,
   launchTiles,
   type Level,
   type Rows,
@@ -117,7 +117,7 @@ function tryScoring(commands: CommandList, program: Program<ScoringVariant>): Ve
   const trial = new Trial(search, { queries: queries + 1, hasExtremes: true });
   const bars = trial.queries.map(() => listWithBar(largerWins ? -1 : Infinity, largerWins));
   const { workspace, rows } = trial.upload(commands, slabs, bars);
-  score(workspace, program, { rows, level: EVERY_TILE });
+  score(workspace, program, { rows, level: ALL_ROWS });
 
   const { lists, notes, room } = workspace.shortlists;
   const counts = commands.download(lists, bars.length * SHORTLIST_BYTES);

@@ -8,7 +8,7 @@ import type { QueryVector } from '../queries';
 import kernels from './screening.cl';
 import { listAt, listWithBar, SHORTLIST_BYTES } from './shortlists';
 import {
-  EVERY_TILE,
+  ALL_ROWS,
   launchTiles,
   type Level,
   type Rows,
@@ -123,7 +123,7 @@ function tryScreening(commands: CommandList, program: Program<ScreeningVariant>)
   const { workspace, rows } = trial.upload(commands, slabs, lists);
   const { room } = workspace.shortlists;
   const candidates = commands.scratch(queries * room * u32.size);
-  new Screen(workspace, program, candidates).findCandidates({ rows, level: EVERY_TILE });
+  new Screen(workspace, program, candidates).findCandidates({ rows, level: ALL_ROWS });
 
   const counts = commands.download(workspace.shortlists.lists, queries * SHORTLIST_BYTES);
   const listed = new Uint32Array(commands.download(candidates, queries * room * u32.size).buffer);

@@ -9,38 +9,68 @@ enum { EVERY_ROW, MATCHES, CANDIDATES };
 
 typedef struct {
   global const uint* listed;
-  uint first;
+  uint rows;   // Of the window, or in the list.
+  uint first;  // Among the level's members.
   uint count;  // It is 0 for a group that has nothing to do.
   uint batch;  // Of queries. Neighbouring groups have the same rows, and so share them in the cache.
-  bool is_past_end;
 } Tile;
+
+// A level cuts the rows into blocks of `stride`, and takes one row of each. The next level cuts each
+// block into GROWTH parts, and leaves out the one that has the row which is done. GROWTH is one more
+// than a power of two, so that counting the other parts takes no division.
+#define GROWTH ((1U << tiling.growth_bits) + 1)
+
+// It varies from block to block, so that rows which repeat with some period are sampled fairly too.
+// Of a last block that is cut short, only the first part is sure to be there.
+INLINE uint sampled_part(const Tiling tiling, const uint rows, const uint block, const uint stride) {
+  return (ulong)(block + 1) * stride <= rows ? mul_hi(block * 0x9E3779B9U, GROWTH) : 0;
+}
+
+INLINE uint member_count(const Tiling tiling, const uint rows) {
+  if (rows == 0) return 0;
+  const uint last_block = (rows - 1) / tiling.stride;
+  return tiling.is_first_level ? last_block + 1 : last_block - last_block / GROWTH;
+}
+
+INLINE uint position_of(const Tiling tiling, const uint rows, const uint member) {
+  uint block = member;
+  if (!tiling.is_first_level) {
+    const uint parent = member >> tiling.growth_bits;
+    const uint part = member - (parent << tiling.growth_bits);
+    const uint done = sampled_part(tiling, rows, parent, tiling.stride * GROWTH);
+    block = parent * GROWTH + part + (part >= done);
+  }
+  for (uint stride = tiling.stride; stride > 1; stride /= GROWTH) {
+    block = block * GROWTH + sampled_part(tiling, rows, block, stride);
+  }
+  return block;
+}
 
 // A list of matches begins with its length. A group's tiles lie far apart, so that all groups share a
 // short list.
 INLINE Tile tile_of(const Window window, const Tiling tiling, global const uint* listed,
                     global const Shortlist* lists, const uint length, const uint turn) {
   Tile tile;
-  const uint number = (GROUP_NUMBER / tiling.batches + turn * tiling.tiles_in_turn) * tiling.stride;
-  uint rows = window.end - window.begin;
   tile.batch = GROUP_NUMBER % tiling.batches;
-  tile.first = number * length;
+  tile.rows = window.end - window.begin;
   tile.listed = listed;
   if (tiling.source == MATCHES) {
-    rows = listed[0];
+    tile.rows = listed[0];
     tile.listed = listed + 1;
   } else if (tiling.source == CANDIDATES) {
-    rows = min(lists[tile.batch].candidates, tiling.room);
+    tile.rows = min(lists[tile.batch].candidates, tiling.room);
     tile.listed = listed + tile.batch * tiling.room;
   }
-  tile.is_past_end = (ulong)number * length >= rows;
-  const bool is_done = tiling.done_stride != 0 && number % tiling.done_stride == 0;
-  tile.count = is_done || tile.is_past_end ? 0 : min(rows - tile.first, length);
+  const uint members = member_count(tiling, tile.rows);
+  const uint number = GROUP_NUMBER / tiling.batches + turn * tiling.tiles_in_turn;
+  tile.first = min((ulong)number * length, (ulong)members);
+  tile.count = min(members - tile.first, length);
   return tile;
 }
 
 // Past the tile's end it gives the last row again, so that no load hides behind a branch.
 INLINE uint row_in(const Window window, const Tiling tiling, const Tile tile, const uint n) {
-  const uint position = tile.first + min(n, tile.count - 1);
+  const uint position = position_of(tiling, tile.rows, tile.first + min(n, tile.count - 1));
   if (tiling.source == EVERY_ROW) return (uint)(window.begin - window.origin) + position;
   return tile.listed[position];
 }

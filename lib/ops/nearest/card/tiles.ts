@@ -17,9 +17,9 @@ const SOURCES = ['everyRow', 'matches', 'candidates'] as const;
 
 const Tiling = kernelStruct('Tiling', {
   source: u32,
-  /** The launch takes every so many-th tile, but not those at multiples of `done_stride`. */
   stride: u32,
-  done_stride: u32,
+  growth_bits: u32,
+  is_first_level: u32,
   /** A group takes one tile in each turn. */
   tiles_in_turn: u32,
   queries: u32,
@@ -37,13 +37,16 @@ export interface Rows {
   most: number;
 }
 
-/** Every `stride`-th tile, but for every `doneStride`-th, if that isn't 0. */
+/** One row in every `stride`. Unless it is the first, it leaves out the rows of the levels before. */
 export interface Level {
+  /** A power of `growth`. */
   stride: number;
-  doneStride: number;
+  /** The level before has so many times the stride. It is one more than a power of two. */
+  growth: number;
+  isFirst: boolean;
 }
 
-export const EVERY_TILE: Level = { stride: 1, doneStride: 0 };
+export const ALL_ROWS: Level = { stride: 1, growth: 2, isFirst: true };
 
 /** What the launches of one search on one card have in common. */
 export interface Workspace {
@@ -80,14 +83,17 @@ export function launchTiles(
   // A list is mostly far shorter than its bound, and idle groups take time too.
   const { bytesPerSlice, groupsBesideLookups, groupsToFill } = policyOf(commands.card);
   const mostTurns = Math.ceil(bytesPerSlice / groupsBesideLookups / bytesPerTile);
-  const tiles = Math.ceil(rows.most / (tileLength * level.stride));
+  const blocks = Math.ceil(rows.most / level.stride);
+  const members = level.isFirst ? blocks : blocks - Math.ceil(blocks / level.growth);
+  const tiles = Math.ceil(members / tileLength);
   const fillingTurns = Math.ceil((tiles * batches) / groupsToFill);
   const turns = takesTurns && rows.listed !== null ? Math.min(mostTurns, fillingTurns) : 1;
   const tilesInTurn = Math.ceil(tiles / turns);
   const tiling = Tiling.pack({
     source: SOURCES.indexOf(rows.source),
     stride: level.stride,
-    done_stride: level.doneStride,
+    growth_bits: Math.log2(level.growth - 1),
+    is_first_level: Number(level.isFirst),
     tiles_in_turn: tilesInTurn,
     queries: queries.count,
     batches,
