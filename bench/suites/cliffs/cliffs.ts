@@ -4,10 +4,19 @@
 import { deepStrictEqual } from 'node:assert';
 import { PcieBandwidthBenchmarker, VirtualMultiArray } from 'virtual-multi-array';
 import type { Bench } from '../../harness/bench';
-import { type Measurement, Skip, type Suite } from '../../harness/suite';
+import { type Measurement, type Row, Skip, type Suite } from '../../harness/suite';
 import { secondsOfAsync } from '../../harness/timing';
 import { formatBytes, formatNumber, GiB, KiB } from '../../internals';
-import { KEYS, lengthsFor, placementOf, type Point, SHARES, TYPES, writeKeys } from './grid';
+import {
+  lengthsFor,
+  type Line,
+  LINES,
+  nameOf,
+  placementOf,
+  type Point,
+  SHARES,
+  writeKeys,
+} from './grid';
 import { type Operation, OPERATIONS } from './operations';
 
 const MOST_GROWTH = 2;
@@ -16,13 +25,30 @@ const MOST_TRIPS = 4;
 const SAMPLES = { count: 4, seconds: 0.02 };
 const SAMPLED_ELEMENTS = 64;
 const CACHE_BYTES = 256 * KiB;
+/** Every operation suits it. */
+const QUICK_TYPE = '12 B';
 
 interface Timing {
+  length: number;
   seconds: number;
   answer: unknown;
 }
 
-type Place = Omit<Point, 'array'> & { length: number };
+type Timings = Map<Operation, Timing>;
+type Place = Line & { length: number };
+
+/** What one row covers of the grid. */
+interface Part {
+  operations: readonly Operation[];
+  lines: readonly Line[];
+  bytes: number;
+}
+
+interface Findings {
+  points: number;
+  /** A sentence for each. */
+  cliffs: string[];
+}
 
 /** Gives the seconds that so many bytes take to the host and back. */
 function measureTrip(bench: Bench): (bytes: number) => number {
@@ -42,113 +68,145 @@ function summarize(answer: unknown): unknown {
 }
 
 async function time(
-  bench: Bench,
   operation: Operation,
-  place: Place,
-  shares: number[],
+  point: Point,
+  makeAnother: () => VirtualMultiArray<unknown>,
 ): Promise<Timing> {
-  const arrays: VirtualMultiArray<unknown>[] = [];
-  function make(memMult: number[]): VirtualMultiArray<unknown> {
-    const options = { ...placementOf(bench.card, memMult), cacheBytes: CACHE_BYTES };
-    arrays.push(new VirtualMultiArray(place.type.codec, place.length, options));
-    return arrays[arrays.length - 1];
-  }
+  let other: VirtualMultiArray<unknown> | undefined;
   try {
-    const point = { ...place, array: make(shares) };
-    await writeKeys(point);
-    const call = operation.prepare(point, () => make(shares.map((share, n) => share + n)));
-    const timing: Timing = { seconds: Infinity, answer: undefined };
+    const call = operation.prepare(point, () => (other = makeAnother()));
+    const timing: Timing = { length: point.array.length, seconds: Infinity, answer: undefined };
     // The first call may have had to compile, so it is never the only one.
     for (let calls = 1; calls <= SAMPLES.count; calls++) {
-      if (calls > 1 && operation.changesArray) await writeKeys(point);
       let answer: unknown;
       const seconds = await secondsOfAsync(async () => (answer = await call()));
       timing.seconds = Math.min(timing.seconds, seconds);
       if (calls === 1) timing.answer = summarize(operation.changesArray ? point.array : answer);
       if (answer instanceof VirtualMultiArray) answer.close();
+      if (operation.changesArray) await writeKeys(point);
       if (calls > 1 && calls * timing.seconds > SAMPLES.seconds) break;
     }
     return timing;
   } finally {
-    for (const array of arrays) array.close();
+    other?.close();
   }
 }
 
-/** The cliffs of one type and order of keys, each as a sentence. */
-async function* cliffsAlong(
+/** All operations share one array, since a large one takes longer to make than to query. */
+async function timeAll(
   bench: Bench,
-  operation: Operation,
-  line: Omit<Point, 'array'>,
-  lengths: number[],
-): AsyncGenerator<string> {
-  const { type, keys } = line;
-  const millis = ({ seconds }: Timing): string => `${formatNumber(seconds * 1e3)} ms`;
-  let shorter: { length: number; timings: Timing[] } | undefined;
-  for (const length of lengths) {
-    const timings: Timing[] = [];
-    for (const [n, shares] of SHARES.entries()) {
-      const timing = await time(bench, operation, { ...line, length }, shares);
-      timings.push(timing);
-      const name = `${formatNumber(length)} ${keys} ${type.name}, ${n + 1} card(s)`;
-      deepStrictEqual(timing.answer, timings[0].answer, `${name}: the answer is not one card's`);
+  operations: readonly Operation[],
+  place: Place,
+  shares: number[],
+): Promise<Timings> {
+  function make(memMult: number[]): VirtualMultiArray<unknown> {
+    const options = { ...placementOf(bench.card, memMult), cacheBytes: CACHE_BYTES };
+    return new VirtualMultiArray(place.type.codec, place.length, options);
+  }
+  const makeAnother = (): VirtualMultiArray<unknown> => make(shares.map((share, n) => share + n));
 
-      const before = shorter?.timings[n];
-      if (
-        shorter &&
-        before &&
-        timing.seconds / length > (MOST_GROWTH * before.seconds) / shorter.length
-      ) {
-        yield `${name}: ${millis(timing)}, and ${millis(before)} for ${formatNumber(shorter.length)}`;
-      }
-      const trip = bench.once(measureTrip)(length * type.codec.size);
-      if (timing.seconds - timings[0].seconds > MOST_TRIPS * trip) {
-        yield `${name}: ${millis(timing)}, and ${millis(timings[0])} on one`;
+  using array = make(shares);
+  const point = { ...place, array };
+  await writeKeys(point);
+  const timings: Timings = new Map();
+  for (const operation of operations) {
+    timings.set(operation, await time(operation, point, makeAnother));
+  }
+  return timings;
+}
+
+/** `onOne` is of the same point on one card, and `shorter` of the length before on the same cards. */
+function* cliffsAt(
+  name: string,
+  timing: Timing,
+  { onOne, shorter, tripSeconds }: { onOne: Timing; shorter?: Timing; tripSeconds: number },
+): Generator<string> {
+  const millis = ({ seconds }: Timing): string => `${formatNumber(seconds * 1e3)} ms`;
+  const perElement = ({ seconds, length }: Timing): number => seconds / length;
+  deepStrictEqual(timing.answer, onOne.answer, `${name}: the answer is not one card's`);
+  if (shorter && perElement(timing) > MOST_GROWTH * perElement(shorter)) {
+    yield `${name}: ${millis(timing)}, and ${millis(shorter)} for ${formatNumber(shorter.length)}`;
+  }
+  if (timing.seconds - onOne.seconds > MOST_TRIPS * tripSeconds) {
+    yield `${name}: ${millis(timing)}, and ${millis(onOne)} on one`;
+  }
+}
+
+async function findAlong(
+  bench: Bench,
+  operations: readonly Operation[],
+  line: Line,
+  mostBytes: number,
+): Promise<Findings> {
+  const findings: Findings = { points: 0, cliffs: [] };
+  let shorter: Timings[] = [];
+  for (const length of lengthsFor(line.type, mostBytes)) {
+    const suited = operations.filter(
+      ({ suits, mostLength }) => (suits?.(line) ?? true) && length <= (mostLength ?? length),
+    );
+    if (suited.length === 0) break;
+    const tripSeconds = bench.once(measureTrip)(length * line.type.codec.size);
+    const byCards: Timings[] = [];
+    for (const [n, shares] of SHARES.entries()) {
+      bench.progress();
+      byCards.push(await timeAll(bench, suited, { ...line, length }, shares));
+      for (const [operation, timing] of byCards[n]) {
+        const name = `${operation.name} of ${formatNumber(length)} ${nameOf(line)}, ${n + 1} card(s)`;
+        const onOne = byCards[0].get(operation) as Timing;
+        const others = { onOne, shorter: shorter[n]?.get(operation), tripSeconds };
+        findings.cliffs.push(...cliffsAt(name, timing, others));
+        findings.points++;
       }
     }
-    shorter = { length, timings };
+    shorter = byCards;
   }
+  return findings;
 }
 
-async function findCliffs(
-  bench: Bench,
-  operation: Operation,
-  mostBytes: number,
-): Promise<Measurement> {
+async function findCliffs(bench: Bench, { operations, lines, bytes }: Part): Promise<Measurement> {
   if (bench.card.kind === 'host') throw new Skip('the keys are made by a kernel');
-  const all = TYPES.flatMap((type) => KEYS.map((keys) => ({ type, keys }))).filter(
-    (line) => operation.suits?.(line) ?? true,
-  );
-  const quickType = all.find(({ type }) => type.keyType === 'u32')?.type;
-  const lines = all.filter(({ type }) => !bench.quick || type === quickType);
-  const cliffs: string[] = [];
-  let points = 0;
-  for (const [n, line] of lines.entries()) {
-    bench.progress(n / lines.length);
-    const lengths = lengthsFor(line.type, mostBytes).filter(
-      (it) => it <= (operation.mostLength ?? it),
-    );
-    for await (const cliff of cliffsAlong(bench, operation, line, lengths)) cliffs.push(cliff);
-    points += lengths.length * SHARES.length;
+  // Beside the array there is room for a result or an input, and for scratch memory.
+  const mostBytes = bench.fit(bytes, 4);
+  const all: Findings[] = [];
+  for (const line of lines) {
+    if (bench.quick && line.type.name !== QUICK_TYPE) continue;
+    all.push(await findAlong(bench, operations, line, mostBytes));
   }
+  const points = all.reduce((sum, it) => sum + it.points, 0);
+  if (points === 0) throw new Skip(`--quick takes only rows of ${QUICK_TYPE}`);
+  const found = all.flatMap((it) => it.cliffs);
   const extent = `of ${points} points, up to ${formatBytes(mostBytes)}`;
-  return { value: cliffs.length, detail: [extent, ...cliffs].join('\n      ') };
+  return { value: found.length, detail: [extent, ...found].join('\n      ') };
 }
 
-function suiteUpTo(id: string, title: string, bytes: number): Suite {
-  const rows = OPERATIONS.map((operation) => ({
-    id: `${id}-${operation.name}`,
-    title: operation.name,
+function rowOf(suite: string, title: string, part: Part): Row {
+  return {
+    id: `${suite}-${title.replaceAll(' ', '-')}`,
+    title,
     unit: 'cliffs',
     target: { atMost: 0 },
-    // Beside the array there is room for a result or an input, and for scratch memory.
-    measure: (bench: Bench) => findCliffs(bench, operation, bench.fit(bytes, 4)),
-  }));
-  return { id, title, extra: 'on request', rows };
+    measure: (bench) => findCliffs(bench, part),
+  };
 }
 
-export const cliffs = suiteUpTo('cliffs', 'Cliffs, up to 1 GiB', GiB);
-export const largeCliffs = suiteUpTo(
-  'cliffs-large',
-  'Cliffs, up to what the card holds',
-  1024 * GiB,
-);
+export const cliffs: Suite = {
+  id: 'cliffs',
+  title: 'Cliffs, up to 1 GiB',
+  extra: 'on request',
+  rows: OPERATIONS.map((operation) =>
+    rowOf('cliffs', operation.name, { operations: [operation], lines: LINES, bytes: GiB }),
+  ),
+};
+
+export const largeCliffs: Suite = {
+  id: 'cliffs-large',
+  title: 'Cliffs, up to what the card holds',
+  extra: 'on request',
+  rows: LINES.map((line) =>
+    rowOf('cliffs-large', nameOf(line), {
+      operations: OPERATIONS,
+      lines: [line],
+      bytes: 1024 * GiB,
+    }),
+  ),
+};

@@ -24,11 +24,15 @@ export interface ElementType {
 
 export type Keys = (typeof KEYS)[number];
 
-/** An array at one point of the grid. */
-export interface Point {
-  array: VirtualMultiArray<unknown>;
+/** Along a line of the grid, only the length and the cards change. */
+export interface Line {
   type: ElementType;
   keys: Keys;
+}
+
+/** An array at one point of the grid. */
+export interface Point extends Line {
+  array: VirtualMultiArray<unknown>;
 }
 
 function rowOf(size: number): ElementType {
@@ -37,14 +41,18 @@ function rowOf(size: number): ElementType {
   return { name: `${size} B`, codec, field: 'key', keyType: 'u32', keyLimit: 2 ** 32, dimensions };
 }
 
-export const TYPES: readonly ElementType[] = [
+const TYPES: readonly ElementType[] = [
   { name: 'u8', codec: u8, keyType: 'u8', keyLimit: 2 ** 8 },
   { name: 'u32', codec: u32, keyType: 'u32', keyLimit: 2 ** 32 },
   { name: 'f64', codec: f64, keyType: 'f64', keyLimit: 2 ** 20 },
   ...[12, 64, 1000].map(rowOf),
 ];
 
-export const KEYS = ['random', 'sorted', 'equal'] as const;
+const KEYS = ['random', 'sorted', 'equal'] as const;
+
+export const LINES: readonly Line[] = TYPES.flatMap((type) => KEYS.map((keys) => ({ type, keys })));
+
+export const nameOf = ({ type, keys }: Line): string => `${keys} ${type.name}`;
 
 /** The `memMult` of one, two and three cards. */
 export const SHARES = [[1], [1, 1], [3, 1, 2]];

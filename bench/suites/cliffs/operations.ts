@@ -1,14 +1,14 @@
 // The operations that the grid times. One more is one more entry here.
 import { cellOffsets, type VirtualMultiArray } from 'virtual-multi-array';
-import type { Point } from './grid';
+import type { Line, Point } from './grid';
 
 export interface Operation {
   name: string;
   /** By default it runs at every point. */
-  suits?(point: Omit<Point, 'array'>): boolean;
+  suits?: (line: Line) => boolean;
   /** Longer arrays are left out. */
   mostLength?: number;
-  /** The keys are then written anew before each call, and the array is its answer. */
+  /** The keys are then written anew after each call, and the array is its answer. */
   changesArray?: boolean;
   /**
    * Returns the call to time. Its answer must be the same on any cards. `another` makes an array like
@@ -30,7 +30,7 @@ function keysBelow({ type }: Point, share: number): object {
   return type.field ? { [type.field]: condition } : condition;
 }
 
-const hasVectors = ({ type }: Omit<Point, 'array'>): boolean => type.dimensions !== undefined;
+const hasVectors = ({ type }: Line): boolean => type.dimensions !== undefined;
 
 function queryFor({ type }: Point, number: number): Float32Array {
   return new Float32Array(type.dimensions ?? 0).map((_, item) => (37 * number + 101 * item) % 256);
