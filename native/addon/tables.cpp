@@ -14,7 +14,6 @@ namespace {
 
 using table::Answer;
 using table::Contents;
-using table::Items;
 using table::Table;
 
 /// Finds a shared table by the id of its rows, for another thread.
@@ -183,7 +182,7 @@ Napi::Value write(const Call& call, u64 callback, const Items& keys,
 Napi::Value putRows(const Call& call) {
   const Items rows = rowsIn(call, 1);
   const auto pin = PinnedRegion::find(toBytes(call[1]));
-  return write(call, 2, rows.keys(tableIn(call).format()),
+  return write(call, 2, table::keysOf(rows, tableIn(call).format()),
                [rows, pin](Contents& contents) { contents.put(rows); });
 }
 
@@ -226,7 +225,7 @@ Napi::Value exchangeRows(const Call& call) {
             "a part of a row");
     exchange.parts.push_back({toCount(span[0]), toCount(span[0]) + toCount(span[1])});
   }
-  return write(call, 7, exchange.desired.keys(format),
+  return write(call, 7, table::keysOf(exchange.desired, format),
                [exchange](Contents& contents) { contents.exchange(exchange); });
 }
 

@@ -48,23 +48,23 @@ class Transfer {
            u64 perUnit = 1)
       : bench_(bench),
         shard_(shard),
-        indices_(indices),
-        count_(indices.local.size()),
+        indices_(indices.local),
+        selection_(indices.selection()),
         slabs_{shard.slabs().buffers, shard.slabs().elementsPerSlab / perUnit,
                shard.slabs().elementBytes * perUnit},
         elementBytes_(slabs_.elementBytes),
-        isDirect_(isPinned && indices.positions.empty()),
+        isDirect_(isPinned && selection_.isRun()),
         chunkSize_(findChunkSize()),
         isShort_(bench.isForShortWork() &&
-                 count_ <= std::min(chunkSize_, kMostIndicesInShortBatch)),
-        usesCopies_(isShort_ && shard.card().contention().prefersCopies(count_)),
+                 selection_.count <= std::min(chunkSize_, kMostIndicesInShortBatch)),
+        usesCopies_(isShort_ && shard.card().contention().prefersCopies(selection_.count)),
         mappedIndices_(suitsMappedIndices() ? bench.mapped(Scratch::Indices) : nullptr),
         mappedValues_(suitsMappedValues() ? bench.mapped(Scratch::Values) : nullptr) {}
 
   void gather(std::byte* target) {
     if (goesSingly()) {
       forEachElement([&](Range bytes, u64 i) {
-        std::byte* host = target + indices_.positionOf(i) * elementBytes_;
+        std::byte* host = target + selection_.positionOf(i) * elementBytes_;
         if (isDirect_) return shard_.read(bench_.stream(), bytes, host);
         readStaged(bench_, shard_, bytes, host);
       });
@@ -85,7 +85,7 @@ class Transfer {
       shard_.bytesFrom += size;
     };
     const auto collect = [&](Range chunk, Bytes slot) {
-      if (isStaged()) unstage(chunk, stagingIn(slot), target);
+      if (isStaged()) selection_.unpack(stagingIn(slot), chunk, elementBytes_, target);
     };
     moveChunks(issue, collect);
   }
@@ -93,15 +93,16 @@ class Transfer {
   void scatter(const std::byte* source) {
     if (goesSingly()) {
       forEachElement([&](Range bytes, u64 i) {
-        const std::byte* host = source + indices_.positionOf(i) * elementBytes_;
+        const std::byte* host = source + selection_.positionOf(i) * elementBytes_;
         if (isDirect_) return shard_.write(bench_.stream(), bytes, host);
         writeStaged(bench_, shard_, bytes, host);
       });
       return;
     }
+    const Items elements{.first = source, .bytes = elementBytes_, .stride = elementBytes_};
     const auto issue = [&](Range chunk, Bytes slot) {
       const DeviceBatch batch = usesCopies_ ? DeviceBatch() : sendIndices(chunk, slot, isShort_);
-      if (isStaged()) stage(chunk, source, stagingIn(slot));
+      if (isStaged()) selection_.pack(elements, chunk, stagingIn(slot));
       const std::byte* values = isStaged() ? stagingIn(slot) : source + chunk.begin * elementBytes_;
       if (usesCopies_) {
         forEachElement([&](Range bytes, u64 i) {
@@ -126,15 +127,15 @@ class Transfer {
   }
 
   /// A kernel gains nothing for a lone element, or for elements too large to share a chunk.
-  bool goesSingly() const { return std::min(count_, chunkSize_) < 2; }
+  bool goesSingly() const { return std::min(selection_.count, chunkSize_) < 2; }
 
   bool suitsMappedIndices() const {
-    return isShort_ && !goesSingly() && (count_ <= kMostMappedIndices || !isDirect_);
+    return isShort_ && !goesSingly() && (selection_.count <= kMostMappedIndices || !isDirect_);
   }
 
   bool suitsMappedValues() const {
     const u64 most = isDirect_ ? kMostMappedInPlaceOfDma : Workbench::kMappedBytes;
-    return mappedIndices_ != nullptr && !usesCopies_ && count_ * elementBytes_ <= most;
+    return mappedIndices_ != nullptr && !usesCopies_ && selection_.count * elementBytes_ <= most;
   }
 
   bool isStaged() const { return !isDirect_ || mappedValues_ != nullptr; }
@@ -147,8 +148,8 @@ class Transfer {
   /// Calls `visit(local bytes, position in the shard's part)` for each index that isn't skipped.
   template <typename Visit>
   void forEachElement(Visit visit) const {
-    for (u64 i = 0; i < count_; ++i) {
-      const u64 index = indices_.local[i];
+    for (u64 i = 0; i < selection_.count; ++i) {
+      const u64 index = indices_[i];
       if (index != DeviceBatch::kSkipped) visit(Range{index, index + 1}.times(elementBytes_), i);
     }
   }
@@ -161,10 +162,11 @@ class Transfer {
     if (isWatched && card.compute().isInUse()) card.contention().noteBatchBesideJob();
     const auto began = Contention::Clock::now();
     const auto chunkAt = [this](u64 number) {
-      return Range{number * chunkSize_, std::min((number + 1) * chunkSize_, count_)};
+      return Range{number * chunkSize_, std::min((number + 1) * chunkSize_, selection_.count)};
     };
     bench_.pipeline(
-        divideUp(count_, chunkSize_), [&](u64 number, Bytes slot) { issue(chunkAt(number), slot); },
+        divideUp(selection_.count, chunkSize_),
+        [&](u64 number, Bytes slot) { issue(chunkAt(number), slot); },
         [&](u64 number, Bytes slot) { collect(chunkAt(number), slot); });
     if (isWatched && !usesCopies_) {
       card.contention().noteBatchByKernel(Contention::Clock::now() - began);
@@ -172,7 +174,7 @@ class Transfer {
   }
 
   DeviceBatch sendIndices(Range chunk, Bytes slot, bool makesDistinct) {
-    const ConstBytes indices = std::as_bytes(indices_.local.subspan(chunk.begin, chunk.size()));
+    const ConstBytes indices = std::as_bytes(indices_.subspan(chunk.begin, chunk.size()));
     const bool isMapped = mappedIndices_ != nullptr;
     std::byte* staged = isMapped ? mappedIndices_->mappedBytes().data() : slot.data();
     parallelCopy(staged, indices.data(), indices.size());
@@ -184,24 +186,10 @@ class Transfer {
     return {&buffer, values, static_cast<u32>(chunk.size()), makesDistinct};
   }
 
-  ChosenItems valuesOf(Range chunk) const {
-    return {indices_.positions.subspan(chunk.begin, chunk.size()), elementBytes_, elementBytes_};
-  }
-
-  void stage(Range chunk, const std::byte* source, std::byte* staging) const {
-    if (!indices_.positions.empty()) return packItems(valuesOf(chunk), source, staging);
-    parallelCopy(staging, source + chunk.begin * elementBytes_, chunk.size() * elementBytes_);
-  }
-
-  void unstage(Range chunk, const std::byte* staging, std::byte* target) const {
-    if (!indices_.positions.empty()) return unpackItems(valuesOf(chunk), staging, target);
-    parallelCopy(target + chunk.begin * elementBytes_, staging, chunk.size() * elementBytes_);
-  }
-
   Workbench& bench_;
   Shard& shard_;
-  const IndexBatch::ShardIndices indices_;
-  const u64 count_;
+  const std::span<const u64> indices_;
+  const Selection selection_;
   const Slabs slabs_;
   const u64 elementBytes_;
   const bool isDirect_;

@@ -16,6 +16,7 @@ namespace {
 
 /// Above every length, and still safe to add 1 to.
 constexpr u64 kNoIndex = u64{1} << 63;
+constexpr u64 kIndicesInPiece = kParallelGrain / sizeof(u64);
 
 /// A negative or fractional value becomes one that no array has.
 template <typename T>
@@ -77,7 +78,7 @@ void IndexBatch::copyChecked(std::span<const T> indices, u64 length) {
 
   std::mutex mutex;
   bounds_ = {kNoIndex, 0};
-  parallelFor(size_, kParallelGrain / sizeof(u64), [&](Range piece) {
+  parallelFor(size_, kIndicesInPiece, [&](Range piece) {
     const auto [lowest, highest] =
         copyPiece(indices.subspan(piece.begin, piece.size()), indices_.get() + piece.begin);
     const std::lock_guard lock(mutex);
@@ -86,18 +87,21 @@ void IndexBatch::copyChecked(std::span<const T> indices, u64 length) {
   if (bounds_.end > length) throw Error(Code::OutOfRange, "An index lies outside the array");
 }
 
-// Mostly the first few indices have touched them all.
+// Mostly the first few indices have touched them all. Otherwise several cores look through the
+// rest.
 void IndexBatch::findTouchedShards() {
-  u64 untouched = 0;
+  std::atomic<u64> untouched = 0;
   for (u32 shard = 0; shard < isTouched_.size(); ++shard) {
     if (!placement_.channelsOf(shard).empty()) ++untouched;
   }
-  for (const u64 index : indices()) {
-    const u32 shard = placement_.homeOf(index / pageSize_).shard;
-    if (isTouched_[shard]) continue;
-    isTouched_[shard] = true;
-    if (--untouched == 0) return;
-  }
+  const auto lookThrough = [&](Range piece) {
+    for (u64 position = piece.begin; position < piece.end && untouched > 0; ++position) {
+      auto& isTouched = isTouched_[placement_.homeOf(indices()[position] / pageSize_).shard];
+      if (!isTouched && !isTouched.exchange(true)) --untouched;
+    }
+  };
+  lookThrough({0, std::min(size_, kIndicesInPiece)});
+  if (untouched > 0 && size_ > kIndicesInPiece) parallelFor(size_, kIndicesInPiece, lookThrough);
 }
 
 void IndexBatch::splitAmongShards() {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <variant>
 #include <vector>
 
 #include "engine/element_set.h"
+#include "paging/packing.h"
 #include "paging/storage.h"
 
 namespace vma {
@@ -22,7 +24,7 @@ class IndexBatch : Immovable {
     /// Where each stands in the batch. Empty when one shard holds the whole array.
     std::span<const u32> positions;
 
-    u64 positionOf(u64 i) const { return positions.empty() ? i : positions[i]; }
+    Selection selection() const { return {local.size(), positions}; }
   };
 
   /// Whether the host sorts the indices out, or each card is to pick its own from them all.
@@ -56,7 +58,7 @@ class IndexBatch : Immovable {
   u64 size_ = 0;
   Range bounds_;
   /// By shard.
-  std::vector<bool> isTouched_;
+  std::vector<std::atomic<bool>> isTouched_;
   /// On several shards, each one's part of the next two.
   std::vector<Range> slots_;
   std::unique_ptr<u64[]> local_;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
+#include "base/error.h"
 #include "engine/parallel.h"
 
 namespace vma {
@@ -27,19 +29,20 @@ using Fixed = std::integral_constant<u64, Size>;
 /// Calls `copy(item in the batch, item in the packed buffer, size)` for each item. The small sizes
 /// come as constants, for which a `memcpy` is one instruction and no call.
 template <typename InBatch, typename InPacked, typename Copy>
-void forEachItem(const ChosenItems& chosen, InBatch* batch, InPacked* packed, Copy copy) {
-  const u64 grain = divideUp(kParallelGrain, std::max(chosen.bytes, kLeastCostInBytes));
-  parallelFor(chosen.positions.size(), grain, [&](Range piece) {
+void forEachItem(const Selection& chosen, InBatch* batch, u64 bytes, u64 stride, InPacked* packed,
+                 Copy copy) {
+  const u64 grain = divideUp(kParallelGrain, std::max(bytes, kLeastCostInBytes));
+  parallelFor(chosen.count, grain, [&](Range piece) {
     const auto copyPiece = [=](auto size) {
       for (u64 n = piece.begin; n < piece.end; ++n) {
         if (size >= kLeastCostInBytes && n + kItemsAhead < piece.end) {
-          prefetch(batch + chosen.positions[n + kItemsAhead] * chosen.stride);
+          prefetch(batch + chosen.positionOf(n + kItemsAhead) * stride);
           prefetch(packed + (n + kItemsAhead) * size);
         }
-        copy(batch + chosen.positions[n] * chosen.stride, packed + n * size, size);
+        copy(batch + chosen.positionOf(n) * stride, packed + n * size, size);
       }
     };
-    switch (chosen.bytes) {
+    switch (bytes) {
       case 1:
         return copyPiece(Fixed<1>());
       case 4:
@@ -49,23 +52,35 @@ void forEachItem(const ChosenItems& chosen, InBatch* batch, InPacked* packed, Co
       case 16:
         return copyPiece(Fixed<16>());
       default:
-        return copyPiece(chosen.bytes);
+        return copyPiece(bytes);
     }
   });
 }
 
 }  // namespace
 
-void packItems(const ChosenItems& chosen, const std::byte* batch, std::byte* packed) {
-  forEachItem(chosen, batch, packed, [](const std::byte* item, std::byte* copy, auto size) {
-    std::memcpy(copy, item, size);
-  });
+Items Items::dense(ConstBytes memory, u64 bytes) {
+  require(memory.size() % bytes == 0 && memory.size() / bytes < std::numeric_limits<u32>::max(),
+          "a whole number of items, below 2^32");
+  return {memory.data(), memory.size() / bytes, bytes, bytes};
 }
 
-void unpackItems(const ChosenItems& chosen, const std::byte* packed, std::byte* batch) {
-  forEachItem(chosen, batch, packed, [](std::byte* item, const std::byte* copy, auto size) {
-    std::memcpy(item, copy, size);
-  });
+void Selection::pack(const Items& items, Range some, std::byte* packed) const {
+  const Selection part = narrowedTo(some);
+  if (isRun() && items.stride == items.bytes) {
+    return parallelCopy(packed, items.at(part.first), part.count * items.bytes);
+  }
+  forEachItem(
+      part, items.first, items.bytes, items.stride, packed,
+      [](const std::byte* item, std::byte* copy, auto size) { std::memcpy(copy, item, size); });
+}
+
+void Selection::unpack(const std::byte* packed, Range some, u64 bytes, std::byte* items) const {
+  const Selection part = narrowedTo(some);
+  if (isRun()) return parallelCopy(items + part.first * bytes, packed, part.count * bytes);
+  forEachItem(
+      part, items, bytes, bytes, packed,
+      [](std::byte* item, const std::byte* copy, auto size) { std::memcpy(item, copy, size); });
 }
 
 }  // namespace vma

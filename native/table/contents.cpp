@@ -95,7 +95,7 @@ bool Contents::isDamaged() const {
 }
 
 void Contents::put(const Items& rows) {
-  const KeyBatch batch = batchOf(rows.keys(format_));
+  const KeyBatch batch = batchOf(keysOf(rows, format_));
   makeRoomFor(batch);
   putBatch(batch, rows);
 }
@@ -122,7 +122,7 @@ u64 Contents::remove(const Items& keys) {
 }
 
 void Contents::exchange(const Exchange& exchange) {
-  const Items keys = exchange.desired.keys(format_);
+  const Items keys = keysOf(exchange.desired, format_);
   std::vector<u32> compared;
   for (u32 position = 0; position < keys.count; ++position) {
     if (exchange.has(position, Exchange::kCompares)) compared.push_back(position);

@@ -1,36 +1,8 @@
 #include "table/key_batch.h"
 
-#include "base/error.h"
-#include "engine/parallel.h"
-#include "paging/packing.h"
 #include "paging/split_by_shard.h"
 
 namespace vma::table {
-
-Items Items::dense(ConstBytes memory, u64 bytes) {
-  require(memory.size() % bytes == 0 && memory.size() / bytes < kNoRow,
-          "a whole number of items, below 2^32");
-  return {memory.data(), memory.size() / bytes, bytes, bytes};
-}
-
-void Selection::pack(const Items& items, Range some, std::byte* packed) const {
-  const Selection part = narrowedTo(some);
-  if (!isRun()) return packItems({part.positions, items.bytes, items.stride}, items.first, packed);
-  if (items.stride == items.bytes) {
-    return parallelCopy(packed, items.at(part.first), part.count * items.bytes);
-  }
-  parallelFor(part.count, divideUp(kParallelGrain, items.bytes), [&](Range piece) {
-    for (u64 n = piece.begin; n < piece.end; ++n) {
-      std::memcpy(packed + n * items.bytes, items.at(part.first + n), items.bytes);
-    }
-  });
-}
-
-void Selection::unpack(const std::byte* packed, Range some, u64 bytes, std::byte* items) const {
-  const Selection part = narrowedTo(some);
-  if (!isRun()) return unpackItems({part.positions, bytes, bytes}, packed, items);
-  parallelCopy(items + part.first * bytes, packed, part.count * bytes);
-}
 
 // The hash is mixed again, so that a card's keys still use all of its buckets.
 u32 shardOfKey(const RowFormat& format, const Placement& placement, const std::byte* key) {

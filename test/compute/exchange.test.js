@@ -222,4 +222,10 @@ onOneOpenClCard('between cards', ([real]) => {
       indices.forEach((i, n) => (rows[i].total = BigInt.asUintN(64, rows[i].total + deltas[n])));
       expect([...array]).toEqual(rows);
     }));
+
+  test('addMany reaches a card that only the last of many indices lies on', async () => {
+    const array = keep(new VirtualMultiArray(u32, 2, { cards: [real, real], pageSize: 1 }));
+    await array.addMany(new Uint32Array(40_000).fill(1, -1), 1);
+    expect([...array]).toEqual([39_999, 1]);
+  });
 });

@@ -43,7 +43,7 @@ struct TableFixture : Fixture {
       batch.push_back({key, value});
     }
     const Items items = Items::dense(std::as_bytes(std::span(batch)), sizeof(Row));
-    rows.write(items.keys(rows.format()), [&](Contents& it) { it.put(items); })->run();
+    rows.write(keysOf(items, rows.format()), [&](Contents& it) { it.put(items); })->run();
   }
 
   void remove(u64 first) {
