@@ -1,6 +1,7 @@
 #include "algorithms/add_many.h"
 
 #include "engine/parallel.h"
+#include "engine/spare_memory.h"
 
 namespace vma::algorithms {
 namespace {
@@ -65,7 +66,7 @@ Additions::Additions(std::shared_ptr<IndexBatch> batch, const Field& field, Cons
     : batch_(std::move(batch)),
       field_(field),
       stride_(deltas.size() == field.bytes ? 0 : field.bytes),
-      deltas_(new std::byte[deltas.size()]) {
+      deltas_(allocateList<std::byte>(deltas.size())) {
   require(field.isInteger() && field.bytes >= 4, "an integer of 32 or 64 bits");
   require(hasOneDelta() || deltas.size() == batch_->indices().size() * field.bytes,
           "one delta, or one for each index");

@@ -23,7 +23,7 @@ class Additions : Immovable {
   std::shared_ptr<IndexBatch> batch_;
   Field field_;
   u64 stride_;
-  std::unique_ptr<std::byte[]> deltas_;
+  std::shared_ptr<std::byte[]> deltas_;
 };
 
 /// Skips the rest of the list if no index lies on the shard, whose card may then be lost unnoticed.

@@ -17,10 +17,7 @@ constexpr u64 kMostBackgroundLanes = 8;
 
 void Card::Refund::operator()(Buffer* buffer) const {
   const u64 size = buffer->size();
-  try {
-    card->spares_.keep(std::unique_ptr<Buffer>(buffer));
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it was freed instead.
-  }
+  card->spares_.keep(std::unique_ptr<Buffer>(buffer));
   card->allocated_ -= size;
 }
 

@@ -14,17 +14,15 @@ constexpr u64 kMostSpares = 256;
 
 /// A driver that is torn down during a call crashes, so the exit waits for one and allows no more.
 struct ExitGate {
-  ExitGate() {
-    [[maybe_unused]] const int registered = std::atexit([] {
-      auto& gate = immortal<ExitGate>();
-      const std::lock_guard lock(gate.mutex);
-      gate.isClosed = true;
-    });
-  }
-
   std::mutex mutex;
   bool isClosed = false;
 };
+
+void closeExitGate() {
+  auto& gate = immortal<ExitGate>();
+  const std::lock_guard lock(gate.mutex);
+  gate.isClosed = true;
+}
 
 }  // namespace
 
@@ -45,12 +43,13 @@ std::unique_ptr<Buffer> SpareBuffers::take(u64 size) {
   return buffer;
 }
 
-void SpareBuffers::keep(std::unique_ptr<Buffer> buffer) {
+void SpareBuffers::keep(std::unique_ptr<Buffer> buffer) noexcept try {
   const u64 size = buffer->size();
   if (size > mostBytes_) return;
   const std::lock_guard lock(mutex_);
   if (!isWatched_) {
-    immortal<ExitGate>();
+    // Exit handlers run newest first, and by now this buffer's driver has registered its own.
+    if (!hasExitHandler_) hasExitHandler_ = std::atexit(closeExitGate) == 0;
     std::thread([this] { releaseAsTheyExpire(); }).detach();
     isWatched_ = true;
   }
@@ -59,6 +58,7 @@ void SpareBuffers::keep(std::unique_ptr<Buffer> buffer) {
   while (bytes_ > mostBytes_ || oldestFirst_.size() > kMostSpares) {
     releaseOldest();
   }
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it was freed instead.
 }
 
 bool SpareBuffers::releaseAll() {

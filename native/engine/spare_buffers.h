@@ -9,7 +9,7 @@
 
 namespace vma {
 
-/// A card's freed buffers, kept for a moment in case the next array or job can use them. A driver
+/// Freed buffers, kept for a moment in case the next array, job or batch can use them. A driver
 /// takes milliseconds to free and wipe a gigabyte, and accepts no lookup meanwhile.
 ///
 /// It lives as long as the process. All methods are thread-safe.
@@ -21,7 +21,7 @@ class SpareBuffers : Immovable {
   /// A buffer of at least `size` bytes and not much more, with any content, or null.
   std::unique_ptr<Buffer> take(u64 size);
   /// No command may be using the buffer.
-  void keep(std::unique_ptr<Buffer> buffer);
+  void keep(std::unique_ptr<Buffer> buffer) noexcept;
   /// Gives them all back to the driver, and says whether there were any.
   bool releaseAll();
 
@@ -42,6 +42,7 @@ class SpareBuffers : Immovable {
   std::deque<Spare> oldestFirst_;
   u64 bytes_ = 0;
   bool isWatched_ = false;
+  bool hasExitHandler_ = false;
 };
 
 }  // namespace vma

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "engine/parallel.h"
+#include "engine/spare_memory.h"
 #include "paging/split_by_shard.h"
 
 namespace vma {
@@ -73,7 +74,7 @@ template <typename T>
 void IndexBatch::copyChecked(std::span<const T> indices, u64 length) {
   require(indices.size() <= std::numeric_limits<u32>::max(), "fewer than 2^32 indices");
   size_ = indices.size();
-  indices_.reset(new u64[size_]);
+  indices_ = allocateList<u64>(size_);
   if (size_ == 0) return;
 
   std::mutex mutex;
@@ -105,9 +106,9 @@ void IndexBatch::findTouchedShards() {
 }
 
 void IndexBatch::splitAmongShards() {
-  const std::unique_ptr<u64[]> unsorted(new u64[size_]);
-  local_.reset(new u64[size_]);
-  positions_.reset(new u32[size_]);
+  const auto unsorted = allocateList<u64>(size_);
+  local_ = allocateList<u64>(size_);
+  positions_ = allocateList<u32>(size_);
   const auto locate = [&, pageSize = pageSize_](u64 position) {
     const u64 index = indices_.get()[position];
     const auto [shard, localPage] = placement_.homeOf(index / pageSize);

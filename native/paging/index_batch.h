@@ -53,7 +53,6 @@ class IndexBatch : Immovable {
 
   const Placement& placement_;
   const u64 pageSize_;
-  // Not a vector: zeroing it first would cost a tenth of the whole call.
   std::shared_ptr<u64[]> indices_;
   u64 size_ = 0;
   Range bounds_;
@@ -61,8 +60,8 @@ class IndexBatch : Immovable {
   std::vector<std::atomic<bool>> isTouched_;
   /// On several shards, each one's part of the next two.
   std::vector<Range> slots_;
-  std::unique_ptr<u64[]> local_;
-  std::unique_ptr<u32[]> positions_;
+  std::shared_ptr<u64[]> local_;
+  std::shared_ptr<u32[]> positions_;
 };
 
 }  // namespace vma

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <utility>
 #include <vector>
 
 #include "engine/parallel.h"
+#include "engine/spare_memory.h"
 
 namespace vma {
 
@@ -21,7 +21,7 @@ std::vector<Range> splitByShard(u64 count, u32 shardCount, ShardOf shardOf, Plac
   const auto countersOf = [&](Range piece) {
     return &counters[piece.begin / kItemsInPiece * stride];
   };
-  const std::unique_ptr<u32[]> shards(new u32[count]);
+  const auto shards = allocateList<u32>(count);
 
   parallelFor(count, kItemsInPiece, [&](Range piece) {
     u64* counts = countersOf(piece);

@@ -1,5 +1,6 @@
 #include "table/key_batch.h"
 
+#include "engine/spare_memory.h"
 #include "paging/split_by_shard.h"
 
 namespace vma::table {
@@ -18,7 +19,7 @@ KeyBatch::KeyBatch(const RowFormat& format, const Placement& placement, const It
     return;
   }
   const auto positionOf = [&](u64 n) { return chosen ? (*chosen)[n] : static_cast<u32>(n); };
-  positions_.reset(new u32[count_]);
+  positions_ = allocateList<u32>(count_);
   slots_ = splitByShard(
       count_, placement.shardCount(),
       [&](u64 n) { return shardOfKey(format, placement, keys.at(positionOf(n))); },

@@ -36,7 +36,7 @@ class KeyBatch {
   std::optional<u32> onlyShard_;
   /// Otherwise, each shard's part of `positions_`.
   std::vector<Range> slots_;
-  std::unique_ptr<u32[]> positions_;
+  std::shared_ptr<u32[]> positions_;
 };
 
 }  // namespace vma::table

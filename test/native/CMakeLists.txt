@@ -11,6 +11,7 @@ add_executable(vma-native-tests
   placement_test.cpp
   rigged_device.cpp
   snapshot_test.cpp
+  spare_memory_test.cpp
   table_test.cpp)
 target_link_libraries(vma-native-tests PRIVATE vma_engine GTest::gmock GTest::gtest_main)
 target_compile_options(vma-native-tests PRIVATE -Wno-missing-field-initializers)
