@@ -89,21 +89,21 @@ export class Growth<T> {
   }
 
   /**
-   * Adds elements now, and resolves to the first one's index when `write` has filled them. For a
-   * shared array, `write` must make a call with the given options that submits its work at once.
+   * Adds elements now, and resolves to the first one's index when `write` has filled them. Other
+   * threads see them at once, and so do the callbacks of earlier calls. Where there are any, `write`
+   * must make a call with the given options that submits its work at once.
    */
   async extendAsync(
     count: number,
     write: (span: Span, options: CallOptions) => Promise<void>,
   ): Promise<number> {
-    const { schedule, shared } = this.#core;
+    const { schedule } = this.#core;
     schedule.makeRoomForAppend();
     schedule.sendReads(); // It may run a user's decoder, which must not happen under the lock.
     schedule.checkOpen();
     schedule.checkRoomForCall();
-    const kind = shared ? 'overtaking' : undefined;
     const { span, result: writing } = this.#extend(count, (writesOnly) =>
-      write(writesOnly, { array: schedule, effect: 'writes', kind, writesOnly }),
+      write(writesOnly, { array: schedule, effect: 'writes', kind: 'overtaking', writesOnly }),
     );
     try {
       await writing;

@@ -263,8 +263,34 @@ describe('shrinking', () => {
   });
 });
 
-test("a shared array's appends don't pile up in the engine", async () => {
-  const array = growable({ cards: [host], shared: true });
+describe.each([false, true])("an earlier call's callback (shared: %s)", (shared) => {
+  const SOURCES = [
+    ['values', () => [8, 9]],
+    ['an array', () => keep(VirtualMultiArray.from(u32, [8, 9], { cards: [mainCard] }))],
+  ];
+  const CALLS = {
+    updateAsync: (array, callback) => array.updateAsync(0, (value) => (callback(), value)),
+    mappedReadWriteAsync: (array, callback) => array.mappedReadWriteAsync(0, 1, callback),
+  };
+
+  test.each(SOURCES)('finds the elements that are appended from %s', async (_, sourceOf) => {
+    for (const call of Object.values(CALLS)) {
+      const array = growable({ shared }, u32, 2);
+      const source = sourceOf();
+      let seen;
+      const calling = call(array, () => {
+        seen = array.read(1, array.length - 1).toArray();
+        array.set(array.length - 1, 77);
+      });
+      await Promise.all([calling, array.appendAsync(source)]);
+      expect(seen).toEqual([0, 8, 9]);
+      expect([...array]).toEqual([0, 0, 8, 77]);
+    }
+  });
+});
+
+test.each([false, true])("appends don't pile up in the engine (shared: %s)", async (shared) => {
+  const array = growable({ cards: [host], shared });
   const { addon } = require('../../dist/array/core').coreOf('array', array);
   const { write } = addon;
   let [underWay, most] = [0, 0];

@@ -36,6 +36,8 @@ export class Turn<R = unknown> extends Task<R> {
   /** The number of the call from which this one stems: see origins.ts. */
   readonly origin: number;
   readonly #queues: readonly CallQueue[];
+  /** Whether it runs a user's code that may make calls. */
+  hasCallback = false;
   #effect: Effect = 'reads';
   #footprint: Footprint | undefined;
   #waitsForOwnCalls = false;
@@ -58,6 +60,7 @@ export class Turn<R = unknown> extends Task<R> {
   }
 
   enter(effect: Effect, writesOnly: ElementSet | undefined): void {
+    this.hasCallback = effect === 'may write';
     this.widenEffect(effect);
     for (const queue of this.#queues) queue.add(this);
     this.whenOver(() => this.#leave());
@@ -70,11 +73,12 @@ export class Turn<R = unknown> extends Task<R> {
     this.#effect = effect;
   }
 
-  /** Lets reads of all other elements go ahead. Without any elements, it takes that back. */
+  /** Lets reads of all other elements go ahead. Without any elements, it takes that back for a callback. */
   noteWrite(elements: number | ElementSet | undefined): void {
     if (this.isOver) return;
     this.widenEffect('writes');
     const { writes } = this.#queues[0];
+    this.hasCallback ||= elements === undefined;
     if (elements === undefined) writes.forget(this.#footprint as Footprint);
     else writes.note(this.#footprint as Footprint, elements);
   }
@@ -161,6 +165,10 @@ export class CallQueue {
 
   get isEmpty(): boolean {
     return this.#turns.size === 0;
+  }
+
+  get hasCallbacks(): boolean {
+    return this.#turns.toArray().some((turn) => turn.hasCallback);
   }
 
   get firstQuery(): Task | undefined {

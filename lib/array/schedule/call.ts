@@ -16,8 +16,8 @@ export interface CallOptions {
   alsoReads?: readonly Schedule[] | undefined;
   /**
    * How long its routine keeps later calls waiting. By default it holds up all until it returns. A
-   * 'query' holds up only writes. An 'overtaking' read, which `Schedule.mayOvertake` has allowed,
-   * gives the engine its work at once, and holds up nothing.
+   * 'query' holds up only writes. An 'overtaking' call, which is an append or a read that
+   * `Schedule.mayOvertake` has allowed, gives the engine its work at once, and holds up nothing.
    */
   kind?: 'query' | 'overtaking' | undefined;
   /** It does work for calls that were admitted earlier, and so is neither counted nor refused. */

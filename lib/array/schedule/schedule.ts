@@ -13,7 +13,7 @@ import type { Outcome } from './task';
  * have as many places again, so that neither kind can starve the other.
  */
 const MAX_CALLS_UNDER_WAY = 64;
-/** A shared array's appends can't wait in the queue, since each has to claim its range at once. */
+/** Appends can't wait in the queue, since each has to claim its range at once. */
 const MAX_APPENDS_UNDER_WAY = 1024;
 
 /**

@@ -15,7 +15,8 @@ export async function appendArray<T>(
   const from = sourceFor(core, array) as ArrayCore<T>;
   const source = { core: from, span: from.spanOf({}) };
   const alsoReads = [from as ArrayCore<unknown>];
-  if (!core.shared) {
+  const mayBeReadEarly = core.shared || core.schedule.queue.hasCallbacks;
+  if (!mayBeReadEarly) {
     return growth.extendAsync(source.span.count, (span) =>
       rewrite({ name: 'an append', core, span, alsoReads }, (job) =>
         planCopy(job, source, { core, span }),
@@ -23,7 +24,7 @@ export async function appendArray<T>(
     );
   }
 
-  // Other threads see the new range at once, so its copy can't wait in this thread's queue.
+  // Other threads and earlier calls' callbacks see the new range, so its copy can't wait in the queue.
   from.schedule.admit(false);
   from.spanOf(source.span);
   return growth.extendAsync(source.span.count, async (span, options) => {
