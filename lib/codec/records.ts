@@ -3,7 +3,7 @@ import { checkIndex, checkInteger, resolveIndex } from '../checks';
 import { markAsOurs } from '../copies';
 import { codedError, invalidArgument, outOfRange } from '../errors';
 import { checkCodec, type Codec } from './codec';
-import { readerOf } from './definition';
+import { decoderOf } from './decoder';
 import { sameLayout } from './layout';
 import { allocateBytes, bytesOf, detached, joinBytes, viewOf } from './memory';
 import { within } from './misfit';
@@ -51,7 +51,7 @@ export class Records<T> implements Iterable<T> {
     this.#bytes = memoryFor(this.#size, lengthOrMemory);
     this.#length = this.#bytes.length / this.#size;
     this.#view = viewOf(this.#bytes);
-    this.#read = readerOf(codec);
+    this.#read = decoderOf(codec);
     this.#store = storerOf(codec);
   }
 
@@ -103,7 +103,7 @@ export class Records<T> implements Iterable<T> {
     this.#checkLive();
     const { codec, offset } = resolvePath(this.#codec, path);
     const view = this.#view;
-    const read = readerOf(codec);
+    const read = decoderOf(codec);
     const store = storerOf(codec);
     const locate = (index: number): number => this.#offsetOf(index) + offset;
     return {

@@ -9,6 +9,22 @@ const point = struct({ id: u8, pos: struct({ x: u16, y: u16 }) });
 const at = (id, x, y) => ({ id, pos: { x, y } });
 
 describe('Records', () => {
+  test("give copies also where a user's decode keeps a view of its bytes", () => {
+    const viewed = {
+      size: 2,
+      alignment: 1,
+      decode: (view, offset) => new Uint8Array(view.buffer, view.byteOffset + offset, 2),
+      encode: (view, offset, pair) => pair.forEach((byte, n) => view.setUint8(offset + n, byte)),
+    };
+    const records = Records.from(struct({ pair: viewed }), [{ pair: [1, 2] }]);
+    const pairs = [records.get(0).pair, records.field('pair').get(0)];
+    records.bytes.fill(9);
+    expect(pairs.map((pair) => [...pair])).toEqual([
+      [1, 2],
+      [1, 2],
+    ]);
+  });
+
   test('start zeroed, and get what was set', () => {
     const records = new Records(point, 2);
     records.set(1, at(1, 2, 3));
