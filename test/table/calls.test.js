@@ -76,6 +76,7 @@ describe('a bad argument', () => {
       [() => table.updateAsync(1n), /change/],
       [() => table.deleteWhere(), /where|condition/],
       [() => table.deleteWhere({ id: {} }), /where\.id is empty/],
+      [() => table.deleteWhere({ $and: [] }), /where\.\$and is empty/],
       [() => table.count({}, { start: 1 }), /no option start/],
       [() => table.setManyAsync(other), /same codec/],
       [() => vma.saveNpy(table, pathOf('no.npy'), { count: 1 }), /no option count/],

@@ -76,10 +76,7 @@ class Compiler {
     }
 
     const entries = Object.entries(where);
-    if (this.#deletes && subject.depth > 0 && entries.length === 0) {
-      const message = `${subject.name} is empty, and so holds for every row. To delete all, call deleteWhere({})`;
-      throw codedError('ERR_VMA_INVALID_ARG', message);
-    }
+    if (subject.depth > 0 && entries.length === 0) this.#noteEmpty(subject);
     const bounds = isOrdered(subject) ? entries.filter(([key]) => INEQUALITIES.includes(key)) : [];
     let next = exits.ifTrue;
     for (const [key, operand] of entries.filter((entry) => !bounds.includes(entry)).reverse()) {
@@ -120,10 +117,18 @@ class Compiler {
     if (key === '$not') return this.where(subject, operand, swap(exits));
     // The exit at which a part leaves the verdict to the next one.
     const undecided = key === '$and' ? 'ifTrue' : 'ifFalse';
-    return listOf(subject.name, operand).reduceRight<number>((next, where, i) => {
+    const parts = listOf(subject.name, operand);
+    if (key === '$and' && parts.length === 0) this.#noteEmpty(subject);
+    return parts.reduceRight<number>((next, where, i) => {
       const part = { ...subject, name: `${subject.name}[${i}]` };
       return this.where(part, where, { ...exits, [undecided]: next });
     }, exits[undecided]);
+  }
+
+  #noteEmpty({ name }: Subject): void {
+    if (!this.#deletes) return;
+    const message = `${name} is empty, and so holds for every row. To delete all, call deleteWhere({})`;
+    throw codedError('ERR_VMA_INVALID_ARG', message);
   }
 
   #between(subject: Subject, bounds: [string, unknown][], exits: Exits): number {
