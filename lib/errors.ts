@@ -81,3 +81,7 @@ function classOf(code: ErrorCode): ErrorConstructor {
   if (code === 'ERR_VMA_OUT_OF_RANGE') return RangeError;
   return Error;
 }
+
+export function writeInsideUpdate(): Error {
+  return codedError('ERR_VMA_BUSY', "An update's callback may read its table, but not write to it");
+}

@@ -4,7 +4,7 @@ import { ArrayCore } from '../array/core';
 import type { ElementSet } from '../array/schedule/queued-writes';
 import type { Schedule } from '../array/schedule/schedule';
 import type { Codec } from '../codec/codec';
-import { codedError, isCodedError } from '../errors';
+import { codedError, isCodedError, writeInsideUpdate } from '../errors';
 import type { Addon, ArrayHandle } from '../native';
 import { type KeyField, tagOf } from './key';
 import { resolveTableOptions, type TableOptions } from './options';
@@ -80,11 +80,7 @@ export class TableCore<T> {
 
   checkWritable(): void {
     this.checkOpen();
-    if (!this.isInsideUpdate) return;
-    throw codedError(
-      'ERR_VMA_BUSY',
-      "An update's callback may read its table, but not write to it",
-    );
+    if (this.isInsideUpdate) throw writeInsideUpdate();
   }
 
   /**

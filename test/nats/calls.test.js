@@ -2,6 +2,7 @@
 const { randomBytes } = require('node:crypto');
 const { setImmediate: nextTurn } = require('node:timers/promises');
 const { Records, struct, u32, u64, VirtualMultiArray } = require('../../dist');
+const { LogWriter } = require('../../dist/nats/client/log-writer');
 const { coded, range, runNode } = require('../support/helpers');
 const { describeWithNats, SHORT_TIMEOUT } = require('./servers');
 const { allRows, cards, user, User, watchTables, withServer } = require('./tables');
@@ -210,6 +211,29 @@ describeWithNats('a remote table', () => {
     );
     expect(await users.updateAsync(1n, () => undefined)).toBeUndefined();
     expect(await users.count()).toBe(0);
+  });
+
+  test("refuses a write from an update's callback, and takes one after it", async () => {
+    const users = await newTable().start();
+    let refused;
+    await users.updateAsync(1n, () => {
+      refused = users.setAsync(user(2)).catch((error) => error);
+      return user(1);
+    });
+    expect(await refused).toEqual(coded('BUSY', /callback/));
+    await users.setAsync(user(3));
+    expect(await users.count()).toBe(2);
+  });
+
+  test('says that part of an array may have landed if it is closed on the way', async () => {
+    const users = await newTable().start();
+    const array = new VirtualMultiArray(User, 100_000, { cards });
+    const { send } = LogWriter.prototype;
+    jest.spyOn(LogWriter.prototype, 'send').mockImplementationOnce(function (writes) {
+      array.close();
+      return send.call(this, writes);
+    });
+    await expect(users.setManyAsync(array)).rejects.toEqual(coded('CLOSED', /Part of the write/));
   });
 
   test('refuses what passes the capacity, on all holders alike, and goes on', async () => {

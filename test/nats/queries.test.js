@@ -112,6 +112,25 @@ describeWithNats("a remote table's queries", () => {
     expect(await users.sum({ field: 'balance' })).toBe(20n * 2n ** 59n);
   });
 
+  test('name the column whose sum overflows in one shard', async () => {
+    const users = await newTable({ shards: 2 }).start();
+    await users.setManyAsync(range(20, (id) => user(id, { balance: 2n ** 62n })));
+    const summing = users.groupBy([], { p0: 'count', total: { sum: 'balance' } });
+    await expect(summing).rejects.toEqual(coded('OUT_OF_RANGE', /'total'/));
+  });
+
+  test('give equal values as their mean, with no deviation', async () => {
+    const users = await newTable({ shards: 3 }).start();
+    const balance = 1_700_000_000_000_000_000n;
+    const rowOf = (id) => user(id, { views: 5, balance, town: `t${id % 100}` });
+    await users.setManyAsync(range(1300, rowOf));
+    const aggregates = { mean: { mean: 'views' }, spread: { stddev: 'balance' } };
+    const groups = (await users.groupBy('town', aggregates)).toArray();
+    expect(new Set(groups.map(({ mean, spread }) => `${mean} ${spread}`))).toEqual(
+      new Set(['5 0']),
+    );
+  });
+
   test('are waited for, however slow they are, and not begun again', async () => {
     const table = newTable();
     const users = await table.start();

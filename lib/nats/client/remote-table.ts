@@ -3,7 +3,7 @@ import type { NatsConnection } from '@nats-io/nats-core';
 import { isArray } from '../../array/core';
 import { checkInteger, checkOptions } from '../../checks';
 import type { Path } from '../../codec/path';
-import { codedError } from '../../errors';
+import { codedError, writeInsideUpdate } from '../../errors';
 import type { VirtualMultiArray } from '../../virtual-multi-array';
 import type { VirtualTable } from '../../virtual-table';
 import { checkSame, DEFAULT_TIMEOUT, type Log, Logs } from '../logs';
@@ -102,23 +102,30 @@ function remoteTable(shards: Shards): Record<RemoteMember, unknown> {
     };
   }
 
+  function write<A, B, C>(run: (a: A, b: B, c: C) => Promise<unknown>): typeof run {
+    return call((a, b, c) => {
+      if (rows.isInsideUpdate) throw writeInsideUpdate();
+      return run(a, b, c);
+    });
+  }
+
   return Object.freeze({
     codec: schema.codec,
     key: schema.key,
     getAsync: call(rows.get.bind(rows)),
     hasAsync: call(rows.has.bind(rows)),
-    setAsync: call(rows.set.bind(rows)),
-    deleteAsync: call(rows.delete.bind(rows)),
-    updateAsync: call(rows.update.bind(rows)),
+    setAsync: write(rows.set.bind(rows)),
+    deleteAsync: write(rows.delete.bind(rows)),
+    updateAsync: write(rows.update.bind(rows)),
     getManyAsync: call(rows.getMany.bind(rows)),
-    setManyAsync: call((source) =>
+    setManyAsync: write((source) =>
       isArray(source)
         ? upload(schema, queues, source as VirtualMultiArray<unknown>)
         : rows.setMany(source),
     ),
-    deleteManyAsync: call(rows.deleteMany.bind(rows)),
-    addMany: call(rows.addMany.bind(rows)),
-    deleteWhere: call(rows.deleteWhere.bind(rows)),
+    deleteManyAsync: write(rows.deleteMany.bind(rows)),
+    addMany: write(rows.addMany.bind(rows)),
+    deleteWhere: write(rows.deleteWhere.bind(rows)),
     count: call(count.bind(undefined, shards)),
     sum: call(sum.bind(undefined, shards)),
     min: call(extreme.bind(undefined, shards, 'min')),

@@ -33,6 +33,8 @@ const MIN_UNCOPIED_BYTES = 128 * 1024;
 const POOL_BYTES = 16 * 1024;
 
 export class Rows {
+  /** Whether an update's `change` is running. */
+  isInsideUpdate = false;
   readonly #schema: Schema;
   readonly #queues: readonly ShardQueue[];
   readonly #read: Codec<unknown>['decode'];
@@ -80,7 +82,7 @@ export class Rows {
     const decode = (row: Uint8Array): unknown =>
       row.length > 0 ? this.#read(viewOf(row), 0) : undefined;
     const changeBytes = (old: Uint8Array): Uint8Array => {
-      const value = checkChanged(caller.runInAsyncScope(change, undefined, decode(old)));
+      const value = checkChanged(this.#runChange(caller, change, decode(old)));
       if (value === undefined) return NO_ROW;
       const row = this.#encode('row', schema.codec, value);
       if (textAt(keysOfRows(schema, row), 0) === textAt(bareKeys(schema, keys), 0)) return row;
@@ -153,6 +155,15 @@ export class Rows {
     compileDeletion(this.#schema.codec, condition);
     const where = encodeWithin(this.#schema.room, 'The condition', condition);
     return this.#writeAll(this.#queues.map((_, shard) => [shard, { kind: 'deleteWhere', where }]));
+  }
+
+  #runChange(caller: AsyncResource, change: (row: unknown) => unknown, row: unknown): unknown {
+    this.isInsideUpdate = true;
+    try {
+      return caller.runInAsyncScope(change, undefined, row);
+    } finally {
+      this.isInsideUpdate = false;
+    }
   }
 
   #lookUp<R>(key: unknown, take: (answer: Answer, index: number) => R): Promise<R> {

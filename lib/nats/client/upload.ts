@@ -41,21 +41,25 @@ export async function upload(
   async function send(shard: number, writes: Write[]): Promise<number> {
     const writer = await writers[shard];
     for (const write of writes) {
-      const [result] = await writer.send([write]).catch(fail);
-      if (result === PAST_CAPACITY) fail(pastCapacity(queues[shard].link));
+      const [result] = await writer.send([write]);
+      if (result === PAST_CAPACITY) throw pastCapacity(queues[shard].link);
     }
     return 0;
   }
 
+  let hasSent = false;
   try {
     await withSnapshot(array, settings, async (chunks) => {
       for await (const { bytes } of chunks) {
+        hasSent = true;
         const sets = setsOf(schema, bytes);
         const writesOf = (shard: number): Write[] =>
           sets.filter(([it]) => it === shard).map(([, write]) => write);
         await sumOfParts(queues.map((_, shard) => send(shard, writesOf(shard))));
       }
     });
+  } catch (error) {
+    throw hasSent ? partlyWritten(error as Error) : error;
   } finally {
     release();
   }
@@ -69,8 +73,4 @@ function holdUntil(queue: ShardQueue, ended: Promise<void>): Promise<LogWriter> 
       return ended;
     });
   });
-}
-
-function fail(error: Error): never {
-  throw partlyWritten(error);
 }

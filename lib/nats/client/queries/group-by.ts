@@ -71,21 +71,24 @@ export async function groupBy(
   return ordered(merged, wanted);
 }
 
-/** The aggregates to ask for, each once and named unlike any key, and which of them each column needs. */
+/**
+ * The aggregates to ask for, each once, and which of them each column needs. A sum keeps its column's
+ * name, since a shard may have to refuse it.
+ */
 function partialsOf(
   { keys, aggregates: columns }: Grouping,
   aggregates: Record<string, object | string>,
 ): { asked: Record<string, unknown>; namesOf: Map<AggregateKind, string>[] } {
-  const asked: Record<string, unknown> = {};
+  const asked: [name: string, aggregation: unknown][] = [];
   const names = new Map<string, string>();
   let prefix = 'p';
-  while (keys.some(({ name }) => name.startsWith(prefix))) prefix += '_';
+  while ([...keys, ...columns].some(({ name }) => name.startsWith(prefix))) prefix += '_';
 
-  function nameFor(aggregation: unknown): string {
+  function nameFor(aggregation: unknown, ownName: string | undefined): string {
     const text = JSON.stringify(aggregation);
-    const name = names.get(text) ?? `${prefix}${names.size}`;
+    const name = names.get(text) ?? ownName ?? `${prefix}${names.size}`;
     names.set(text, name);
-    asked[name] = aggregation;
+    asked.push([name, aggregation]);
     return name;
   }
 
@@ -93,9 +96,11 @@ function partialsOf(
     const [path] = Object.values(aggregates[name]);
     const partialOf = (it: AggregateKind): unknown =>
       it === 'count' && !operand?.isNullable ? 'count' : { [it]: path };
-    return new Map(PARTIALS[kind].map((it) => [it, nameFor(partialOf(it))]));
+    return new Map(
+      PARTIALS[kind].map((it) => [it, nameFor(partialOf(it), it === 'sum' ? name : undefined)]),
+    );
   });
-  return { asked, namesOf };
+  return { asked: Object.fromEntries(asked), namesOf };
 }
 
 function byKeys(
@@ -137,15 +142,24 @@ function merge(column: AggregateColumn, rows: number[], read: PartialReader): Sc
   if (filled.length <= 1) return read(kind, filled[0] ?? rows[0]);
   const counts = filled.map((row) => read('count', row) as number);
   const means = filled.map((row) => read('mean', row) as number);
-  const total = sumOf(counts);
-  const mean = sumOf(means.map((it, i) => it * (counts[i] / total)));
+  const mean = meanOf(means, counts);
   if (kind === 'mean') return mean;
   // The squares about each shard's mean, and those of the means about theirs: nothing cancels.
   const squares = filled.map((row, i) => {
     const own = counts[i] > 1 ? (read('stddev', row) as number) ** 2 * (counts[i] - 1) : 0;
     return own + counts[i] * (means[i] - mean) ** 2;
   });
-  return Math.sqrt(sumOf(squares) / (total - 1));
+  return Math.sqrt(sumOf(squares) / (sumOf(counts) - 1));
+}
+
+/** As a step from the first, so that equal means give just that value. */
+function meanOf(means: number[], counts: number[]): number {
+  const total = sumOf(counts);
+  const from = (origin: number): number =>
+    origin + sumOf(means.map((it, i) => (it - origin) * (counts[i] / total)));
+  const mean = from(means[0]);
+  // A difference may overflow, or be that of two infinities.
+  return Number.isFinite(mean) ? mean : from(0);
 }
 
 function integerSum(column: AggregateColumn, values: ScalarValue[]): number | bigint {
