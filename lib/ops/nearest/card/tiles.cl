@@ -27,6 +27,7 @@ INLINE uint sampled_part(const Tiling tiling, const uint rows, const uint block,
 }
 
 INLINE uint member_count(const Tiling tiling, const uint rows) {
+  if (tiling.source == EVERY_ROW) return tiling.most_members;
   if (rows == 0) return 0;
   const uint last_block = (rows - 1) / tiling.stride;
   return tiling.is_first_level ? last_block + 1 : last_block - last_block / GROWTH;

@@ -20,6 +20,8 @@ const Tiling = kernelStruct('Tiling', {
   stride: u32,
   growth_bits: u32,
   is_first_level: u32,
+  /** The rows that the level takes, or a bound on them where only the card knows their number. */
+  most_members: u32,
   /** A group takes one tile in each turn. */
   tiles_in_turn: u32,
   queries: u32,
@@ -94,6 +96,7 @@ export function launchTiles(
     stride: level.stride,
     growth_bits: Math.log2(level.growth - 1),
     is_first_level: Number(level.isFirst),
+    most_members: members,
     tiles_in_turn: tilesInTurn,
     queries: queries.count,
     batches,
