@@ -103,10 +103,10 @@ export function score(
   launchTiles(workspace, scoringKernel(program), tiles, args);
 }
 
-/** Each member of a large team has three steps or more, and few are idle in the last. */
+/** Each member of a large team has six steps or more, which outweigh finding its rows, and few are idle in the last. */
 function teamFor(steps: number, largeTeams: readonly number[]): number {
   const suits = (team: number): boolean =>
-    steps >= 3 * team && roundUp(steps, team) <= 1.15 * steps;
+    steps >= 6 * team && roundUp(steps, team) <= 1.15 * steps;
   return largeTeams.find(suits) ?? Math.min(2 ** Math.floor(Math.log2(steps)), SMALL_TEAM);
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 // It varies from block to block, so that rows which repeat with some period are sampled fairly too.
 // Of a last block that is cut short, only the first part is sure to be there.
 INLINE uint sampled_part(const Tiling tiling, const uint rows, const uint block, const uint stride) {
-  return (ulong)(block + 1) * stride <= rows ? mul_hi(block * 0x9E3779B9U, GROWTH) : 0;
+  return (block + 1) * stride <= rows ? mul_hi(block * 0x9E3779B9U, GROWTH) : 0;
 }
 
 INLINE uint member_count(const Tiling tiling, const uint rows) {
