@@ -74,8 +74,9 @@ void Operation::begin(bool mayRunHere) {
   dispatchStage(mayRunHere);
 }
 
+// One that failed before it began still goes through its lanes, which skip its tasks.
 void Operation::dispatchStage(bool mayRunHere) {
-  if (failed_ || nextTask_ == tasks_.size()) {
+  if ((failed_ && nextTask_ > 0) || nextTask_ == tasks_.size()) {
     end();
     return;
   }

@@ -43,6 +43,8 @@ class Operation : public std::enable_shared_from_this<Operation>, Immovable {
   /// Runs when the operation no longer touches any array or any caller's memory.
   void onDone(Callback callback) { onDone_ = std::move(callback); }
 
+  /// One that has tasks never ends on this thread, so the caller may hold a lock that its end
+  /// takes.
   void start();
   /// Starts it, on this thread if nothing is in its way, and waits. Throws its failure.
   void run();
