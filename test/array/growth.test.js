@@ -1,5 +1,5 @@
 const { closing, coded, range, seededRandom, temporaryFolder } = require('../support/helpers');
-const { failCalls, inspectCard, mend, rig, vma } = require('../support/rig');
+const { failCalls, inspectCard, lose, mend, rig, vma } = require('../support/rig');
 const { SEED } = require('../support/seed');
 const { host, isLong, mainCard, onEverySetup, withSlabs } = require('../support/setups');
 
@@ -180,6 +180,17 @@ describe('a failing card', () => {
     expect(failures).toBeGreaterThan(5);
     expect(inspectCard(card).allocatedBytes).toBe(0);
   });
+
+  test.each([false, true])('fails the calls on pages without VRAM (shared: %s)', async (shared) => {
+    const card = rig(host, { maxBufferBytes: 1024 });
+    const array = growable({ cards: [card], pageSize: 1, shared }, u32, 3);
+    array.get(0); // The cache is made while the card works.
+    lose(card);
+    await expect(array.appendAsync(new Uint32Array(1000))).rejects.toEqual(coded('DEVICE'));
+    await expect(array.updateAsync(1000, (value) => value + 1)).rejects.toEqual(coded('DEVICE'));
+    const writeBack = () => (array.set(1001, 5), array.flush());
+    expect(writeBack).toThrow(expect.objectContaining({ code: 'ERR_VMA_DEVICE' }));
+  });
 });
 
 describe('shrinking', () => {
@@ -286,6 +297,20 @@ describe.each([false, true])("an earlier call's callback (shared: %s)", (shared)
       expect(seen).toEqual([0, 8, 9]);
       expect([...array]).toEqual([0, 0, 8, 77]);
     }
+  });
+
+  test('on the source finds no zeros in the target, and keeps its write there', async () => {
+    const [source, target] = [growable(), growable({ shared })];
+    source.append([8, 9]);
+    target.append([1, 2]);
+    let seen;
+    const updating = source.updateAsync(0, (value) => {
+      seen = [...target];
+      target.set(target.length - 1, 77);
+      return value;
+    });
+    await Promise.all([updating, target.appendAsync(source)]);
+    expect({ seen, now: [...target] }).toEqual({ seen: [1, 2], now: [1, 77, 8, 9] });
   });
 });
 

@@ -82,6 +82,7 @@ export class ElementSteps<T> implements Steps<ElementRequest<T>> {
       this.#hasGets = true;
     } else if (step !== 'set') {
       this.#hasUpdates = true;
+      call.noteCallback();
       call.noteWrite(); // A callback may write any element.
     } else if (!this.#hasUpdates) {
       this.#hasSets = true;

@@ -21,6 +21,8 @@ OWN_CALLS.finish();
 const timeline = new Timeline();
 /** The queues whose first turn may be able to go on. */
 const woken = new Set<CallQueue>();
+/** The turns that run a user's callback, on any array. */
+const withCallbacks = new Set<Turn>();
 /** The turn whose routine is running. */
 let running: Turn | undefined;
 /** While turns are being advanced, others are only woken. So the stack never grows with a chain. */
@@ -31,13 +33,16 @@ export function runningTurn(): Turn | undefined {
   return running;
 }
 
+/** Whether a callback may yet make a call that comes before one that is made now. */
+export function mayCallBack(): boolean {
+  return withCallbacks.size > 0;
+}
+
 export class Turn<R = unknown> extends Task<R> {
   readonly place: Place;
   /** The number of the call from which this one stems: see origins.ts. */
   readonly origin: number;
   readonly #queues: readonly CallQueue[];
-  /** Whether it runs a user's code that may make calls. */
-  hasCallback = false;
   #effect: Effect = 'reads';
   #footprint: Footprint | undefined;
   #waitsForOwnCalls = false;
@@ -60,7 +65,7 @@ export class Turn<R = unknown> extends Task<R> {
   }
 
   enter(effect: Effect, writesOnly: ElementSet | undefined): void {
-    this.hasCallback = effect === 'may write';
+    if (effect === 'may write') this.noteCallback();
     this.widenEffect(effect);
     for (const queue of this.#queues) queue.add(this);
     this.whenOver(() => this.#leave());
@@ -73,14 +78,17 @@ export class Turn<R = unknown> extends Task<R> {
     this.#effect = effect;
   }
 
-  /** Lets reads of all other elements go ahead. Without any elements, it takes that back for a callback. */
+  /** Lets reads of all other elements go ahead. Without any elements, it takes that back. */
   noteWrite(elements: number | ElementSet | undefined): void {
     if (this.isOver) return;
     this.widenEffect('writes');
     const { writes } = this.#queues[0];
-    this.hasCallback ||= elements === undefined;
     if (elements === undefined) writes.forget(this.#footprint as Footprint);
     else writes.note(this.#footprint as Footprint, elements);
+  }
+
+  noteCallback(): void {
+    if (!this.isOver) withCallbacks.add(this);
   }
 
   override finish(): void {
@@ -134,6 +142,7 @@ export class Turn<R = unknown> extends Task<R> {
   }
 
   #leave(): void {
+    withCallbacks.delete(this);
     if (this.#footprint) this.#queues[0].removeWriter(this.#footprint);
     for (const queue of this.#queues) queue.remove(this);
     timeline.remove(this.place);
@@ -165,10 +174,6 @@ export class CallQueue {
 
   get isEmpty(): boolean {
     return this.#turns.size === 0;
-  }
-
-  get hasCallbacks(): boolean {
-    return this.#turns.toArray().some((turn) => turn.hasCallback);
   }
 
   get firstQuery(): Task | undefined {

@@ -92,6 +92,11 @@ export class Call {
     this.#turn?.noteWrite(index);
   }
 
+  /** For a call that takes on a user's callback while it waits. */
+  noteCallback(): void {
+    this.#turn?.noteCallback();
+  }
+
   submit<R = void>(start: Start<R>, effect = this.#options.effect): Submission<R> {
     const { array, kind, awakeMillis } = this.#options;
     this.#checkLive();

@@ -2,6 +2,7 @@
 import type { ArrayCore } from '../../array/core';
 import type { Growth } from '../../array/growth';
 import { runCall, submitting } from '../../array/schedule/call';
+import { mayCallBack } from '../../array/schedule/call-queue';
 import { Job } from '../../job/job';
 import { rewrite } from '../../job/rewrite';
 import { planCopy, planCopyAtOnce, sourceFor } from './copy';
@@ -15,8 +16,7 @@ export async function appendArray<T>(
   const from = sourceFor(core, array) as ArrayCore<T>;
   const source = { core: from, span: from.spanOf({}) };
   const alsoReads = [from as ArrayCore<unknown>];
-  const mayBeReadEarly = core.shared || core.schedule.queue.hasCallbacks;
-  if (!mayBeReadEarly) {
+  if (!core.shared && !mayCallBack()) {
     return growth.extendAsync(source.span.count, (span) =>
       rewrite({ name: 'an append', core, span, alsoReads }, (job) =>
         planCopy(job, source, { core, span }),

@@ -58,6 +58,7 @@ export class KeySteps<T> implements Steps<KeyRequest<T>> {
     const { count, steps, keys, rows, rowBytes } = this.slots;
     const step = steps[count - 1];
     if (step === 'get') return false;
+    if (typeof step !== 'string') call.noteCallback();
     for (let slot = count - request.count; slot < count; slot++) {
       call.noteWrite(
         step === 'set'
