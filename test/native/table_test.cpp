@@ -14,7 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 using table::Answer;
 using table::Contents;
-using table::Items;
 
 struct Row {
   u64 key = 0;
