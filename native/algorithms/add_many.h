@@ -17,7 +17,7 @@ class Additions : Immovable {
   const Field& field() const { return field_; }
   bool hasOneDelta() const { return stride_ == 0; }
   /// The delta for a position in the batch.
-  const std::byte* deltaAt(u64 position) const { return &deltas_[position * stride_]; }
+  const std::byte* deltaAt(u64 position) const { return deltas_.get() + position * stride_; }
 
  private:
   std::shared_ptr<IndexBatch> batch_;

@@ -112,12 +112,12 @@ void IndexBatch::splitAmongShards() {
   const auto locate = [&, pageSize = pageSize_](u64 position) {
     const u64 index = indices_.get()[position];
     const auto [shard, localPage] = placement_.homeOf(index / pageSize);
-    unsorted[position] = localPage * pageSize + index % pageSize;
+    unsorted.get()[position] = localPage * pageSize + index % pageSize;
     return shard;
   };
   slots_ = splitByShard(size_, placement_.shardCount(), locate, [&](u64 position, u64 slot) {
-    local_[slot] = unsorted[position];
-    positions_[slot] = static_cast<u32>(position);
+    local_.get()[slot] = unsorted.get()[position];
+    positions_.get()[slot] = static_cast<u32>(position);
   });
 }
 
@@ -133,13 +133,13 @@ IndexBatch::IndexBatch(Storage& storage, const IndexList& indices, u64 limit, Sp
 }
 
 void IndexBatch::skip(u32 position) {
-  const u64 index = std::exchange(indices_[position], DeviceBatch::kSkipped);
+  const u64 index = std::exchange(indices_.get()[position], DeviceBatch::kSkipped);
   const u32 shard = placement_.homeOf(index / pageSize_).shard;
   if (placement_.holdsAll(shard)) return;
   const Range slots = slots_[shard];
   const u32* first = positions_.get();
   const u32* place = std::lower_bound(first + slots.begin, first + slots.end, position);
-  local_[place - first] = DeviceBatch::kSkipped;
+  local_.get()[place - first] = DeviceBatch::kSkipped;
 }
 
 IndexBatch::ShardIndices IndexBatch::indicesOn(const Shard& shard) const {

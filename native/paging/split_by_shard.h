@@ -26,11 +26,11 @@ std::vector<Range> splitByShard(u64 count, u32 shardCount, ShardOf shardOf, Plac
   parallelFor(count, kItemsInPiece, [&](Range piece) {
     u64* counts = countersOf(piece);
     for (u64 item = piece.begin; item < piece.end; ++item) {
-      shards[item] = shardOf(item);
+      shards.get()[item] = shardOf(item);
     }
     // In the loop above, each count would wait for its item's division or hash.
     for (u64 item = piece.begin; item < piece.end; ++item) {
-      ++counts[shards[item]];
+      ++counts[shards.get()[item]];
     }
   });
 
@@ -48,7 +48,7 @@ std::vector<Range> splitByShard(u64 count, u32 shardCount, ShardOf shardOf, Plac
   parallelFor(count, kItemsInPiece, [&](Range piece) {
     u64* nextSlots = countersOf(piece);
     for (u64 item = piece.begin; item < piece.end; ++item) {
-      place(item, nextSlots[shards[item]]++);
+      place(item, nextSlots[shards.get()[item]]++);
     }
   });
   return slots;

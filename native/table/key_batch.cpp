@@ -23,7 +23,7 @@ KeyBatch::KeyBatch(const RowFormat& format, const Placement& placement, const It
   slots_ = splitByShard(
       count_, placement.shardCount(),
       [&](u64 n) { return shardOfKey(format, placement, keys.at(positionOf(n))); },
-      [&](u64 n, u64 slot) { positions_[slot] = positionOf(n); });
+      [&](u64 n, u64 slot) { positions_.get()[slot] = positionOf(n); });
 }
 
 Selection KeyBatch::on(u32 shard) const {
