@@ -189,7 +189,7 @@ describe('a failing card', () => {
     await expect(array.appendAsync(new Uint32Array(1000))).rejects.toEqual(coded('DEVICE'));
     await expect(array.updateAsync(1000, (value) => value + 1)).rejects.toEqual(coded('DEVICE'));
     const writeBack = () => (array.set(1001, 5), array.flush());
-    expect(writeBack).toThrow(expect.objectContaining({ code: 'ERR_VMA_DEVICE' }));
+    expect(writeBack).toThrow(coded('DEVICE'));
   });
 });
 

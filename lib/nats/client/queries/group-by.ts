@@ -79,16 +79,14 @@ function partialsOf(
   { keys, aggregates: columns }: Grouping,
   aggregates: Record<string, object | string>,
 ): { asked: Record<string, unknown>; namesOf: Map<AggregateKind, string>[] } {
-  const asked: [name: string, aggregation: unknown][] = [];
-  const names = new Map<string, string>();
+  const asked = new Map<string, [name: string, aggregation: unknown]>();
   let prefix = 'p';
   while ([...keys, ...columns].some(({ name }) => name.startsWith(prefix))) prefix += '_';
 
   function nameFor(aggregation: unknown, ownName: string | undefined): string {
     const text = JSON.stringify(aggregation);
-    const name = names.get(text) ?? ownName ?? `${prefix}${names.size}`;
-    names.set(text, name);
-    asked.push([name, aggregation]);
+    const name = asked.get(text)?.[0] ?? ownName ?? `${prefix}${asked.size}`;
+    asked.set(text, [name, aggregation]);
     return name;
   }
 
@@ -100,7 +98,7 @@ function partialsOf(
       PARTIALS[kind].map((it) => [it, nameFor(partialOf(it), it === 'sum' ? name : undefined)]),
     );
   });
-  return { asked: Object.fromEntries(asked), namesOf };
+  return { asked: Object.fromEntries(asked.values()), namesOf };
 }
 
 function byKeys(
@@ -142,19 +140,19 @@ function merge(column: AggregateColumn, rows: number[], read: PartialReader): Sc
   if (filled.length <= 1) return read(kind, filled[0] ?? rows[0]);
   const counts = filled.map((row) => read('count', row) as number);
   const means = filled.map((row) => read('mean', row) as number);
-  const mean = meanOf(means, counts);
+  const total = sumOf(counts);
+  const mean = meanOf(means, counts, total);
   if (kind === 'mean') return mean;
   // The squares about each shard's mean, and those of the means about theirs: nothing cancels.
   const squares = filled.map((row, i) => {
     const own = counts[i] > 1 ? (read('stddev', row) as number) ** 2 * (counts[i] - 1) : 0;
     return own + counts[i] * (means[i] - mean) ** 2;
   });
-  return Math.sqrt(sumOf(squares) / (sumOf(counts) - 1));
+  return Math.sqrt(sumOf(squares) / (total - 1));
 }
 
 /** As a step from the first, so that equal means give just that value. */
-function meanOf(means: number[], counts: number[]): number {
-  const total = sumOf(counts);
+function meanOf(means: number[], counts: number[], total: number): number {
   const from = (origin: number): number =>
     origin + sumOf(means.map((it, i) => (it - origin) * (counts[i] / total)));
   const mean = from(means[0]);
