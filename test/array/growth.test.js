@@ -314,6 +314,24 @@ describe.each([false, true])("an earlier call's callback (shared: %s)", (shared)
   });
 });
 
+test("an update after an append finds the copy, though its array's batch is from before", async () => {
+  const [source, target, third] = range(3, () => growable());
+  source.append([8, 9]);
+  target.append([1, 2]);
+  third.append([0, 0]);
+  let seen;
+  function change(value) {
+    seen = [...target];
+    target.set(3, 77);
+    return value;
+  }
+  const earlier = [third.setAsync(1, 1), source.setAsync(0, 8), source.getAsync(0)];
+  const calls = [...earlier, target.appendAsync(source), third.updateAsync(0, change)];
+  third.get(0);
+  await Promise.all(calls);
+  expect({ seen, now: [...target] }).toEqual({ seen: [1, 2, 8, 9], now: [1, 2, 8, 77] });
+});
+
 test.each([false, true])("appends don't pile up in the engine (shared: %s)", async (shared) => {
   const array = growable({ cards: [host], shared });
   const { addon } = require('../../dist/array/core').coreOf('array', array);

@@ -3,6 +3,16 @@ import { runningTurn } from '../schedule/call-queue';
 import { Latch, type Routine } from '../schedule/task';
 import { Batch, type Host, type Request, type Steps } from './batch';
 
+let seals = 0;
+
+/**
+ * A call that joins a batch takes the batch's place, ahead of the calls on other arrays that were made
+ * in between. After this, none joins a batch that is open now, on any array or table.
+ */
+export function sealBatches(): void {
+  seals++;
+}
+
 /**
  * Writes, and the reads that have to follow them, with one turn in the queue for all. It leaves as
  * soon as another call stands behind it, and else when the event loop's turn and the batch before it
@@ -14,6 +24,7 @@ export class QueuedBatch<R extends Request, S extends Steps<R>> extends Batch<R,
   readonly #end = new Latch();
   /** The call whose callback has made this batch, if any. Only that one's calls may join. */
   readonly #parent = runningTurn();
+  readonly #sealsBefore = seals;
   readonly #call: Call;
   #isFromEarlierTurn = false;
   #hasLeft = false;
@@ -49,7 +60,7 @@ export class QueuedBatch<R extends Request, S extends Steps<R>> extends Batch<R,
   get isOpen(): boolean {
     const isLast = this.host.schedule.openBatch === this.#departure;
     const hasRoom = !this.#hasLeft && !this.#call.hasHadTurn && !this.isFull;
-    return isLast && hasRoom && runningTurn() === this.#parent;
+    return isLast && hasRoom && this.#sealsBefore === seals && runningTurn() === this.#parent;
   }
 
   override add(request: R): void {

@@ -1,4 +1,5 @@
 // Appends one array to another, or to itself.
+import { sealBatches } from '../../array/batch/queued-batch';
 import type { ArrayCore } from '../../array/core';
 import type { Growth } from '../../array/growth';
 import { runCall, submitting } from '../../array/schedule/call';
@@ -17,6 +18,7 @@ export async function appendArray<T>(
   const source = { core: from, span: from.spanOf({}) };
   const alsoReads = [from as ArrayCore<unknown>];
   if (!core.shared && !mayCallBack()) {
+    sealBatches(); // Else a later update's callback could come before the copy.
     return growth.extendAsync(source.span.count, (span) =>
       rewrite({ name: 'an append', core, span, alsoReads }, (job) =>
         planCopy(job, source, { core, span }),
