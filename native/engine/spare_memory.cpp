@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "base/platform.h"
+#include "device/host/host_buffer.h"
 #include "engine/spare_buffers.h"
 
 namespace vma {
@@ -11,15 +11,6 @@ namespace {
 /// The allocator reuses smaller blocks by itself, and larger ones are too much to hold on to.
 constexpr Range kKeptSizes{128 * kKiB, 32 * kMiB + 1};
 constexpr u64 kMostSpareBytes = 64 * kMiB;
-
-class Block final : public Buffer {
- public:
-  explicit Block(u64 size) : Buffer(size), memory_(size) {}
-  Bytes hostBytes() const override { return memory_.bytes(); }
-
- private:
-  platform::PageMemory memory_;
-};
 
 struct SpareBlocks : SpareBuffers {
   SpareBlocks() : SpareBuffers(kMostSpareBytes) {}
@@ -36,7 +27,7 @@ std::shared_ptr<std::byte[]> allocateListBytes(u64 size) {
   // Few sizes, so that batches of any length find a block. Pages that stay untouched take no RAM.
   const u64 rounded = std::bit_ceil(size);
   std::unique_ptr<Buffer> block = immortal<SpareBlocks>().take(rounded);
-  if (!block) block = std::make_unique<Block>(rounded);
+  if (!block) block = std::make_unique<HostBuffer>(rounded);
   std::byte* first = block->hostBytes().data();
   return {std::shared_ptr<Buffer>(block.release(), giveBack), first};
 }

@@ -119,6 +119,7 @@ void IndexBatch::splitAmongShards() {
     local_.get()[slot] = unsorted.get()[position];
     positions_.get()[slot] = static_cast<u32>(position);
   });
+  for (u32 shard = 0; shard < slots_.size(); ++shard) isTouched_[shard] = !slots_[shard].empty();
 }
 
 IndexBatch::IndexBatch(Storage& storage, const IndexList& indices, u64 limit, Split split)
@@ -127,9 +128,11 @@ IndexBatch::IndexBatch(Storage& storage, const IndexList& indices, u64 limit, Sp
       isTouched_(storage.shards().size()) {
   const Geometry& geometry = storage.geometry();
   std::visit([&](auto list) { copyChecked(list, std::min(limit, geometry.length)); }, indices);
-  findTouchedShards();
-  if (split == Split::ByShard && !placement_.holdsAll(placement_.homeOf(0).shard))
+  if (split == Split::ByShard && !placement_.holdsAll(placement_.homeOf(0).shard)) {
     splitAmongShards();
+  } else {
+    findTouchedShards();
+  }
 }
 
 void IndexBatch::skip(u32 position) {

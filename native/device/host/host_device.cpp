@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/platform.h"
+#include "device/host/host_buffer.h"
 #include "device/trace.h"
 
 namespace vma {
@@ -13,15 +14,6 @@ namespace {
 [[noreturn]] void refuseKernels() {
   throw Error(Code::Unsupported, "The host card can't run OpenCL C: install an OpenCL driver");
 }
-
-class HostBuffer final : public Buffer {
- public:
-  explicit HostBuffer(u64 size) : Buffer(size), memory_(size) {}
-  Bytes hostBytes() const override { return memory_.bytes(); }
-
- private:
-  platform::PageMemory memory_;
-};
 
 std::byte* at(const Buffer& buffer, u64 offset) {
   return buffer.hostBytes().data() + offset;
