@@ -32,8 +32,8 @@ async function measure(workload: Workload, millis: number): Promise<string[]> {
   const rates = sides.map((): number[] => []);
   for (let sample = 0; sample <= SAMPLES; sample++) {
     for (const [n, call] of sides.entries()) rates[n].push(await rateOf(workload, call, millis));
+    await workload.verify();
   }
-  await workload.verify();
   const [ours, bare, ...relayed] = rates.map((it) => median(it.slice(1)));
   const beside = (peer: number): string[] => [
     formatNumber(peer / 1e6),

@@ -65,33 +65,41 @@ export async function* workloads(
 
   yield getMany(setup, 1);
   yield getMany(setup, CALLERS);
+  yield getMany(setup, CALLERS, true);
   yield getEach(setup);
   yield setMany(setup, 1, 1);
   yield setMany(setup, CALLERS, 1);
   yield setMany(setup, CALLERS, CALLERS);
 }
 
-function getMany({ connection, shards, clients: [table], rows }: Setup, callers: number): Workload {
+function getMany(
+  { connection, shards, clients: [table], rows }: Setup,
+  callers: number,
+  usesInto = false,
+): Workload {
   const batches = Array.from({ length: BATCHES }, () => {
     const indices = randomIndices(BATCH, rows.length);
     return { indices, keys: keysAt(rows, indices) };
   });
-  const answers = new Map<number, Records<Row>>();
+  /** Each caller's last. */
+  const answers = new Map<number, { batch: number; records: Records<Row> }>();
+  const targets = Array.from({ length: usesInto ? callers : 0 }, () => new Records(Row, BATCH));
   return {
-    title: `getManyAsync of 4,096, ${callers} in flight`,
+    title: `getManyAsync of 4,096, ${callers} in flight${usesInto ? ', with into' : ''}`,
     callers,
     rowsPerCall: BATCH,
     target: 0.75,
-    async ours(call) {
-      const { records } = await table.getManyAsync(batches[call % BATCHES].keys);
-      if (call % 7 === 0) answers.set(call % BATCHES, records);
+    async ours(call, caller) {
+      const batch = call % BATCHES;
+      const { records } = await table.getManyAsync(batches[batch].keys, targets.at(caller));
+      answers.set(caller, { batch, records });
     },
     bare: (call) =>
       toEachShard(new Uint8Array(batches[call % BATCHES].keys.buffer), shards, (shard, part) =>
         connection.request(bareSubject(shards, shard), part, TIMEOUT),
       ),
     verify() {
-      for (const [batch, records] of answers) {
+      for (const { batch, records } of answers.values()) {
         batches[batch].indices.forEach((index, i) =>
           expectBytes(bytesAt(records, i), bytesAt(rows, index)),
         );

@@ -12,7 +12,7 @@ import { encodeWrites, isOutcome, type Outcome, partsOf, type Write } from '../f
 import { jetStream } from '../library';
 import { within } from '../within';
 import type { Link } from './link';
-import { borrow, giveBack } from './spare-memory';
+import { borrow, giveBack } from '../spare-memory';
 import { inDoubt, notWritten } from './verdicts';
 
 const ACK_MILLIS = 2000;

@@ -1,4 +1,6 @@
-// Joins the lookups that one turn of the event loop makes on a shard into few requests.
+// Joins lookups on a shard into few requests: those of one turn of the event loop, and those that come
+// while earlier requests are under way. Without the second rule, the callers that one reply wakes would
+// spread over all shards, and their requests would shrink with each round.
 import { allocateBytes } from '../../codec/memory';
 import type { Schema } from '../schema';
 import type { Answer, Link } from './link';
@@ -18,6 +20,9 @@ export function mostKeys(schema: Schema): number {
 
 /** So many keys go at once: others would gain little by joining them. */
 const PLENTY_OF_KEYS = 512;
+/** With so many requests under way, the next waits for one of them, though not for a silent holder. */
+const FEW_REQUESTS = 2;
+const LONGEST_WAIT_MILLIS = 2;
 
 export class Lookups<L extends Lookup> {
   readonly #link: Link;
@@ -28,6 +33,8 @@ export class Lookups<L extends Lookup> {
   /** Begins with the keys of those that wait, `#count` in all. */
   #keys: Uint8Array | undefined;
   #count = 0;
+  #requests = 0;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(link: Link, onEnd: (lookup: L) => void) {
     this.#link = link;
@@ -45,10 +52,17 @@ export class Lookups<L extends Lookup> {
     this.#waiting.push(lookup);
     this.#count += lookup.count;
     if (this.#count === this.#plenty) this.#flush();
-    else if (this.#waiting.length === 1) setImmediate(() => this.#flush());
+    else if (this.#waiting.length === 1) setImmediate(() => this.#flushOrWait());
+  }
+
+  #flushOrWait(): void {
+    if (this.#requests < FEW_REQUESTS) this.#flush();
+    else if (this.#count > 0) this.#timer ??= setTimeout(() => this.#flush(), LONGEST_WAIT_MILLIS);
   }
 
   #flush(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
     if (!this.#keys || this.#count === 0) return;
     void this.#send(this.#keys.subarray(0, this.#count * this.#keySize), this.#waiting);
     this.#waiting = [];
@@ -56,6 +70,7 @@ export class Lookups<L extends Lookup> {
   }
 
   async #send(keys: Uint8Array, lookups: L[]): Promise<void> {
+    this.#requests++;
     try {
       const answer = await this.#link.lookUp(keys);
       let index = 0;
@@ -66,6 +81,8 @@ export class Lookups<L extends Lookup> {
     } catch (error) {
       for (const lookup of lookups) lookup.reject(error);
     }
+    this.#requests--;
+    if (this.#timer) setImmediate(() => this.#flushOrWait());
     for (const lookup of lookups) this.#onEnd(lookup);
   }
 }

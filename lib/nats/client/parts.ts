@@ -2,7 +2,7 @@
 import { allocateUnfilled, viewOf } from '../../codec/memory';
 import { copyItem, runsOf } from '../../io/strided';
 import { type KeyList, shardAt } from '../format/hash';
-import { borrow } from './spare-memory';
+import { borrow, giveBack } from '../spare-memory';
 
 export interface Part {
   readonly shard: number;
@@ -34,7 +34,7 @@ export function gather({ count, places }: Part, batch: Uint8Array, size: number)
   const items = borrow(count * size);
   if (typeof places === 'number') {
     items.set(batch.subarray(places * size, (places + count) * size));
-  } else if (areWords(batch, items, size)) {
+  } else if (areWords(batch, size)) {
     gatherWords(places, wordsOf(batch), wordsOf(items), size / WORD_BYTES);
   } else {
     const [from, to] = [viewOf(batch), viewOf(items)];
@@ -54,8 +54,12 @@ export function scatter(
     batch.set(items, places * size);
   } else if (size === 1) {
     for (let i = 0; i < count; i++) batch[places[i]] = items[i];
-  } else if (areWords(batch, items, size)) {
-    scatterWords(places, wordsOf(items), wordsOf(batch), size / WORD_BYTES);
+  } else if (areWords(batch, size)) {
+    // A reply lies at any offset of what the socket gave.
+    const aligned = borrow(items.length);
+    aligned.set(items);
+    scatterWords(places, wordsOf(aligned), wordsOf(batch), size / WORD_BYTES);
+    giveBack(aligned);
   } else {
     const [from, to] = [viewOf(items), viewOf(batch)];
     for (let i = 0; i < count; i++) copyItem(from, i * size, to, places[i] * size, size);
@@ -63,8 +67,8 @@ export function scatter(
 }
 
 /** Whole words move twice as fast as `copyItem` moves bytes. V8 makes no bigints on the way. */
-function areWords(batch: Uint8Array, items: Uint8Array, size: number): boolean {
-  return [batch.byteOffset, items.byteOffset, size].every((bytes) => bytes % WORD_BYTES === 0);
+function areWords(batch: Uint8Array, size: number): boolean {
+  return batch.byteOffset % WORD_BYTES === 0 && size % WORD_BYTES === 0;
 }
 
 function wordsOf({ buffer, byteOffset, length }: Uint8Array): BigInt64Array {
@@ -77,10 +81,7 @@ function gatherWords(
   to: BigInt64Array,
   words: number,
 ): void {
-  for (let i = 0; i < places.length; i++) {
-    const start = places[i] * words;
-    for (let word = 0; word < words; word++) to[i * words + word] = from[start + word];
-  }
+  for (let i = 0; i < places.length; i++) copyWords(from, places[i] * words, to, i * words, words);
 }
 
 function scatterWords(
@@ -89,20 +90,37 @@ function scatterWords(
   to: BigInt64Array,
   words: number,
 ): void {
-  for (let i = 0; i < places.length; i++) {
-    const start = places[i] * words;
-    for (let word = 0; word < words; word++) to[start + word] = from[i * words + word];
+  for (let i = 0; i < places.length; i++) copyWords(from, i * words, to, places[i] * words, words);
+}
+
+/** V8 unrolls no loop, and checks both arrays anew in each round. */
+function copyWords(
+  from: BigInt64Array,
+  read: number,
+  to: BigInt64Array,
+  write: number,
+  words: number,
+): void {
+  let done = 0;
+  for (; done + 4 <= words; done += 4) {
+    to[write + done] = from[read + done];
+    to[write + done + 1] = from[read + done + 1];
+    to[write + done + 2] = from[read + done + 2];
+    to[write + done + 3] = from[read + done + 3];
   }
+  for (; done < words; done++) to[write + done] = from[read + done];
 }
 
 /** A counting sort. */
 function placesByShard(keys: KeyList, shards: number): Uint32Array[] {
   const shardOf = allocateUnfilled(Uint16Array, keys.count);
   const next = new Uint32Array(shards + 1);
-  for (let i = 0; i < keys.count; i++) next[(shardOf[i] = shardAt(keys, i, shards)) + 1]++;
+  for (let i = 0; i < shardOf.length; i++) shardOf[i] = shardAt(keys, i, shards);
+  // In the loop above, each count would wait for its key's hash.
+  for (let i = 0; i < shardOf.length; i++) next[shardOf[i] + 1]++;
   for (let shard = 0; shard < shards; shard++) next[shard + 1] += next[shard];
   const places = allocateUnfilled(Uint32Array, keys.count);
   const lists = Array.from({ length: shards }, (_, n) => places.subarray(next[n], next[n + 1]));
-  for (let i = 0; i < keys.count; i++) places[next[shardOf[i]]++] = i;
+  for (let i = 0; i < shardOf.length; i++) places[next[shardOf[i]]++] = i;
   return lists;
 }

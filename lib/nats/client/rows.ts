@@ -19,12 +19,12 @@ import { bareKeys, type KeyList, keysOfRows, shardAt, textAt } from '../format/h
 import { REPLY_HEADER_BYTES } from '../format/requests';
 import { counterOf, type Write } from '../format/writes';
 import type { Schema } from '../schema';
+import { giveBack } from '../spare-memory';
 import type { Answer } from './link';
 import { mostKeys } from './lookups';
 import { gather, type Part, partsOf, scatter } from './parts';
 import { encodeWithin } from './queries/pieces';
 import type { ShardQueue } from './shard-queue';
-import { giveBack } from './spare-memory';
 import { sumOfParts } from './verdicts';
 
 const NO_ROW: Uint8Array = new Uint8Array();

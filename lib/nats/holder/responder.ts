@@ -15,6 +15,7 @@ import type { Reply, Request } from '../format/requests';
 import { clientSubject, QUEUE_GROUP, requestSubject } from '../format/subjects';
 import { decodeValue, encodeValue } from '../format/values';
 import { describeShard } from '../schema';
+import { borrow, giveBack, isBorrowed } from '../spare-memory';
 import { answer } from './answers';
 import { Cursor, type CursorHost } from './cursor';
 import type { Receipt } from './ledger';
@@ -75,7 +76,7 @@ export class Responder implements CursorHost {
   /** Spares a client the request for its outcome. */
   announce(receipt: Receipt): void {
     const reply = this.encode('done', encodeReceipt(receipt));
-    this.#publish(clientSubject(this.tableName, receipt.client), reply);
+    void this.#publish(clientSubject(this.tableName, receipt.client), reply);
   }
 
   encode(status: Reply['status'], ...body: Uint8Array[]): Uint8Array {
@@ -95,7 +96,7 @@ export class Responder implements CursorHost {
       reply = this.#refusal(error);
     }
     if (reply && message.reply && !NO_INBOX.test(message.reply))
-      this.#publish(message.reply, reply);
+      await this.#publish(message.reply, reply);
   }
 
   async #admit(request: Request): Promise<Uint8Array> {
@@ -133,7 +134,7 @@ export class Responder implements CursorHost {
     const keys = new Records(keyCodec, body);
     const rowBytes = keys.length * codec.size;
     if (rowBytes + keys.length > room) throw malformed('its rows would not fit in one reply');
-    const reply = Buffer.allocUnsafe(REPLY_HEADER_BYTES + rowBytes + keys.length);
+    const reply = borrow(REPLY_HEADER_BYTES + rowBytes + keys.length);
     const rows = reply.subarray(REPLY_HEADER_BYTES, REPLY_HEADER_BYTES + rowBytes);
     const { found } = await this.#replica.table.getManyAsync(keys, new Records(codec, rows));
     reply.set(found, REPLY_HEADER_BYTES + rowBytes);
@@ -155,11 +156,14 @@ export class Responder implements CursorHost {
     return codedError('ERR_VMA_BUSY', `A holder of ${describeShard(schema, shard)} has ${problem}`);
   }
 
-  #publish(subject: string, message: Uint8Array): void {
+  async #publish(subject: string, message: Uint8Array): Promise<void> {
     try {
       this.connection.publish(subject, message);
+      if (!isBorrowed(message)) return;
+      await this.connection.flush();
+      giveBack(message);
     } catch {
-      // The connection is closing. The client will ask another holder.
+      // The connection is down or closing. The client will ask another holder.
     }
   }
 }
