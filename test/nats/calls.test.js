@@ -1,6 +1,7 @@
 // A remote table's calls by key.
 const { randomBytes } = require('node:crypto');
 const { setImmediate: nextTurn } = require('node:timers/promises');
+const { inspect } = require('node:util');
 const { Records, struct, u32, u64, VirtualMultiArray } = require('../../dist');
 const { LogWriter } = require('../../dist/nats/client/log-writer');
 const { coded, range, runNode } = require('../support/helpers');
@@ -71,11 +72,34 @@ describeWithNats("a remote table, with NATS's usual payload of 1 MiB,", () => {
     }
     expect(Buffer.compare(stuck.message, stuck.bytes)).toBe(0);
   });
+
+  test("uses a long reply's memory again only once the server has had it", async () => {
+    const table = newTable();
+    const connection = await table.nats.connect();
+    await table.serve({}, connection);
+    const users = await table.connect();
+    const publish = jest.spyOn(connection, 'publish');
+    jest.spyOn(connection, 'flush').mockRejectedValueOnce(new Error('The connection is down'));
+    for (let n = 0; n < 3; n++) {
+      await users.getManyAsync(range(1000, BigInt));
+      await connection.rtt();
+    }
+    const replies = publish.mock.calls.map(([, reply]) => reply).filter((it) => it.length > 1000);
+    const [first, ...later] = replies.map(({ buffer }) => buffer);
+    expect(later.includes(first)).toBe(false);
+    expect(new Set(later).size).toBeLessThan(later.length);
+  });
 });
 
 describeWithNats('a remote table', () => {
   const newTable = withServer();
   const ids = (length) => range(length, BigInt);
+
+  test('prints as a summary', async () => {
+    const table = newTable({ shards: 2 });
+    const summary = `RemoteTable { name: '${table.shape.name}', key: 'id', shards: 2 }`;
+    expect(inspect(await table.start())).toBe(summary);
+  });
 
   test('sets, gets and deletes rows', async () => {
     const users = await newTable({ shards: 2 }).start();
@@ -265,9 +289,10 @@ describeWithNats('a remote table', () => {
   test('says which shard is missing, and gives no partial answer', async () => {
     const table = newTable({ shards: 2 });
     await table.serve({ shard: 0 });
-    const [users, writer] = await Promise.all(
-      range(2, () => table.connect({ timeout: SHORT_TIMEOUT })),
+    const [users, writer, other] = await Promise.all(
+      range(3, () => table.connect({ timeout: SHORT_TIMEOUT })),
     );
+    const KEY_OF_SHARD_1 = 3;
     const missing = (ending) =>
       coded('UNAVAILABLE', new RegExp(`^Shard 1 of the table 'table-\\d+' .*${ending}$`));
     await Promise.all([
@@ -276,6 +301,9 @@ describeWithNats('a remote table', () => {
       expect(allRows(users)).rejects.toEqual(missing('has no holder')),
       expect(writer.setManyAsync(range(20, user))).rejects.toEqual(
         missing('Part of the write may have landed, or may yet'),
+      ),
+      expect(other.setAsync(user(KEY_OF_SHARD_1))).rejects.toEqual(
+        missing('no holder has ever served it.*The write has not landed'),
       ),
     ]);
   });

@@ -3,7 +3,7 @@ const { setTimeout: sleep } = require('node:timers/promises');
 const { VirtualTable } = require('../../dist');
 const { coded, range, seededRandom } = require('../support/helpers');
 const { SEED } = require('../support/seed');
-const { describeWithNats, until } = require('./servers');
+const { describeWithNats, SHORT_TIMEOUT, until } = require('./servers');
 const { allRows, cards, user, User, watchTables, withServer } = require('./tables');
 
 const random = seededRandom(SEED);
@@ -131,16 +131,16 @@ describeWithNats("a remote table's queries", () => {
     );
   });
 
-  test('are waited for, however slow they are, and not begun again', async () => {
+  test('are waited for, also past the timeout, and not begun again', async () => {
     const table = newTable();
-    const users = await table.start();
+    const users = await table.start({ timeout: SHORT_TIMEOUT });
     const request = jest.spyOn(table.connection, 'request');
     // A request that is sent again, as on a machine that stalls, is the same object.
     const sentTo = (kind) =>
       new Set(request.mock.calls.filter(([to]) => to.includes(kind)).map(([, message]) => message));
     jest
       .spyOn(VirtualTable.prototype, 'count')
-      .mockImplementation(() => until(() => sentTo('.cursor.').size >= 3).then(() => 5));
+      .mockImplementation(() => sleep(SHORT_TIMEOUT + 500, 5));
     expect(await users.count()).toBe(5);
     expect(sentTo('.ask.').size).toBe(1);
   });

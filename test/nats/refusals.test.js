@@ -8,14 +8,24 @@ const { user, withServer } = require('./tables');
 const ids = (length) => range(length, BigInt);
 
 describeWithNats('a remote table', () => {
-  const reader = {
-    user: 'reader',
-    password: 'reader',
-    permissions: {
-      publish: ['vma.*.ask.*', 'vma.*.cursor.*', '$JS.API.STREAM.NAMES', '$JS.API.STREAM.INFO.*'],
+  const toRead = ['vma.*.ask.*', 'vma.*.cursor.*', '$JS.API.STREAM.NAMES', '$JS.API.STREAM.INFO.*'];
+  /** As the manual gives them. */
+  const roles = {
+    owner: {},
+    reader: { publish: toRead, subscribe: ['_INBOX.>'] },
+    writer: { publish: [...toRead, 'vma.*.log.*'], subscribe: ['_INBOX.>', 'vma.*.client.*'] },
+    holder: {
+      publish: ['vma.*.client.*', '_INBOX.>', '$JS.API.>'],
+      subscribe: ['vma.>', '_INBOX.>'],
     },
   };
-  const authorization = { users: [{ user: 'owner', password: 'owner' }, reader] };
+  const authorization = {
+    users: Object.entries(roles).map(([user, permissions]) => ({
+      user,
+      password: user,
+      permissions,
+    })),
+  };
   const newTable = withServer({ max_payload: 8192, authorization, no_auth_user: 'owner' });
 
   test('refuses bad arguments before anything is sent', async () => {
@@ -70,10 +80,12 @@ describeWithNats('a remote table', () => {
     await expect(unknown).rejects.toEqual(coded('UNAVAILABLE', /no holder has ever served/));
   });
 
-  test('lets a client read that may not publish to the logs', async () => {
+  test('needs no more permissions than each role has, and lets a reader not write', async () => {
     const table = newTable();
-    await (await table.start()).setManyAsync(range(500, user));
-    const connection = await table.nats.connect({ user: reader.user, pass: reader.password });
+    const connectAs = (role) => table.nats.connect({ user: role, pass: role });
+    await table.serve({}, await connectAs('holder'));
+    await (await table.connect({}, await connectAs('writer'))).setManyAsync(range(500, user));
+    const connection = await connectAs('reader');
     const users = await table.connect({}, connection);
     expect((await users.select({ limit: 500 })).records).toHaveLength(500);
     const impatient = await table.connect({ timeout: SHORT_TIMEOUT }, connection);

@@ -133,14 +133,14 @@ describeWithNats('snapshots', () => {
       coded('INVALID_ARG', /another one/),
     );
     await expect(table.serve({ snapshots: undefined })).rejects.toEqual(
-      coded('INVALID_ARG', /not given/),
+      coded('INVALID_ARG', /none is given/),
     );
     const bare = newTable();
     await expect((await bare.serve()).snapshot()).rejects.toEqual(
       coded('INVALID_ARG', /snapshots/),
     );
     await expect(bare.serve({ snapshots: pathOf() })).rejects.toEqual(
-      coded('INVALID_ARG', /have no folder, and snapshots is given/),
+      coded('INVALID_ARG', /made without snapshots/),
     );
   });
 
@@ -239,6 +239,7 @@ describeWithNats('snapshots', () => {
     [[], /FILE/],
     [['package.js'], /--nats/],
     [['package.js', '--nats', 'unused', '--shard', '4/4'], /--shard/],
+    [['package.js', '--nats', 'nats://me:secret@unused'], /^(?!.*secret).*export them as nats/s],
     [['jest.config.js', '--nats', 'unused'], /does not export name, codec, key, capacity/],
   ])('vma serve %j says what is wrong', async (args, message) => {
     const run = await runNode(['dist/cli/main.js', 'serve', ...args]);

@@ -30,6 +30,11 @@ export const serve = defineCommand({
   async run({ values, operands: [file], output }) {
     if (file === undefined) throw new UsageError('Expected a FILE; see `vma serve --help`');
     if (!values.nats) throw new UsageError('Expected --nats URL; see `vma serve --help`');
+    if (values.nats.includes('@')) {
+      throw new UsageError(
+        '--nats takes no credentials. Let FILE export them as nats: { user, pass }',
+      );
+    }
     const { shard, shards } = parseShard(values.shard ?? '0/1');
     const exported = await importShape(file);
     const options = {
@@ -99,7 +104,6 @@ function refuseMisspeltOptions(file: string, shape: Record<string, unknown>): vo
   }
 }
 
-/** The error leaves the URLs out, since they may have passwords. */
 function connectTo(servers: string[], options: object | undefined): Promise<NatsConnection> {
   return loadTransport()
     .connect({ maxReconnectAttempts: -1, ...options, servers })

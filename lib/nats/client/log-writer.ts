@@ -10,9 +10,9 @@ import { clientSubject, logSubject } from '../format/subjects';
 import { decodeValue, encodeValue } from '../format/values';
 import { encodeWrites, isOutcome, type Outcome, partsOf, type Write } from '../format/writes';
 import { jetStream } from '../library';
-import { within } from '../within';
-import type { Link } from './link';
 import { borrow, giveBack } from '../spare-memory';
+import { within } from '../within';
+import { hasNoResponders, type Link } from './link';
 import { inDoubt, notWritten } from './verdicts';
 
 const ACK_MILLIS = 2000;
@@ -24,6 +24,7 @@ class Delivery {
   readonly message: Uint8Array;
   readonly ended: Promise<void>;
   outcome: Outcome | undefined;
+  /** Those that may have reached the log. */
   copies = 0;
   #end = (): void => {};
 
@@ -88,10 +89,7 @@ export class LogWriter {
     let failure: unknown;
     while (!delivery.outcome) {
       if (link.connection.isClosed() || performance.now() >= deadline) {
-        const error =
-          failure === undefined || link.connection.isClosed()
-            ? link.timedOut()
-            : link.unavailable(`has no log that takes the write (${reasonOf(failure)})`, failure);
+        const error = this.#giveUp(failure);
         throw delivery.copies > 0 ? inDoubt(error) : notWritten(error);
       }
       let sequence: number | undefined;
@@ -99,6 +97,7 @@ export class LogWriter {
         sequence =
           (await Promise.race([this.#publish(delivery, deadline), delivery.ended])) ?? undefined;
       } catch (error) {
+        if (foundNoLog(error)) delivery.copies--;
         // The last try may have next to no time, and its timeout would hide the reason.
         if (failure === undefined || (error as Error).name !== 'TimeoutError') failure = error;
       }
@@ -111,6 +110,15 @@ export class LogWriter {
     }
     this.#delivery = undefined;
     return delivery.outcome;
+  }
+
+  #giveUp(failure: unknown): Error {
+    const link = this.#link;
+    if (failure === undefined || link.connection.isClosed()) return link.timedOut();
+    const problem = foundNoLog(failure)
+      ? 'has no log: no holder has ever served it, or JetStream is down'
+      : `has no log that takes the write (${reasonOf(failure)})`;
+    return link.unavailable(problem, failure);
   }
 
   /** Gives the message's place in the log. */
@@ -159,4 +167,9 @@ export class LogWriter {
     this.#link.seen = Math.max(this.#link.seen, sequence);
     this.#delivery?.end(outcome);
   }
+}
+
+/** Nothing listens on the log's subject. The NATS client words this as "jetstream is not enabled". */
+function foundNoLog(error: unknown): boolean {
+  return hasNoResponders((error as Error).cause);
 }

@@ -1,4 +1,5 @@
 // What `connectTable` gives: a line for each call.
+import { inspect } from 'node:util';
 import type { NatsConnection } from '@nats-io/nats-core';
 import { isArray } from '../../array/core';
 import { checkInteger, checkOptions } from '../../checks';
@@ -145,5 +146,7 @@ function remoteTable(shards: Shards): Record<RemoteMember, unknown> {
       );
       await closing;
     },
+    [inspect.custom]: (_depth: number, options: object) =>
+      `RemoteTable ${inspect({ name: schema.name, key: schema.key, shards: schema.shards }, options)}`,
   });
 }

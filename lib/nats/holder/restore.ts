@@ -52,11 +52,11 @@ export async function readLog(logs: Logs, settings: HolderSettings): Promise<Log
   if (description.snapshots === (folder ? await folder.readId() : null)) return log;
 
   const problem = description.snapshots
-    ? `share the folder whose file 'id' reads ${description.snapshots}, and snapshots is ${folder ? 'another one' : 'not given'}`
-    : 'have no folder, and snapshots is given. To change that, copy it to a new table';
+    ? `with a folder for snapshots, and ${folder ? 'another one is' : 'none is'} given. Give the one whose file '${schema.name}-${shard}/id' reads ${description.snapshots}`
+    : 'without snapshots. To change that, copy it to a new table';
   throw codedError(
     'ERR_VMA_INVALID_ARG',
-    `The holders of ${describeShard(schema, shard)} ${problem}`,
+    `The log of ${describeShard(schema, shard)} was made ${problem}`,
   );
 }
 

@@ -6,7 +6,7 @@ import { runsOf } from '../../../io/strided';
 import { encodeValue } from '../../format/values';
 import type { Schema } from '../../schema';
 import type { Link } from '../link';
-import { Pieces } from './pieces';
+import { fromAnyHolder, Pieces } from './pieces';
 import type { ShardQueue } from '../shard-queue';
 
 export interface ChunkSettings {
@@ -42,11 +42,7 @@ export async function* streamChunks(
   try {
     for (const [shard, { pieces, first }] of (await Promise.all(openings)).entries()) {
       const { link } = queues[shard];
-      for (
-        let piece: Uint8Array | undefined = first;
-        ;
-        piece = await pieces.next(link.deadlineFromNow())
-      ) {
+      for (let piece: Uint8Array | undefined = first; ; piece = await pieces.next()) {
         if (!piece) throw link.unavailable('has lost the holder that its chunks came from');
         const records = new Records(codec, joinBytes([piece])); // A copy is aligned.
         for (const [start, count] of runsOf(records.length, chunkSize)) {
@@ -66,19 +62,18 @@ export async function* streamChunks(
 }
 
 /** A holder has taken its instant by the time that it gives a piece. */
-async function open(
+function open(
   link: Link,
   signal: AbortSignal | undefined,
 ): Promise<{ pieces: Pieces; first: Uint8Array }> {
-  const deadline = link.deadlineFromNow();
-  for (;;) {
+  return fromAnyHolder(link, async () => {
     const pieces = new Pieces(link, encodeValue(['chunks', {}]), signal);
     let first: Uint8Array | undefined;
     try {
-      first = await pieces.next(deadline);
-      if (first) return { pieces, first };
+      first = await pieces.next();
+      return first && { pieces, first };
     } finally {
       if (!first) pieces[Symbol.dispose]();
     }
-  }
+  });
 }

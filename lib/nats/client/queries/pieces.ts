@@ -7,6 +7,8 @@ import { encodeValue } from '../../format/values';
 import type { Link } from '../link';
 
 const NOTHING = new Uint8Array();
+/** A query that ends every holder it reaches must not go round for ever. */
+const MAX_HOLDERS = 5;
 
 /** The bytes of a value that must fit in one message. */
 export function encodeWithin(room: number, what: string, value: unknown): Uint8Array {
@@ -34,14 +36,18 @@ export class Pieces {
     return this.#isAtEnd;
   }
 
-  /** Only the last piece may be empty. Undefined if the holder has gone, and the rest with it. */
-  async next(deadline: number): Promise<Uint8Array | undefined> {
+  /**
+   * Waits for as long as the holder says that it is at work. Only the last piece may be empty.
+   * Undefined if the holder has gone, and the rest with it.
+   */
+  async next(): Promise<Uint8Array | undefined> {
     const link = this.#link;
     const isOver = (): boolean => this.#signal?.aborted === true;
     for (;;) {
       const request: Request = this.#cursor
         ? { kind: 'next', position: this.#replies, body: NOTHING }
         : { kind: 'query', position: link.seen, body: this.#query };
+      const deadline = link.deadlineFromNow();
       const reply = await link.ask(request, { deadline, isOver, subject: this.#cursor?.subject });
       if (reply?.status === 'more') this.#cursor ??= this.#keep(link.cursorOf(reply));
       this.#signal?.throwIfAborted();
@@ -65,19 +71,29 @@ export class Pieces {
   }
 }
 
-/** The whole answer of one holder. If that one goes before its end, another is asked anew. */
-export async function wholeAnswer(
+/** `ask` gives undefined if its holder has gone. It then runs anew, and so reaches another. */
+export async function fromAnyHolder<R>(link: Link, ask: () => Promise<R | undefined>): Promise<R> {
+  for (let holders = 0; holders < MAX_HOLDERS; holders++) {
+    const answer = await ask();
+    if (answer !== undefined) return answer;
+  }
+  throw link.unavailable(`has lost ${MAX_HOLDERS} holders during one query`);
+}
+
+/** All pieces come from one holder. */
+export function wholeAnswer(
   link: Link,
   query: Uint8Array,
   signal: AbortSignal | undefined,
 ): Promise<Uint8Array> {
-  let deadline = link.deadlineFromNow();
-  for (;;) {
+  return fromAnyHolder(link, async () => {
     using pieces = new Pieces(link, query, signal);
     const parts: Uint8Array[] = [];
-    for (let piece; (piece = await pieces.next(deadline)); deadline = link.deadlineFromNow()) {
+    while (!pieces.isAtEnd) {
+      const piece = await pieces.next();
+      if (!piece) return undefined;
       parts.push(piece);
-      if (pieces.isAtEnd) return joinBytes(parts);
     }
-  }
+    return joinBytes(parts);
+  });
 }
