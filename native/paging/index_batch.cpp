@@ -119,7 +119,8 @@ void IndexBatch::splitAmongShards() {
     local_.get()[slot] = unsorted.get()[position];
     positions_.get()[slot] = static_cast<u32>(position);
   });
-  for (u32 shard = 0; shard < slots_.size(); ++shard) isTouched_[shard] = !slots_[shard].empty();
+  for (u32 shard = 0; shard < slots_.size(); ++shard)
+    isTouched_[shard] = !slots_[shard].empty();
 }
 
 IndexBatch::IndexBatch(Storage& storage, const IndexList& indices, u64 limit, Split split)
