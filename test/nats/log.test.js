@@ -154,6 +154,23 @@ describeWithNats("a shard's holders", () => {
     expect(await Promise.all(clients.map((it) => it.hasAsync(1n)))).toEqual(range(12, () => true));
   });
 
+  test("read the log's last message again if it is lost on the way", async () => {
+    const table = newTable();
+    const lossy = await table.nats.connect();
+    const subscribe = lossy.subscribe.bind(lossy);
+    let deliveries = 0;
+    lossy.subscribe = (subject, { callback, ...options } = {}) => {
+      const loseSecond = (error, message) =>
+        (message.subject.includes('.log.') && ++deliveries === 2) || callback(error, message);
+      return subscribe(subject, { ...options, callback: loseSecond });
+    };
+    await table.serve({}, lossy);
+    const users = await table.connect();
+    await users.setAsync(user(1));
+    await users.setAsync(user(2));
+    expect(await users.count()).toBe(2);
+  });
+
   test('resolve a write that is sure to fit while they apply it, and keep reads back', async () => {
     const users = await newTable().start();
     const release = holdBack('setManyAsync');

@@ -149,9 +149,13 @@ export class Follower {
   }
 }
 
+/** A heartbeat counts only if all that the server has sent has come: nothing else shows a lost last message. */
 async function watchHeartbeats(
   messages: ConsumerMessages,
   watchdog: NodeJS.Timeout,
 ): Promise<void> {
-  for await (const { type } of messages.status()) if (type === 'heartbeat') watchdog.refresh();
+  for await (const status of messages.status()) {
+    if (status.type !== 'heartbeat') continue;
+    if (status.lastConsumerSequence <= messages.getReceived()) watchdog.refresh();
+  }
 }
