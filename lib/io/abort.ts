@@ -1,8 +1,8 @@
 import { onAbort } from '../util/on-abort';
 
 /**
- * Calls `run` at once, with a signal of its own that aborts when `shared` does. Node's own functions
- * may then listen to that one, however many calls share the user's.
+ * Calls `run` at once, with a signal of its own that aborts when `shared` does, or when `run` has
+ * failed. Node's own functions may then listen to that one, however many calls share the user's.
  */
 export async function withOwnSignal<R>(
   shared: AbortSignal | undefined,
@@ -13,6 +13,9 @@ export async function withOwnSignal<R>(
   const stopListening = shared && onAbort(shared, () => controller.abort(shared.reason));
   try {
     return await run(controller.signal);
+  } catch (error) {
+    controller.abort(error);
+    throw error;
   } finally {
     stopListening?.();
   }

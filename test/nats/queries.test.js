@@ -157,6 +157,15 @@ describeWithNats("a remote table's queries", () => {
     await until(() => count.mock.calls[0][1].signal.aborted);
   });
 
+  test('stop on the other shards when one fails', async () => {
+    const users = await newTable({ shards: 2 }).start();
+    const count = jest.spyOn(VirtualTable.prototype, 'count');
+    count.mockImplementation((_, { signal }) => sleep(60_000, 0, { signal }));
+    count.mockRejectedValueOnce(new Error('This shard fails'));
+    await expect(users.count()).rejects.toThrow('This shard fails');
+    await until(() => count.mock.calls[1]?.[1].signal.aborted, 10_000);
+  });
+
   test('begin again on another holder when theirs goes', async () => {
     const table = newTable();
     const users = await table.start();

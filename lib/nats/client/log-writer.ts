@@ -116,7 +116,7 @@ export class LogWriter {
     const link = this.#link;
     if (failure === undefined || link.connection.isClosed()) return link.timedOut();
     const problem = foundNoLog(failure)
-      ? 'has no log: no holder has ever served it, or JetStream is down'
+      ? 'has no log: no holder has ever served it, or JetStream is down or electing a leader'
       : `has no log that takes the write (${reasonOf(failure)})`;
     return link.unavailable(problem, failure);
   }

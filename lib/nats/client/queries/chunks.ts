@@ -2,6 +2,7 @@
 import { checkInteger, checkOptions, checkSignal } from '../../../checks';
 import { joinBytes } from '../../../codec/memory';
 import { Records } from '../../../codec/records';
+import { withOwnSignal } from '../../../io/abort';
 import { runsOf } from '../../../io/strided';
 import { encodeValue } from '../../format/values';
 import type { Schema } from '../../schema';
@@ -12,6 +13,11 @@ import type { ShardQueue } from '../shard-queue';
 export interface ChunkSettings {
   chunkSize: number;
   signal: AbortSignal | undefined;
+}
+
+interface Opened {
+  pieces: Pieces;
+  first: Uint8Array;
 }
 
 export function checkChunks(
@@ -38,11 +44,15 @@ export async function* streamChunks(
     signal?.throwIfAborted();
   };
   check();
-  const openings = queues.map((queue) => queue.read(() => open(queue.link, signal)));
+  let openings: Promise<Opened>[] = [];
   try {
-    for (const [shard, { pieces, first }] of (await Promise.all(openings)).entries()) {
+    const opened = await withOwnSignal(signal, (own) => {
+      openings = queues.map((queue) => queue.read(() => open(queue.link, own)));
+      return Promise.all(openings);
+    });
+    for (const [shard, { pieces, first }] of opened.entries()) {
       const { link } = queues[shard];
-      for (let piece: Uint8Array | undefined = first; ; piece = await pieces.next()) {
+      for (let piece: Uint8Array | undefined = first; ; piece = await pieces.next(signal)) {
         if (!piece) throw link.unavailable('has lost the holder that its chunks came from');
         const records = new Records(codec, joinBytes([piece])); // A copy is aligned.
         for (const [start, count] of runsOf(records.length, chunkSize)) {
@@ -62,15 +72,12 @@ export async function* streamChunks(
 }
 
 /** A holder has taken its instant by the time that it gives a piece. */
-function open(
-  link: Link,
-  signal: AbortSignal | undefined,
-): Promise<{ pieces: Pieces; first: Uint8Array }> {
+function open(link: Link, signal: AbortSignal): Promise<Opened> {
   return fromAnyHolder(link, async () => {
-    const pieces = new Pieces(link, encodeValue(['chunks', {}]), signal);
+    const pieces = new Pieces(link, encodeValue(['chunks', {}]));
     let first: Uint8Array | undefined;
     try {
-      first = await pieces.next();
+      first = await pieces.next(signal);
       return first && { pieces, first };
     } finally {
       if (!first) pieces[Symbol.dispose]();

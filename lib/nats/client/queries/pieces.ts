@@ -21,15 +21,13 @@ export function encodeWithin(room: number, what: string, value: unknown): Uint8A
 export class Pieces {
   readonly #link: Link;
   readonly #query: Uint8Array;
-  readonly #signal: AbortSignal | undefined;
   #cursor: { subject: string; keeper: NodeJS.Timeout } | undefined;
   #replies = 0;
   #isAtEnd = false;
 
-  constructor(link: Link, query: Uint8Array, signal: AbortSignal | undefined) {
+  constructor(link: Link, query: Uint8Array) {
     this.#link = link;
     this.#query = query;
-    this.#signal = signal;
   }
 
   get isAtEnd(): boolean {
@@ -40,9 +38,9 @@ export class Pieces {
    * Waits for as long as the holder says that it is at work. Only the last piece may be empty.
    * Undefined if the holder has gone, and the rest with it.
    */
-  async next(): Promise<Uint8Array | undefined> {
+  async next(signal: AbortSignal | undefined): Promise<Uint8Array | undefined> {
     const link = this.#link;
-    const isOver = (): boolean => this.#signal?.aborted === true;
+    const isOver = (): boolean => signal?.aborted === true;
     for (;;) {
       const request: Request = this.#cursor
         ? { kind: 'next', position: this.#replies, body: NOTHING }
@@ -50,7 +48,7 @@ export class Pieces {
       const deadline = link.deadlineFromNow();
       const reply = await link.ask(request, { deadline, isOver, subject: this.#cursor?.subject });
       if (reply?.status === 'more') this.#cursor ??= this.#keep(link.cursorOf(reply));
-      this.#signal?.throwIfAborted();
+      signal?.throwIfAborted();
       if (!reply) return undefined;
       this.#replies++;
       this.#isAtEnd = reply.status === 'done';
@@ -87,10 +85,10 @@ export function wholeAnswer(
   signal: AbortSignal | undefined,
 ): Promise<Uint8Array> {
   return fromAnyHolder(link, async () => {
-    using pieces = new Pieces(link, query, signal);
+    using pieces = new Pieces(link, query);
     const parts: Uint8Array[] = [];
     while (!pieces.isAtEnd) {
-      const piece = await pieces.next();
+      const piece = await pieces.next(signal);
       if (!piece) return undefined;
       parts.push(piece);
     }
