@@ -4,6 +4,7 @@ const { setTimeout: sleep } = require('node:timers/promises');
 const { closing, range } = require('../support/helpers');
 const { inspectCard, rig, vma } = require('../support/rig');
 const { host, onOneOpenClCard } = require('../support/setups');
+const { isEmulated } = require('../support/system');
 
 const { VirtualMultiArray, arrayOf, f32, u32 } = vma;
 const keep = closing();
@@ -83,7 +84,8 @@ test('a read that has not left yet is not overtaken by a later write', async () 
 });
 
 test('reads that overtake leave writes their room in the engine', async () => {
-  const cards = [rig(host, { bytesPerSecond: 2 ** 23 })];
+  // The long read must outlast the making of all the calls.
+  const cards = [rig(host, { bytesPerSecond: isEmulated ? 2 ** 19 : 2 ** 23 })];
   const array = keep(new VirtualMultiArray(u32, 2 ** 19, { cards }));
   const reads = range(64, (n) => watch(array.readAsync(1, n === 0 ? 2 ** 18 : 1)));
   await array.writeAsync(0, [1]);
