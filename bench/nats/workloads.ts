@@ -81,7 +81,7 @@ function getMany(
     const indices = randomIndices(BATCH, rows.length);
     return { indices, keys: keysAt(rows, indices) };
   });
-  /** Each caller's last. */
+  /** One for each batch, or with `into`, the last of each caller. */
   const answers = new Map<number, { batch: number; records: Records<Row> }>();
   const targets = Array.from({ length: usesInto ? callers : 0 }, () => new Records(Row, BATCH));
   return {
@@ -92,7 +92,8 @@ function getMany(
     async ours(call, caller) {
       const batch = call % BATCHES;
       const { records } = await table.getManyAsync(batches[batch].keys, targets.at(caller));
-      answers.set(caller, { batch, records });
+      if (usesInto) answers.set(caller, { batch, records });
+      else if (call % 7 === 0) answers.set(batch, { batch, records });
     },
     bare: (call) =>
       toEachShard(new Uint8Array(batches[call % BATCHES].keys.buffer), shards, (shard, part) =>
