@@ -58,6 +58,16 @@ function meddleWithWrites(connection, meddle) {
     subscribe(subject, subject.includes('.client.') ? { callback() {} } : options);
 }
 
+/** Asks `isLost()` for each message of a log that a connection is sent. */
+function loseLogMessages(connection, isLost) {
+  const subscribe = connection.subscribe.bind(connection);
+  connection.subscribe = (subject, { callback, ...options } = {}) => {
+    const unlessLost = (error, message) =>
+      (message.subject.includes('.log.') && isLost()) || callback(error, message);
+    return subscribe(subject, { ...options, callback: unlessLost });
+  };
+}
+
 describeWithNats("a shard's holders", () => {
   const newTable = withServer();
   const { clients } = ledgerLimit;
@@ -142,12 +152,7 @@ describeWithNats("a shard's holders", () => {
     const table = newTable();
     const users = await table.start();
     const lagging = await table.nats.connect();
-    const subscribe = lagging.subscribe.bind(lagging);
-    lagging.subscribe = (subject, { callback, ...options } = {}) => {
-      const deaf = (error, message) =>
-        message.subject.includes('.log.') || callback(error, message);
-      return subscribe(subject, { ...options, callback: deaf });
-    };
+    loseLogMessages(lagging, () => true);
     await table.serve({}, lagging);
     await users.setAsync(user(1));
     const clients = [users, ...(await Promise.all(range(11, () => table.connect())))];
@@ -157,13 +162,8 @@ describeWithNats("a shard's holders", () => {
   test("read the log's last message again if it is lost on the way", async () => {
     const table = newTable();
     const lossy = await table.nats.connect();
-    const subscribe = lossy.subscribe.bind(lossy);
     let deliveries = 0;
-    lossy.subscribe = (subject, { callback, ...options } = {}) => {
-      const loseSecond = (error, message) =>
-        (message.subject.includes('.log.') && ++deliveries === 2) || callback(error, message);
-      return subscribe(subject, { ...options, callback: loseSecond });
-    };
+    loseLogMessages(lossy, () => ++deliveries === 2);
     await table.serve({}, lossy);
     const users = await table.connect();
     await users.setAsync(user(1));

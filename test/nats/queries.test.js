@@ -143,6 +143,7 @@ describeWithNats("a remote table's queries", () => {
       .mockImplementation(() => sleep(SHORT_TIMEOUT + 500, 5));
     expect(await users.count()).toBe(5);
     expect(sentTo('.ask.').size).toBe(1);
+    expect(sentTo('.cursor.').size).toBeGreaterThanOrEqual(3);
   });
 
   test('stop on the holder when their signal aborts', async () => {
