@@ -16,6 +16,9 @@ export type ErrorCode =
 
 export type CodedError = Error & { code: ErrorCode };
 
+/** In characters. */
+const MAX_DESCRIPTION = 200;
+
 /** Makes the error for a code: a TypeError or RangeError for a bad argument, else an Error. */
 export function codedError(code: ErrorCode, message: string, options?: ErrorOptions): CodedError {
   return Object.assign(new (classOf(code))(message, options), { code });
@@ -63,13 +66,15 @@ export function isAllocationFailure(error: unknown): boolean {
 
 /** Shows a user's value in a message, briefly and without running any of its code. */
 export function describe(value: unknown): string {
-  return inspect(value, {
+  const text = inspect(value, {
     depth: 0,
     maxArrayLength: 4,
     maxStringLength: 40,
     breakLength: Infinity,
     customInspect: false,
   });
+  // `inspect` has no limit on an object's properties.
+  return text.length > MAX_DESCRIPTION ? `${text.slice(0, MAX_DESCRIPTION)}…` : text;
 }
 
 function expectation(name: string, expected: string, received: unknown): string {

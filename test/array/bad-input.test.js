@@ -177,3 +177,9 @@ describe("a user's code that runs in the middle of a call", () => {
     },
   );
 });
+
+test('a message shows only the start of an object with many properties', async () => {
+  const wide = Object.fromEntries(range(1000, (n) => [`field${n}`, n]));
+  const array = keep(new VirtualMultiArray(u32, 1, { cards }));
+  await expectRefusal(() => array.set(0, wide), 'INVALID_ARG', /received \{ field0: 0, .{1,200}…$/);
+});
