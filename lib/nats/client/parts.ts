@@ -54,15 +54,17 @@ export function scatter(
     batch.set(items, places * size);
   } else if (size === 1) {
     for (let i = 0; i < count; i++) batch[places[i]] = items[i];
-  } else if (areWords(batch, size)) {
-    // A reply lies at any offset of what the socket gave.
+  } else if (!areWords(batch, size)) {
+    const [from, to] = [viewOf(items), viewOf(batch)];
+    for (let i = 0; i < count; i++) copyItem(from, i * size, to, places[i] * size, size);
+  } else if (areWords(items, size)) {
+    scatterWords(places, wordsOf(items), wordsOf(batch), size / WORD_BYTES);
+  } else {
+    // A reply can lie at any offset of what the socket gave.
     const aligned = borrow(items.length);
     aligned.set(items);
     scatterWords(places, wordsOf(aligned), wordsOf(batch), size / WORD_BYTES);
     giveBack(aligned);
-  } else {
-    const [from, to] = [viewOf(items), viewOf(batch)];
-    for (let i = 0; i < count; i++) copyItem(from, i * size, to, places[i] * size, size);
   }
 }
 
