@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
 import { otherCopyOf, THIS_COPY } from './copies';
+import { shorten } from './util/shorten';
 
 /** The `code` of every error that this package throws. */
 export type ErrorCode =
@@ -74,7 +75,7 @@ export function describe(value: unknown): string {
     customInspect: false,
   });
   // `inspect` has no limit on an object's properties.
-  return text.length > MAX_DESCRIPTION ? `${text.slice(0, MAX_DESCRIPTION)}…` : text;
+  return shorten(text, MAX_DESCRIPTION);
 }
 
 function expectation(name: string, expected: string, received: unknown): string {

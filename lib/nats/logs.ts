@@ -6,6 +6,7 @@ import { describeCodec } from '../codec/describe/describe';
 import { fingerprint } from '../codec/layout';
 import { codedError, describe, isCodedError } from '../errors';
 import { runsOf } from '../io/strided';
+import { shorten } from '../util/shorten';
 import { codeOf, reasonOf, unavailable } from './errors';
 import { logSubject, streamName } from './format/subjects';
 import { jetStream } from './library';
@@ -183,8 +184,7 @@ function checkRows(description: Description, { name, codec, key }: CheckedShape)
 }
 
 function codecText(codec: CheckedShape['codec']): string {
-  const text = describeCodec(codec);
-  return text.length > CODEC_CHARACTERS ? `${text.slice(0, CODEC_CHARACTERS)}…` : text;
+  return shorten(describeCodec(codec), CODEC_CHARACTERS);
 }
 
 function descriptionOf({ config }: StreamInfo): Description {
